@@ -1,0 +1,1 @@
+"""What every other room uses: errors, the sample record, ranks, compilation and parallel work."""

@@ -1,0 +1,47 @@
+"""Checks on single arguments. Each returns the value in its plain Python type."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import TypeVar
+
+import numpy as np
+
+from sparseiso.core.errors import InputError, listing
+
+T = TypeVar("T", bound=str)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def whole_number(name: str, value: object, least: int = 1, most: int | None = None) -> int:
+    number = float(value) if _is_number(value) else math.nan  # type: ignore[arg-type]
+    if not number.is_integer() or number < least or (most is not None and number > most):
+        span = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+        raise InputError(f"{name}={value!r} cannot be used. Give a whole number {span}.")
+    return int(number)
+
+
+def number_between(name: str, value: object, low: float, high: float = math.inf, *, closed: bool = False) -> float:
+    number = float(value) if _is_number(value) else math.nan  # type: ignore[arg-type]
+    if not (low < number < high or (closed and math.isfinite(number) and number in (low, high))):
+        if high == math.inf:
+            span = f"of at least {low:g}" if closed else f"above {low:g}"
+        else:
+            span = f"from {low:g} to {high:g}" if closed else f"strictly between {low:g} and {high:g}"
+        raise InputError(f"{name}={value!r} cannot be used. Give a number {span}.")
+    return number
+
+
+def one_of(name: str, value: object, choices: Sequence[T]) -> T:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name}={value!r} is not known. Use one of {listing(choices, len(choices))}.")
+    return choices[choices.index(value)]
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name}={value!r} cannot be used. Give True or False.")
+    return bool(value)

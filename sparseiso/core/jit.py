@@ -1,0 +1,59 @@
+"""How kernels are compiled.
+
+Kernels release the GIL and run on threads: ``prange`` would kill a child process after a fork, and would keep
+Ctrl-C, the time limit and the progress bar waiting. They allocate nothing, so reference counting is switched
+off, which makes them quicker both to compile and to run. Callers pass writable C-ordered arrays of one dtype,
+because numba compiles again for every other kind. There is no ``fastmath``: the bounds rely on IEEE arithmetic.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import intrinsic
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, and keep the machine code on disk."""
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # neither the package's folder nor the home folder is writable
+        return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def step(function: F) -> F:
+    """Compile a function that only kernels call. Calling it from Python would crash: it has no wrapper."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+@intrinsic
+def lowest_bit(typing_context: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a non-zero int64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, True))
+
+    return numba.int64(numba.int64), generate
+
+
+class _CompileNotice(event.Listener):
+    """Says, once, why a first fit is slow. numba raises this event only when its cache has no answer."""
+
+    said = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.said and str(compilation.data["dispatcher"].py_func.__module__).startswith("sparseiso."):
+            self.said = True
+            print("sparseiso: compiling numerical kernels, which are kept for later runs ...", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

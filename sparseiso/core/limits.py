@@ -1,0 +1,20 @@
+"""Size limits that hold for every method. A solver with a tighter limit states it itself."""
+
+from sparseiso.core.errors import InputError
+
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 1_000_000
+MAX_CELLS = 500_000_000
+MAX_S = 50
+MAX_N_BEST = 10_000
+
+
+def check_table_size(n: int, d: int) -> None:
+    """Refuse a table that is too large, before it is copied."""
+    if n > MAX_ROWS:
+        raise InputError(f"The data has {n:,} rows, and the limit is {MAX_ROWS:,}. Fit a sample of the rows.")
+    if d > MAX_COLUMNS or n * d > MAX_CELLS:
+        raise InputError(
+            f"The formula has {d:,} predictors on {n:,} rows, and the limits are {MAX_COLUMNS:,} predictors and "
+            f"{MAX_CELLS:,} values. Use fewer predictors or a sample of the rows."
+        )

@@ -1,0 +1,81 @@
+"""Parallel work through joblib, with a progress bar when it is long."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_QUIET_SECONDS = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Workers:
+    """How work is run. Nothing here may change a finished result."""
+
+    n_jobs: int = -1
+    progress: bool | None = None  # None: show a bar once the work has proved long
+
+    def pool(self, **settings: Any) -> Parallel:
+        # Kernels release the GIL, so threads are the default; joblib.parallel_config overrides the preference.
+        return Parallel(n_jobs=self.n_jobs, prefer="threads", **settings)
+
+    def count(self) -> int:
+        return 1 if self.n_jobs == 1 else int(effective_n_jobs(self.n_jobs))
+
+    def share_memory(self) -> bool:
+        return bool(getattr(get_active_backend(prefer="threads")[0], "supports_sharedmem", False))
+
+    def map(self, function: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
+        results = []
+        with self.bar(label) as show:
+            for result in self.pool(return_as="generator")(delayed(function)(item) for item in items):
+                results.append(result)
+                show(len(results) / len(items))
+        return results
+
+    @contextmanager
+    def bar(self, label: str) -> Iterator[Callable[[float], object]]:
+        """Yields a function to be called with the share of the work that is done."""
+        if self.progress is False:
+            yield lambda share: None
+            return
+        from tqdm import tqdm
+
+        layout = "{desc}: {percentage:5.1f}%|{bar}| {elapsed}, {remaining} left"
+        delay = 0 if self.progress else _QUIET_SECONDS
+        with tqdm(total=1.0, desc=label, bar_format=layout, delay=delay, leave=False, miniters=0) as bar:
+            yield lambda share: bar.update(min(share, 1 - 1e-9) - bar.n)
+
+
+SERIAL = Workers(n_jobs=1, progress=False)
+
+
+class OutOfTime(Exception):
+    """Raised inside a solver to abandon one step; it never reaches the user."""
+
+
+class Deadline:
+    """A moment on this machine's clock."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self._end = math.inf if seconds is None else time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        return self._end - time.monotonic()
+
+    @property
+    def passed(self) -> bool:
+        return self.left <= 0
+
+    def check(self) -> None:
+        if self.passed:
+            raise OutOfTime

@@ -1,0 +1,75 @@
+"""Weighted ranks. A whole-number weight acts as that many copies of the row."""
+
+import numpy as np
+
+from sparseiso.core.jit import kernel
+from sparseiso.core.sample import Floats, Ints, near_one
+
+_CHUNK_CELLS = 250_000
+
+
+def rank_columns(X: Floats) -> Ints:
+    """Each column's dense ranks, from 0, as the rows of a (d, n) int32 array."""
+    n, d = X.shape
+    ranks = np.empty((d, n), np.int32)
+    width = max(8, _CHUNK_CELLS // n)
+    for start in range(0, d, width):
+        values = np.array(X[:, start : start + width].T, dtype=np.float64, order="C")
+        _dense_ranks(values, np.argsort(values, axis=1), ranks[start : start + width])
+    return ranks
+
+
+def midrank_shares(ranks: Ints, w: Floats) -> Floats:
+    """For each distinct value of one column, the share of weight below it plus half of its own."""
+    mass = np.bincount(ranks, w)
+    return (np.cumsum(mass) - mass / 2) / mass.sum()
+
+
+def rank_correlations(ranks: Ints, y: Floats, w: Floats) -> Floats:
+    """Spearman's correlation of each row of `ranks` with y; 0 where either is constant."""
+    w = near_one(w)
+    y_ranks = rank_columns(y[:, None])[0]
+    mass = np.bincount(y_ranks, w)
+    centred = (np.cumsum(mass) - mass / 2 - mass.sum() / 2)[y_ranks]
+    covariance, variance = np.empty((2, len(ranks)))
+    _rank_moments(ranks, w, w * centred, np.empty((2, len(y))), covariance, variance)
+    scale = np.sqrt(variance * (w @ centred**2)) * (len(mass) > 1)
+    return np.divide(covariance, scale, out=np.zeros(len(ranks)), where=scale > 0)
+
+
+@kernel
+def _dense_ranks(values: Floats, order: Ints, ranks: Ints) -> None:
+    """Fill `ranks` from each row of `values` and its sorting order. All are (d, n)."""
+    for k in range(values.shape[0]):
+        rank = 0
+        previous = values[k, order[k, 0]]
+        for i in order[k]:
+            # No tolerance: the solvers need a transitive order, and "nearly below" is not one.
+            rank += values[k, i] > previous
+            previous = values[k, i]
+            ranks[k, i] = rank
+
+
+@kernel
+def _rank_moments(ranks: Ints, w: Floats, wy: Floats, sums: Floats, covariance: Floats, variance: Floats) -> None:
+    """Weighted sums of each column's centred mid-ranks, times wy and squared. sums: (2, n) of scratch."""
+    n = len(w)
+    total = 0.0
+    for i in range(n):
+        total += w[i]
+    for k in range(len(ranks)):
+        top = 0
+        for i in range(n):
+            sums[0, i] = sums[1, i] = 0.0
+        for i in range(n):
+            sums[0, ranks[k, i]] += w[i]
+            sums[1, ranks[k, i]] += wy[i]
+            top = max(top, ranks[k, i])
+        below = cross = square = 0.0
+        for rank in range(top + 1):
+            centred = below + (sums[0, rank] - total) / 2
+            cross += centred * sums[1, rank]
+            square += centred * centred * sums[0, rank]
+            below += sums[0, rank]
+        covariance[k] = cross
+        variance[k] = square if top > 0 else 0.0

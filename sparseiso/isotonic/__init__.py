@@ -1,0 +1,1 @@
+"""The exact isotonic fit on a support, and its prediction rules."""
