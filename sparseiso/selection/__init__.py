@@ -1,0 +1,1 @@
+"""Choosing the support: one `Problem` in, one `Solution` out."""

@@ -1,0 +1,195 @@
+"""Lower bounds on the loss of one support, whose bit matrix is ``left & right``.
+
+Each is the value of a feasible solution of the dual problem, so it may stop as soon as it passes `limit`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparseiso.core.jit import lowest_bit, step
+from sparseiso.core.sample import Floats, Ints
+from sparseiso.selection.search.rows import Rows
+
+_AVERAGING_PASSES = 8
+
+
+class Scratch(NamedTuple):
+    bits: Ints  # (3, words of all blocks)
+    ints: Ints  # (9, n)
+    reals: Floats  # (n + arcs,): a value for each row, then the flow on each arc
+    arcs: Ints  # (arcs, 2): the source's line, and the next arc into the same sink
+
+
+FREE, SEEN, DEAD = range(3)  # rows of Scratch.bits
+LINE, SINK, QUEUE, STAMP, FIRST_ARC, VIA_ARC, VIA_SINK, PARENT, GROUP = range(9)  # rows of Scratch.ints
+
+
+def allocate(n: int, words: int) -> Scratch:
+    return Scratch(
+        np.empty((3, n // 64 + words + 1), np.int64),
+        np.empty((9, n), np.int64),
+        np.empty(9 * n),
+        np.empty((8 * n, 2), np.int64),
+    )
+
+
+@step
+def pair_loss(rows: Rows, i: int, j: int) -> float:
+    """The least loss of two rows that are out of order."""
+    if rows.squared:
+        return rows.w[i] * rows.w[j] / (rows.w[i] + rows.w[j]) * (rows.y[i] - rows.y[j]) ** 2
+    return min(rows.w[i], rows.w[j])
+
+
+@step
+def first_sink(left: Ints, right: Ints, line: int, start: int, allowed: Ints) -> int:
+    """The first sink on a line, whose block starts at word `start`, that has its bit in `allowed`; or -1."""
+    for word in range(left.shape[1]):
+        bits = left[line, word] & right[line, word] & allowed[np.uint64(start + word)]
+        if bits:
+            return 64 * (start + word) + lowest_bit(bits)
+    return -1
+
+
+@step
+def disjoint_pairs(rows: Rows, left: Ints, right: Ints, scratch: Scratch, limit: float) -> tuple[float, int]:
+    """Pair rows greedily, each at most once. Returns the loss and the count; LINE, SINK and FREE hold the pairs."""
+    free = scratch.bits[FREE]
+    for word in range(len(free)):
+        free[word] = -1
+    total, count = 0.0, np.int64(0)
+    for line in range(len(left)):
+        i = rows.sources[line, 0]
+        if free[np.uint64(i >> 6)] >> (i & 63) & 1:
+            j = first_sink(left, right, line, rows.sources[line, 1], free)
+            if j >= 0:
+                free[np.uint64(i >> 6)] ^= 1 << (i & 63)
+                free[np.uint64(j >> 6)] ^= 1 << (j & 63)
+                scratch.ints[LINE, np.uint64(count)], scratch.ints[SINK, np.uint64(count)] = line, j
+                count += 1
+                total += pair_loss(rows, i, j)
+                if total > limit:
+                    break
+    return total, count
+
+
+@step
+def averaging(rows: Rows, left: Ints, right: Ints, scratch: Scratch, n_pairs: int, limit: float) -> float:
+    """Squared loss: pool the disjoint pairs, then each source with the lowest value above it, a few times over.
+
+    Pooling projects onto a half-space that holds every monotone fit, so the squared steps add up to a bound.
+    """
+    values = scratch.reals
+    for i in range(len(rows.y)):
+        values[i] = rows.y[i]
+    total = 0.0
+    for pair in range(n_pairs):
+        total += _pool(values, rows.w, rows.sources[scratch.ints[LINE, pair], 0], scratch.ints[SINK, pair])
+    for _ in range(_AVERAGING_PASSES):
+        before = total
+        for line in range(len(left)):
+            i = lowest = rows.sources[line, 0]
+            least = values[i]
+            for word in range(left.shape[1]):
+                bits = left[line, word] & right[line, word]
+                while bits:
+                    j = 64 * (rows.sources[line, 1] + word) + lowest_bit(bits)
+                    bits &= bits - 1
+                    value = values[np.uint64(j)]
+                    lowest = j if value < least else lowest
+                    least = min(least, value)
+            total += _pool(values, rows.w, i, lowest)
+            if total > limit:
+                return total
+        if total + 4 * (total - before) < limit:  # the gains shrink too fast to get there
+            break
+    return total
+
+
+@step
+def _pool(values: Floats, w: Floats, i: int, j: int) -> float:
+    gap = values[i] - values[j]
+    share = w[j] / (w[i] + w[j])
+    values[i] = values[j] = values[i] - share * gap
+    return w[i] * share * gap * gap
+
+
+@step
+def max_flow(rows: Rows, left: Ints, right: Ints, scratch: Scratch, n_pairs: int, limit: float) -> float:
+    """Misclassification: grow the disjoint pairs into a maximum flow from positive rows to negative rows above."""
+    bits, ints, rest, arcs = scratch
+    n = len(rows.y)
+    for i in range(n):
+        rest[i] = rows.w[i]
+        ints[FIRST_ARC, i] = ints[STAMP, i] = -1
+    for word in range(bits.shape[1]):
+        bits[FREE, word] = bits[DEAD, word] = -1
+    total, used, pair, root = 0.0, 0, 0, np.int64(0)
+    while root < len(left) and total <= limit and used + len(left) < len(arcs):
+        if pair < n_pairs:
+            line, j = ints[LINE, pair], ints[SINK, pair]
+            origin = line
+            pair += 1
+        else:
+            origin = root
+            line, j = _path(rows, left, right, scratch, root, used) if rest[rows.sources[root, 0]] > 0 else (-1, -1)
+            if j < 0:
+                root += 1
+                continue
+        amount = min(rest[rows.sources[origin, 0]], rest[j])
+        back = line
+        while back != origin:
+            amount = min(amount, rest[n + ints[VIA_ARC, back]])
+            back = ints[PARENT, back]
+        total += amount
+        rest[rows.sources[origin, 0]] -= amount
+        rest[j] -= amount
+        if rest[j] <= 0:
+            bits[FREE, j >> 6] &= ~(1 << (j & 63))
+        while True:
+            arcs[used, 0], arcs[used, 1], rest[n + used] = line, ints[FIRST_ARC, j], amount
+            ints[FIRST_ARC, j] = used
+            used += 1
+            if line == origin:
+                break
+            rest[n + ints[VIA_ARC, line]] -= amount
+            line, j = ints[PARENT, line], ints[VIA_SINK, line]
+    return total
+
+
+@step
+def _path(rows: Rows, left: Ints, right: Ints, scratch: Scratch, root: int, stamp: int) -> tuple[int, int]:
+    """The last line and the sink of a shortest path from `root` to a sink with room; or -1, -1.
+
+    Cleared bits of SEEN are sinks met in this search, and of DEAD in a failed one, which no later path can use.
+    """
+    bits, ints, rest, arcs = scratch
+    start = rows.sources[root, 1]
+    for word in range(start, start + left.shape[1]):
+        bits[SEEN, word] = bits[DEAD, word]
+    ints[QUEUE, 0], ints[STAMP, root] = root, stamp
+    head, tail = 0, 1
+    while head < tail:
+        line = ints[QUEUE, head]
+        head += 1
+        j = first_sink(left, right, line, start, bits[FREE])
+        if j >= 0:
+            return line, j
+        for word in range(left.shape[1]):
+            fresh = left[line, word] & right[line, word] & bits[SEEN, start + word]
+            bits[SEEN, start + word] ^= fresh
+            while fresh:
+                j = 64 * (start + word) + lowest_bit(fresh)
+                fresh &= fresh - 1
+                arc = ints[FIRST_ARC, j]
+                while arc >= 0:
+                    other = arcs[arc, 0]
+                    if rest[len(rows.y) + arc] > 0 and ints[STAMP, other] != stamp:
+                        ints[STAMP, other], ints[QUEUE, tail] = stamp, other
+                        ints[PARENT, other], ints[VIA_ARC, other], ints[VIA_SINK, other] = line, arc, j
+                        tail += 1
+                    arc = arcs[arc, 1]
+    for word in range(start, start + left.shape[1]):
+        bits[DEAD, word] = bits[SEEN, word]
+    return -1, -1

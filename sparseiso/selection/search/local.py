@@ -1,0 +1,48 @@
+"""Good first incumbents: add one column at a time, then swap one at a time."""
+
+from sparseiso.core.parallel import Deadline, OutOfTime
+from sparseiso.selection.problem import Choice
+from sparseiso.selection.search.leaders import Entry, Leaders, entry
+from sparseiso.selection.search.shard import Terrain, advance, extensions
+
+_BEAM = 3
+
+
+def local_search(terrain: Terrain, deadline: Deadline) -> list[Entry]:
+    """A few good supports, none of which a single swap improves if there was time."""
+    problem = terrain.problem
+    beam: list[Choice] = [problem.favourite()[: problem.n_forced]]
+    leaders = Leaders(_BEAM)
+    for size in range(problem.n_forced + 1, problem.s + 1):
+        leaders = Leaders(_BEAM)
+        for fixed in beam:
+            _extend(terrain, fixed, leaders, deadline)
+        beam = [known.choice for known in leaders.entries] or beam
+        if deadline.passed and size < problem.s:
+            return _completed(terrain, beam[0])
+    tried: set[Choice] = set()
+    while not deadline.passed:
+        drops = (e.choice[:k] + e.choice[k + 1 :] for e in leaders.entries for k in range(problem.n_forced, problem.s))
+        untried = next((fixed for fixed in drops if fixed not in tried), None)
+        if untried is None:
+            break
+        tried.add(untried)
+        _extend(terrain, untried, leaders, deadline)
+    return leaders.entries
+
+
+def _extend(terrain: Terrain, fixed: Choice, leaders: Leaders, deadline: Deadline) -> None:
+    if not deadline.passed:
+        advance(terrain, extensions(terrain.problem, fixed), leaders, deadline.left, deadline.left)
+
+
+def _completed(terrain: Terrain, partial: Choice) -> list[Entry]:
+    """A partial support filled up with the most correlated columns, if it can be fitted in a moment."""
+    problem = terrain.problem
+    taken = set(problem.column[list(partial)])
+    others = [c for c in problem.favourite() if problem.column[c] not in taken]
+    choice = tuple(sorted([*partial, *others][: problem.s]))
+    try:
+        return [entry(problem, choice, problem.evaluate(choice, Deadline(0.2).check))]
+    except OutOfTime:
+        return []
