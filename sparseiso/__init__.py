@@ -1,0 +1,25 @@
+"""Exact sparse isotonic regression for wide data. Start with `sparse_isoreg`."""
+
+from sparseiso import datasets
+from sparseiso.api import sparse_isoreg
+from sparseiso.core.errors import (
+    ComparabilityWarning,
+    InputError,
+    MissingDataWarning,
+    SolverError,
+    SparseIsoWarning,
+    TimeLimitWarning,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ComparabilityWarning",
+    "InputError",
+    "MissingDataWarning",
+    "SolverError",
+    "SparseIsoWarning",
+    "TimeLimitWarning",
+    "datasets",
+    "sparse_isoreg",
+]

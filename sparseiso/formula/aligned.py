@@ -1,0 +1,44 @@
+"""Arguments that give one value a row: a column's name, an array, or a Series matched by label."""
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.core.errors import InputError, listing
+from sparseiso.core.sample import Floats
+from sparseiso.formula import coding
+from sparseiso.formula.frame import Frame
+
+
+def aligned(argument: str, value: object, index: pd.Index) -> pd.Series:
+    """An array or a Series, on the data's index."""
+    if not isinstance(value, pd.Series):
+        if np.shape(value) != (len(index),):  # type: ignore[arg-type]
+            raise InputError(
+                f"{argument} has shape {np.shape(value)}, but the data has {len(index):,} rows. "  # type: ignore[arg-type]
+                "Give one value a row."
+            )
+        return pd.Series(value if hasattr(value, "dtype") else list(value), index=index)  # type: ignore[call-overload]
+    if value.index.equals(index):
+        return value
+    if not value.index.is_unique:
+        raise InputError(f"{argument} has repeated index labels, so it cannot be aligned with the data. Give an array.")
+    if len(absent := index[~index.isin(value.index)]):
+        raise InputError(
+            f"{argument} is not aligned with the data: it lacks the index labels {listing(absent)}. Give it the "
+            "data's index, or pass an array to match by position."
+        )
+    return value.reindex(index)
+
+
+def read_weights(weights: object, frame: Frame) -> Floats:
+    """A weight for each row, NaN where missing."""
+    if weights is None:
+        return np.ones(len(frame))
+    column = frame[weights] if isinstance(weights, str) else aligned("weights", weights, frame.data.index)
+    name = f"weights={weights}" if isinstance(weights, str) else "weights"
+    w = coding.numbers(column, name)
+    coding.refuse_infinite(w, name, column.index)
+    if (negative := w < 0).any():
+        row = int(negative.argmax())
+        raise InputError(f"{name} has the negative value {w[row]:g} at row {column.index[row]}. Weights must be 0 or more.")
+    return w

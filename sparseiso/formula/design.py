@@ -1,0 +1,183 @@
+"""A formula and a data frame, as a sample with names."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.core.arguments import one_of, whole_number
+from sparseiso.core.errors import InputError, MissingDataWarning, warn
+from sparseiso.core.limits import check_table_size
+from sparseiso.core.sample import Bools, Floats, Ints, Sample
+from sparseiso.formula import coding, parse
+from sparseiso.formula.aligned import read_weights
+from sparseiso.formula.expression import compile_expression
+from sparseiso.formula.frame import Frame, quoted, suggest
+from sparseiso.formula.parse import Piece
+from sparseiso.formula.terms import Response, Source, Term, columns_of, learn_response, read, term_matrix
+
+
+@dataclass(frozen=True)
+class Design:
+    formula: str
+    response: Response
+    terms: tuple[Term, ...]
+    directions: dict[int, str]  # from increasing() and decreasing()
+    sample: Sample
+    index: pd.Index  # of all the user's rows
+    complete: Bools  # over `index`
+    weighted: Bools  # over the complete rows: which are in `sample`
+    idle_X: Floats  # the complete rows of weight 0
+    idle_y: Floats
+    weights: str | None  # the column's name; "" for an array
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [term.name for term in self.terms]
+
+    @property
+    def name_order(self) -> Ints:
+        return np.argsort(sorted(range(len(self.terms)), key=self.names.__getitem__))
+
+    @property
+    def sample_rows(self) -> Ints:
+        """Where the sample's rows are in the user's data."""
+        return np.flatnonzero(self.complete)[self.weighted]
+
+    def on_complete_rows(self, fitted: Floats, idle: Floats) -> pd.Series:
+        values = np.empty(len(self.weighted))
+        values[self.weighted], values[~self.weighted] = fitted, idle
+        return pd.Series(values, index=self.index[self.complete])
+
+    def locate(self, argument: str, names: Iterable[object]) -> list[int]:
+        """The positions of predictors named as in the results, or as in a formula."""
+        position = {name: k for k, name in enumerate(self.names)}
+        found = []
+        for name in map(str, names):
+            spellings = (key for key in position if key.replace(" ", "") == name.replace(" ", "") and "(" in key)
+            key = name if name in position else parse.column_in(name) or next(spellings, name)
+            if key not in position:
+                raise InputError(f"{argument} names {name!r}, which is not a predictor in the formula. {suggest(key, position)}")
+            found.append(position[key])
+        return found
+
+
+def capture(eval_env: object) -> Any:
+    """The namespace of whoever called the public function that calls this."""
+    import patsy
+
+    depth = eval_env if isinstance(eval_env, patsy.EvalEnvironment) else whole_number("eval_env", eval_env, 0)
+    return patsy.EvalEnvironment.capture(depth, reference=2)
+
+
+def build_design(
+    formula: str, data: object, environment: Any, *, weights: object = None, positive: object = None, missing: str = "drop"
+) -> Design:
+    one_of("missing", missing, ("drop", "raise"))
+    frame = Frame(data)
+    if not len(frame) or not frame.names:
+        raise InputError(f"data is empty: it has {len(frame)} rows and {len(frame.names)} columns. Check how it was read.")
+    frame.refuse_duplicates()
+    left, right = parse.split_sides(formula, frame)
+    if len(list(parse.split(left, "+-"))) > 1:
+        raise InputError(f"The response {left!r} must be one term. For arithmetic write I({left}).")
+    outcome = parse.single(left, frame)
+    source = _source(outcome, frame, environment)
+    pieces = parse.predictors(right, frame, {*columns_of(source), *([weights] if isinstance(weights, str) else [])})
+    check_table_size(len(frame), len(pieces))
+    sources = [_source(piece, frame, environment) for piece in pieces]
+    _check_predictors(pieces, sources, source)
+    w = read_weights(weights, frame)
+    complete = _complete_rows(frame, [source, *sources], w, missing)
+    used = complete & (w > 0)
+    if not used.any():
+        raise InputError("weights is zero on every complete row. Give at least two rows a positive weight.")
+    source, *sources = (s if isinstance(s, str) else s.learn(frame, np.flatnonzero(used)) for s in (source, *sources))
+    if not complete.all():
+        frame, w = Frame(frame.data[complete]), w[complete]
+    terms, directions = _learn_terms(pieces, sources, frame)
+    response, y = _learn_response(outcome.name, source, frame, w > 0, positive)
+    X = term_matrix(terms, frame)
+    sample = Sample(X, y, w, response.classes is not None)
+    return Design(
+        formula, response, terms, directions,
+        sample=sample if w.all() else sample.take(w > 0),
+        index=data.index,  # type: ignore[attr-defined]
+        complete=complete, weighted=w > 0, idle_X=X[w == 0], idle_y=y[w == 0],
+        weights=None if weights is None else weights if isinstance(weights, str) else "",
+    )  # fmt: skip
+
+
+def _source(piece: Piece, frame: Frame, environment: Any) -> Source:
+    return piece.name if piece.is_column else compile_expression(piece.name, frame, environment)
+
+
+def _check_predictors(pieces: list[Piece], sources: list[Source], response: Source) -> None:
+    if not pieces:
+        raise InputError("The formula leaves no predictors. Name some, or use '.' on data that has other columns.")
+    for piece, source in zip(pieces, sources):
+        if piece.swept and piece.name.startswith("Unnamed: "):
+            raise InputError(
+                f"'.' would take in the column {piece.name!r}, which had no header in its file: it is probably row "
+                f"numbers or empty. Read the file with index_col=0, or leave it out with '- {quoted(piece.name)}'."
+            )
+        # A response such as I(after - before) may be explained by `before`, but not by itself.
+        if not piece.swept and set(columns_of(response)) <= set(columns_of(source)):
+            raise InputError(f"The predictor {piece.name!r} is made from the response. Remove it from the right-hand side.")
+
+
+def _complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) -> Bools:
+    names = list(dict.fromkeys(name for source in sources for name in columns_of(source)))
+    absent = frame.data.isna().to_numpy(dtype=bool)[:, [frame.position[name] for name in names]]
+    complete = ~absent.any(axis=1) & ~np.isnan(w)
+    lost = len(complete) - int(complete.sum())
+    if not lost:
+        return complete
+    counts = pd.Series([*absent.sum(axis=0), np.isnan(w).sum()], index=[*names, "weights"]).nlargest(5)
+    blame = ", ".join(f"{name!r} ({count:,})" for name, count in counts.items() if count)
+    if missing == "raise":
+        raise InputError(
+            f"missing='raise', and {lost:,} rows have missing values, most in {blame}. Impute them or use missing='drop'."
+        )
+    if lost == len(complete):
+        raise InputError(f"The data has no complete rows. Most values are missing in {blame}. Leave these out or impute them.")
+    if lost > 0.1 * len(complete):
+        warn(
+            f"{lost:,} of {len(complete):,} rows were dropped as incomplete. Most values are missing in {blame}. Leave "
+            "these out of the formula, or impute them, to keep more rows.",
+            MissingDataWarning,
+        )
+    return complete
+
+
+def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tuple[tuple[Term, ...], dict[int, str]]:
+    numeric = [isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.data.dtypes.tolist()]
+    terms: list[Term] = []
+    directions: dict[int, str] = {}
+    for piece, source in zip(pieces, sources):
+        first = len(terms)
+        if piece.indicators:
+            levels = tuple(coding.plain(level) for level in coding.observed_levels(read(source, frame)))
+            check_table_size(len(frame), len(pieces) + len(levels))
+            shown = range(len(levels) == 2, len(levels))  # of two levels, one indicator says it all
+            terms += [Term(f"C({piece.name})[{levels[k]}]", source, levels, k) for k in shown]
+        elif piece.is_column and numeric[frame.position[piece.name]]:
+            terms.append(Term(piece.name, source))
+        else:
+            terms.append(Term(piece.name, source, coding.predictor_levels(read(source, frame), piece.name)))
+        if piece.direction:
+            directions |= dict.fromkeys(range(first, len(terms)), piece.direction)
+    return tuple(terms), directions
+
+
+def _learn_response(name: str, source: Source, frame: Frame, used: Bools, positive: object) -> tuple[Response, Floats]:
+    column = read(source, frame)
+    response = learn_response(name, source, column[used], positive)
+    if response.classes is None:
+        return response, Term(name, source).encode(column)
+    # A row of weight 0 may hold a third value.
+    y = np.where(column.isin(response.classes), column == response.classes[1], np.nan)
+    return response, y

@@ -1,0 +1,153 @@
+"""Splitting a formula into its response and its terms.
+
+patsy cannot do this for wide data: it recurses once a term, has no ``.`` and no backticks, and reads ``x**2`` as
+``x`` and ``HLA-DRB1`` as ``HLA``. So the formula is split once at its top-level ``~``, ``+`` and ``-``, plain names
+are looked up directly, and only the remaining pieces go to patsy.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from sparseiso.core.errors import InputError
+from sparseiso.formula.expression import QUOTED, column_in, normalise
+from sparseiso.formula.frame import Frame, quoted
+
+_STRUCTURE = re.compile(rf"{QUOTED}|[()\[\]{{}}~+\-,`'\"]")
+_CALL = re.compile(r"(\w*)\s*\((.*)\)", re.DOTALL)
+_JOINED = re.compile(r"(?<![\w.])[\w.]+(?:[-+][\w.]*)+")
+_OPERATOR = re.compile(r"\*\*|%in%|[:*/^|]")
+
+
+class Piece(NamedTuple):
+    """One term as written: a column's name, or code."""
+
+    name: str
+    is_column: bool
+    direction: str | None = None
+    indicators: bool = False  # written as C(...)
+    swept: bool = False  # brought in by `.` alone
+
+
+def split_sides(formula: object, frame: Frame) -> tuple[str, str]:
+    if not isinstance(formula, str):
+        raise InputError(f"formula must be text such as 'y ~ a + b', not {type(formula).__name__}. It comes first.")
+    _refuse_unquoted_names(formula, frame)
+    sides = [text for _, text in split(formula, "~")]
+    if len(sides) != 2 or not all(sides):
+        raise InputError(f"The formula {formula[:80]!r} needs a response, one '~' and predictors, as in 'y ~ a + b'.")
+    return sides[0], sides[1]
+
+
+def split(text: str, separators: str) -> Iterator[tuple[str, str]]:
+    """The stripped pieces between separators that are outside brackets and quotes, each after its separator."""
+    depth, start, before = 0, 0, ""
+    for match in _STRUCTURE.finditer(text):
+        token = match.group()
+        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if depth < 0 or token in ("`", "'", '"'):
+            raise InputError(f"The formula has an unmatched {token} near {text[: match.end() + 20][-60:]!r}.")
+        if depth == 0 and len(token) == 1 and token in separators:
+            yield before, text[start : match.start()].strip()
+            start, before = match.end(), token
+    if depth:
+        raise InputError(f"The formula has a bracket that is never closed in {text[start:][:60].strip()!r}.")
+    yield before, text[start:].strip()
+
+
+def call_parts(text: str) -> tuple[str, str] | None:
+    """The function and what is inside its brackets, if `text` is one call or one bracketed group."""
+    match = _CALL.fullmatch(text)
+    if match is None or _outline(text) != _outline(text).split("(")[0] + "()":
+        return None
+    return match[1], match[2].strip()
+
+
+def _outline(text: str) -> str:
+    """`text` without what is inside brackets and quotes."""
+    depth, kept = 0, []
+    for character in re.sub(QUOTED, "_", text):
+        depth -= character in ")]}"
+        kept.append(character * (depth == 0))
+        depth += character in "([{"
+    return "".join(kept)
+
+
+def single(text: str, frame: Frame) -> Piece:
+    """A piece that stands for one value a row."""
+    name = text if text in frame else column_in(text)
+    if name is not None:
+        frame.require(name)
+        return Piece(name, True)
+    outline = _outline(text)
+    if operator := _OPERATOR.search(outline):
+        if operator.group() in (":", "*"):
+            raise InputError(
+                f"The term {text!r} asks for an interaction, but a monotone fit holds every interaction already. "
+                "Join the predictors with +, or write I(a * b) for a product."
+            )
+        arithmetic = text.replace("^", "**")
+        raise InputError(f"The term {text!r} uses {operator.group()!r} outside a call. For arithmetic write I({arithmetic}).")
+    if not re.fullmatch(r"(?:[\w.]+\s*(?:\(\)|\[\])*)+(?:\(\)|\[\])", outline):
+        frame.require(text)
+    return Piece(normalise(text), False)
+
+
+def predictors(text: str, frame: Frame, reserved: Collection[str]) -> list[Piece]:
+    """The right-hand side's terms, in order. `.` is every column but the `reserved` ones."""
+    terms: dict[tuple[str, bool], Piece] = {}
+    for k, (sign, part) in enumerate(split(text, "+-")):
+        if not part:
+            if k == 0 and text:
+                continue
+            raise InputError(f"The formula has a {sign or 'bracket'} with no term after it.")
+        for piece in _expand(part, frame, reserved):
+            key = piece.name, piece.indicators
+            if sign != "-":
+                terms[key] = _merged(terms[key], piece) if key in terms else piece
+            elif terms.pop(key, None) is None and piece.name not in reserved:
+                raise InputError(
+                    f"The formula removes {piece.name!r}, which is not among the terms before it. To subtract one "
+                    "column from another, write I(a - b)."
+                )
+    return [piece for piece in terms.values() if not (piece.swept and (piece.name, True) in terms)]
+
+
+def _expand(text: str, frame: Frame, reserved: Collection[str]) -> list[Piece]:
+    if text == ".":
+        return [Piece(name, True, None, False, True) for name in frame.names if name not in reserved]
+    if text in ("0", "1"):
+        if text in frame:
+            raise InputError(f"The term {text} could be the intercept or the column {text!r}. Write the column as `{text}`.")
+        return []
+    function, inside = (None if text in frame else call_parts(text)) or (None, "")
+    if function == "":
+        return predictors(inside, frame, reserved)
+    if function in ("increasing", "decreasing"):
+        return [_merged(piece, piece._replace(direction=function)) for piece in predictors(inside, frame, reserved)]
+    if function == "C":
+        if not inside or len(list(split(inside, ","))) > 1:
+            raise InputError(f"The term {text!r} is not understood. C(x) takes one column, and gives an indicator a level.")
+        return [single(inside, frame)._replace(indicators=True)]
+    return [single(text, frame)]
+
+
+def _merged(old: Piece, new: Piece) -> Piece:
+    if old.direction and new.direction and old.direction != new.direction:
+        raise InputError(f"The formula has {old.name!r} both increasing and decreasing. Keep one, or use direction='both'.")
+    return old._replace(direction=old.direction or new.direction, swept=old.swept and new.swept)
+
+
+def _refuse_unquoted_names(formula: str, frame: Frame) -> None:
+    """`HLA-DRB1` without its backticks would be read as HLA minus DRB1."""
+    if not any("-" in name or "+" in name for name in frame.names):
+        return
+    for run in _JOINED.findall(re.sub(QUOTED, " ", formula)):
+        parts = re.split(r"([-+])", run)
+        for start in range(0, len(parts), 2):
+            for stop in range(min(len(parts), start + 15), start + 1, -1):
+                if (name := "".join(parts[start:stop])) in frame:
+                    raise InputError(
+                        f"The column name {name!r} would be read as arithmetic. Write it in backticks, {quoted(name)}, "
+                        "or put spaces around the sign if you mean an operator."
+                    )

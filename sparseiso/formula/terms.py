@@ -1,0 +1,127 @@
+"""Predictors and responses: what is needed to compute them again from any data frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.core.errors import InputError, listing
+from sparseiso.core.sample import Floats
+from sparseiso.formula import coding
+from sparseiso.formula.coding import Label
+from sparseiso.formula.expression import Expression
+from sparseiso.formula.frame import Frame
+
+Source = str | Expression  # a column's name, or code
+
+
+def read(source: Source, frame: Frame) -> pd.Series:
+    return frame[source] if isinstance(source, str) else source.evaluate(frame).set_axis(frame.data.index)
+
+
+def columns_of(source: Source) -> tuple[str, ...]:
+    return (source,) if isinstance(source, str) else source.columns
+
+
+class Term(NamedTuple):
+    """One ordered predictor."""
+
+    name: str
+    source: Source
+    levels: tuple[Label, ...] | None = None  # of a factor, lowest first
+    indicator: int | None = None  # for C(x), the level that counts as 1
+
+    def values(self, frame: Frame) -> Floats:
+        return self.encode(read(self.source, frame))
+
+    def encode(self, column: pd.Series) -> Floats:
+        if self.levels is None:
+            values = coding.numbers(column, self.name)
+            coding.refuse_infinite(values, self.name, column.index)
+            return values
+        codes = coding.level_codes(column, self.levels, self.source if isinstance(self.source, str) else self.name)
+        return codes if self.indicator is None else np.where(np.isnan(codes), np.nan, codes == self.indicator)
+
+
+def term_matrix(terms: Sequence[Term], frame: Frame) -> Floats:
+    """The terms' values, (n, d), with NaN for missing. Plain numeric columns are taken as one block."""
+    dtypes = frame.data.dtypes.tolist()
+    plain = {dtype: isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in set(dtypes)}
+    block = {
+        k: frame.position[term.name]
+        for k, term in enumerate(terms)
+        if term.source == term.name and term.levels is None and term.name in frame and not frame.duplicates
+        if plain[dtypes[frame.position[term.name]]]
+    }
+    X = np.empty((len(frame), len(terms)))
+    slots, positions = list(block), list(block.values())
+    width = max(1, 4_000_000 // max(len(frame), 1))
+    for start in range(0, len(block), width):
+        part = slots[start : start + width]
+        values = frame.data.iloc[:, positions[start : start + width]].to_numpy(dtype=np.float64)
+        X[:, slice(part[0], part[-1] + 1) if part[-1] - part[0] < len(part) else part] = values
+        for k in np.flatnonzero((np.abs(values) >= 2.0**53).any(axis=0)):  # infinite, or too large: look closely
+            del block[part[k]]
+    for k, term in enumerate(terms):
+        if k not in block:
+            X[:, k] = term.values(frame)
+    return X
+
+
+@dataclass(frozen=True)
+class Response:
+    """A numeric response, or a binary one that is fitted as the indicator of its positive class."""
+
+    name: str
+    source: Source
+    classes: tuple[Any, Any] | None = None  # negative, positive
+    units: tuple[float, float] = (0.0, 1.0)  # what fitted values of 0 and 1 are shown as
+
+    def values(self, frame: Frame) -> Floats:
+        levels = None if self.classes is None else tuple(coding.plain(label) for label in self.classes)
+        return Term(self.name, self.source, levels).values(frame)
+
+    def in_units(self, fitted: Floats) -> Floats:
+        return self.units[0] + self.stretch * fitted
+
+    @property
+    def stretch(self) -> float:
+        return self.units[1] - self.units[0]
+
+
+def learn_response(name: str, source: Source, values: pd.Series, positive: object) -> Response:
+    """Decide what kind of response `values` is. They are the rows that will be fitted."""
+    levels = coding.observed_levels(values)
+    if len(levels) == 1:
+        raise InputError(
+            f"The response {name!r} is constant: every usable row has {listing(levels)}. There is nothing to explain; "
+            "check the column and the rows that were dropped."
+        )
+    categorical = isinstance(values.dtype, pd.CategoricalDtype)
+    numeric = not categorical and coding.holds_numbers(values)
+    if len(levels) == 2:
+        return _binary_response(name, source, levels, numeric, positive)
+    if not numeric and (categorical or not coding.looks_like_numbers(levels)):
+        raise InputError(
+            f"The response {name!r} has {len(levels):,} classes ({listing(levels)}), and only two can be fitted. Mend "
+            f"any misspelt labels, or compare one class with the rest, as in I({name} == {coding.plain(levels[-1])!r}), "
+            "or give ordered classes numeric scores."
+        )
+    if positive is not None:
+        raise InputError(f"positive={positive!r} needs a two-valued response, but {name!r} has {len(levels):,} values.")
+    return Response(name, source)
+
+
+def _binary_response(name: str, source: Source, levels: list[Any], numeric: bool, positive: object) -> Response:
+    if positive is not None:
+        known = [coding.plain(level) for level in levels]
+        if coding.plain(positive) not in known:
+            raise InputError(f"positive={positive!r} is not a class of {name!r}. Use one of {listing(levels)}.")
+        if coding.plain(positive) == known[0]:
+            levels = levels[::-1]
+    if not numeric or set(levels) == {0, 1}:
+        return Response(name, source, (levels[0], levels[1]))
+    coding.refuse_infinite(np.array(levels, float), name, pd.Index(["values"] * 2))
+    return Response(name, source, (levels[0], levels[1]), (float(levels[0]), float(levels[1])))

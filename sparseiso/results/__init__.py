@@ -1,0 +1,1 @@
+"""Labelled results: what users read, print, plot and store."""

@@ -1,0 +1,117 @@
+"""The words and tables of a sparse isotonic fit's summary."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from sparseiso.formula.terms import Response
+from sparseiso.results.model import Model
+from sparseiso.results.record import NamedSupport, Record, Rows
+from sparseiso.results.tables import Summary, Table, cell
+
+_SUPPORTS_SHOWN = 5
+
+
+def summarise(record: Record, model: Model, tidy: pd.DataFrame) -> Summary:
+    headings = ["direction", "rank corr.", "loss if dropped", "effect"]
+    tables = [_header(record, model.response), Table.of_frame(tidy.set_axis(headings, axis=1))]
+    if len(record.supports) > 1:
+        shown = enumerate(record.supports[:_SUPPORTS_SHOWN], 1)
+        rows = [(rank, support.objective, signed_names(support)) for rank, support in shown]
+        tables.append(Table(rows, ["rank", "loss", "best supports (+ increasing, - decreasing)"]))
+    return Summary("Sparse Isotonic Regression Results", tables, _notes(record, model))
+
+
+def signed_names(support: NamedSupport) -> str:
+    return ", ".join(f"{name} ({'+' if way == 'increasing' else '-'})" for name, way in zip(support.terms, support.directions))
+
+
+def data_facts(response: Response, rows: Rows) -> list[tuple[str, object]]:
+    facts: list[tuple[str, object]] = [("Dep. Variable", response.name)]
+    if response.classes is not None:
+        facts.append(("Positive class", f"{response.classes[1]} ({rows.positives} rows)"))
+    facts.append(("No. Observations", rows.nobs))
+    if rows.dropped:
+        facts.append(("Dropped (missing)", rows.dropped))
+    if rows.weights is not None:
+        facts.append(("Weights", rows.weights or "given"))
+    if rows.zero_weight:
+        facts.append(("Rows of weight 0", rows.zero_weight))
+    return facts
+
+
+def formula_note(formula: str) -> str:
+    text = " ".join(formula.split())
+    return f"Formula: {text if len(text) <= 150 else text[:120] + ' ... ' + text[-25:]}"
+
+
+def _header(record: Record, response: Response) -> Table:
+    screened = f"{record.n_candidates} of " * (record.n_candidates < record.n_predictors)
+    left = [
+        *data_facts(response, record.rows),
+        ("Candidates", f"{screened}{record.n_predictors}"),
+        ("Selected (s)", len(record.supports[0].terms)),
+        ("Method", record.method.upper().replace("SLPSR", "S-LPSR").replace("-BATCH", " (batch)")),
+        ("Solver", "CBC" if record.solver == "cbc" else record.solver),
+        ("Status", record.status.replace("_", " ")),
+    ]
+    right: list[tuple[str, object]] = [("Loss", record.loss), ("Objective", record.supports[0].objective)]
+    if record.status != "heuristic":
+        right.append(("Lower bound", record.lower_bound))
+    if record.misclassified is not None:
+        right.append(("Training error", f"{record.misclassified:.1%}"))
+    right += [
+        ("R-squared", f"{1 - record.ssr / record.tss:.3f}"),
+        ("Sum of sq. resid.", record.ssr),
+        ("Comparable pairs", f"{record.comparable:.1%}"),
+    ]
+    return Table.of_facts(left, right)
+
+
+def _notes(record: Record, model: Model) -> Iterator[str]:
+    yield formula_note(record.formula)
+    yield proof(record)
+    if record.n_tied > 1:
+        yield (
+            f"{'At least ' * (record.n_tied == record.n_best)}{record.n_tied} supports tie for the least loss. The one "
+            "with the largest rank correlations is shown; the loss does not favour it over the others."
+        )
+    if record.few_comparable:
+        yield comparability(record)
+    best = record.supports[0].terms
+    for term in model.terms:
+        if term.name in best and term.levels is not None and term.indicator is None:
+            order = " < ".join(map(str, term.levels[:8])) + " < ..." * (len(term.levels) > 8)
+            yield f"{term.name} is ordered as {order}."
+    yield "effect: the change in the mean prediction from a predictor's 10th to its 90th percentile."
+    yield "The fit statistics are in-sample and follow a selection, so they overstate how well new data will be predicted."
+
+
+def proof(record: Record) -> str:
+    """What each solver did, and what that proves."""
+    among = f"all {record.n_predictors:,} predictors"
+    if record.n_candidates < record.n_predictors:
+        among = f"the {record.n_candidates:,} screened"
+    if record.include:
+        among += f", with {', '.join(record.include)} forced in"
+    if record.status == "time_limit":
+        ruled_out = "" if record.share_ruled_out is None else f" had ruled out {record.share_ruled_out:.2%} of the supports and"
+        return (
+            f"Not proved optimal: at the time limit {'CBC' if record.solver == 'cbc' else 'the search'}{ruled_out} had "
+            f"proved that no loss among {among} is below {cell(record.lower_bound)}. The best found is "
+            f"{cell(record.supports[0].objective)}. Use screen= to keep fewer candidates, or raise time_limit."
+        )
+    if record.solver == "search":
+        route = "branch and bound search"
+    elif record.presolve_kept is None:
+        route = "CBC, without presolve"
+    else:
+        route = f"CBC; presolve kept {record.presolve_kept} of {record.n_candidates:,} predictors"
+    return f"Proved optimal among {among} ({route})."
+
+
+def comparability(record: Record) -> str:
+    return (
+        f"Only {record.comparable:.1%} of pairs of rows are comparable on the selected predictors, so almost any "
+        "response would fit and the low loss means little. Use a smaller s or direction='auto'."
+    )

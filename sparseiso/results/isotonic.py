@@ -1,0 +1,175 @@
+"""The result of `sparse_isoreg`."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from sparseiso.core.arguments import one_of
+from sparseiso.core.errors import ComparabilityWarning, TimeLimitWarning, warn
+from sparseiso.core.sample import Floats
+from sparseiso.estimator import Estimate, Options
+from sparseiso.formula.design import Design
+from sparseiso.isotonic.monotone import RULES
+from sparseiso.results import fit_summary
+from sparseiso.results.model import Model, check_classes, classify, predict_rows
+from sparseiso.results.record import Record, Role, record_fit, roles
+from sparseiso.results.tables import Summary
+
+
+@dataclass(frozen=True)
+class Training:
+    design: Design
+    options: Options
+    fitted: Floats
+
+
+class SparseIsoResults:
+    """A sparse isotonic fit, as returned by `sparse_isoreg`.
+
+    Examples
+    --------
+    >>> import pandas as pd, sparseiso as si
+    >>> data = pd.DataFrame({"dose": [1, 2, 3, 4], "age": [50, 30, 60, 40], "y": [1, 4, 2, 5]})
+    >>> fit = si.sparse_isoreg("y ~ dose + age", data, s=1)
+    >>> fit.selected, fit.fittedvalues.tolist()
+    (['dose'], [1.0, 3.0, 3.0, 5.0])
+    """
+
+    def __init__(self, record: Record, model: Model, training: Training) -> None:
+        self._record, self._model, self._training = record, model, training
+
+    def __repr__(self) -> str:
+        chosen = fit_summary.signed_names(self._record.supports[0])
+        return f"<SparseIsoResults: {self._model.response.name} on {chosen}; {self.status}>"
+
+    @property
+    def selected(self) -> list[str]:
+        """The selected predictors, in the formula's order."""
+        return list(self._record.supports[0].terms)
+
+    @property
+    def directions(self) -> pd.Series:
+        """``"increasing"`` or ``"decreasing"`` for each selected predictor."""
+        return pd.Series(self._record.supports[0].directions, index=self.selected, name="direction")
+
+    @property
+    def objective(self) -> float:
+        """The selected support's training loss: the weight misclassified, or the weighted sum of squares."""
+        return self._record.supports[0].objective
+
+    @property
+    def lower_bound(self) -> float:
+        """No support among the candidates has a loss below this."""
+        return self._record.lower_bound
+
+    @property
+    def status(self) -> str:
+        """``"optimal"``, ``"time_limit"`` or ``"heuristic"``."""
+        return self._record.status
+
+    @property
+    def method(self) -> str:
+        """The method that selected the support."""
+        return self._record.method
+
+    @property
+    def solver(self) -> str:
+        """``"cbc"``, ``"search"`` or ``"linprog"``."""
+        return self._record.solver
+
+    @property
+    def supports(self) -> pd.DataFrame:
+        """The best supports, best first, with ``terms``, ``directions`` and ``objective``."""
+        return pd.DataFrame(map(asdict, self._record.supports))
+
+    @property
+    def nobs(self) -> int:
+        """The number of complete rows of positive weight."""
+        return self._record.rows.nobs
+
+    @property
+    def ssr(self) -> float:
+        """The weighted sum of squared residuals."""
+        return self._record.ssr
+
+    @property
+    def rsquared(self) -> float:
+        """The in-sample share of the weighted variance that is explained."""
+        return 1 - self._record.ssr / self._record.tss
+
+    @property
+    def fittedvalues(self) -> pd.Series:
+        """The least-squares fit at each complete row; probabilities for a 0/1, boolean or text response."""
+        return self.predict()
+
+    @property
+    def resid(self) -> pd.Series:
+        """The response minus `fittedvalues`."""
+        design = self._training.design
+        observed = design.on_complete_rows(design.sample.y, design.idle_y)
+        return design.response.in_units(observed) - self.fittedvalues.to_numpy()
+
+    def predict(self, newdata: pd.DataFrame | None = None, rule: str = "blend") -> pd.Series:
+        """Predict the response.
+
+        Parameters
+        ----------
+        newdata : DataFrame, optional
+            Needs only the columns that the fit uses. By default, the training rows.
+        rule : {"blend", "min", "max"}
+            "min" and "max" are the least and the greatest monotone extension of the fit. "blend" lies between them.
+
+        Returns
+        -------
+        Series
+            On newdata's index, with NaN where a predictor is missing.
+        """
+        return self._model.response.in_units(self._predict(newdata, rule))
+
+    def predict_class(
+        self, newdata: pd.DataFrame | None = None, rule: str = "blend", threshold: float = 0.5
+    ) -> pd.Series:
+        """The positive label where its probability is at least `threshold`, and else the other one."""
+        threshold = check_classes(self._model.response, threshold)
+        return classify(self._model.response, self._predict(newdata, rule), threshold)
+
+    def _predict(self, newdata: pd.DataFrame | None, rule: str) -> pd.Series:
+        rule, predictor = one_of("rule", rule, RULES), self._model.predictor
+        if newdata is not None:
+            return predict_rows(self._model.terms, newdata, lambda values: predictor.predict(values, rule))
+        design = self._training.design
+        return design.on_complete_rows(self._training.fitted, predictor.predict(design.idle_X[:, predictor.used], rule))
+
+    @cached_property
+    def _roles(self) -> tuple[Role, ...]:
+        return roles(self._training.design, self._training.options, self._model.predictor)
+
+    def tidy(self) -> pd.DataFrame:
+        """A row for each selected predictor.
+
+        Returns
+        -------
+        DataFrame
+            ``direction``; ``rank_correlation`` with the response; ``loss_if_dropped``, the training loss on the
+            other selected predictors; and ``effect``, the change in the mean prediction as it goes from its 10th to
+            its 90th percentile (over its whole range where those are equal).
+        """
+        table = pd.DataFrame(map(asdict, self._roles), index=pd.Index(self.selected, name="term"))
+        table.insert(0, "direction", self._record.supports[0].directions)
+        return table
+
+    def summary(self) -> Summary:
+        """The model, what was proved, the selected predictors and the runners-up."""
+        return fit_summary.summarise(self._record, self._model, self.tidy())
+
+
+def label_fit(design: Design, options: Options, estimate: Estimate) -> SparseIsoResults:
+    """The result of a fit, with a warning for each way in which it is weaker than it looks."""
+    record = record_fit(design, options, estimate)
+    if record.status == "time_limit":
+        warn(fit_summary.proof(record), TimeLimitWarning)
+    if record.few_comparable:
+        warn(fit_summary.comparability(record), ComparabilityWarning)
+    model = Model(design.response, tuple(design.terms[k] for k in estimate.predictor.used), estimate.predictor)
+    return SparseIsoResults(record, model, Training(design, options, estimate.fitted))

@@ -1,0 +1,136 @@
+"""What a fit found, in the user's names and units: all that its summary needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparseiso.core.ranks import rank_columns, rank_correlations
+from sparseiso.core.sample import Floats, Sample, is_positive
+from sparseiso.estimator import Estimate, Options, Predictor
+from sparseiso.formula.design import Design
+from sparseiso.isotonic.monotone import comparable_share
+from sparseiso.selection.problem import isotonic_loss, null_loss
+
+DIRECTION = {1: "increasing", -1: "decreasing"}
+_BACKGROUND_ROWS = 500
+
+
+@dataclass(frozen=True)
+class NamedSupport:
+    terms: tuple[str, ...]
+    directions: tuple[str, ...]
+    objective: float
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Which rows were fitted."""
+
+    nobs: int
+    dropped: int
+    zero_weight: int
+    weights: str | None  # the column's name; "" for an array
+    positives: int | None
+
+
+@dataclass(frozen=True)
+class Record:
+    formula: str
+    rows: Rows
+    n_predictors: int
+    n_candidates: int  # after screening
+    include: tuple[str, ...]
+    n_best: int
+    method: str
+    loss: str
+    solver: str
+    status: str
+    presolve_kept: int | None
+    share_ruled_out: float | None
+    supports: tuple[NamedSupport, ...]
+    n_tied: int
+    lower_bound: float
+    ssr: float
+    tss: float
+    misclassified: float | None  # the share of the weight
+    comparable: float  # the share of pairs of rows that the best support orders
+
+    @property
+    def few_comparable(self) -> bool:
+        """Under a tenth of the pairs are ordered, and the table is too short to make up for that."""
+        return self.comparable < 0.1 and self.comparable * self.rows.nobs < 100
+
+
+@dataclass(frozen=True)
+class Role:
+    """What one selected predictor does."""
+
+    rank_correlation: float
+    loss_if_dropped: float
+    effect: float
+
+
+def describe_rows(design: Design) -> Rows:
+    sample = design.sample
+    positives = int(sample.y.sum()) if sample.binary else None
+    return Rows(sample.n, int((~design.complete).sum()), len(design.idle_y), design.weights, positives)
+
+
+def record_fit(design: Design, options: Options, estimate: Estimate) -> Record:
+    sample, solution, best = design.sample, estimate.solution, estimate.solution.ranked[0]
+    unit = _loss_unit(design, options)
+    supports = tuple(
+        NamedSupport(tuple(design.names[k] for k in s.columns), tuple(DIRECTION[sign] for sign in s.signs), s.loss * unit)
+        for s in solution.ranked
+    )
+    wrong = is_positive(estimate.fitted) != sample.y
+    return Record(
+        formula=design.formula,
+        rows=describe_rows(design),
+        n_predictors=len(design.terms),
+        n_candidates=len(estimate.candidates),
+        include=tuple(design.names[k] for k in options.include),
+        n_best=options.n_best,
+        method="ipir",
+        loss=options.loss,
+        solver=solution.work.solver,
+        status=solution.status,
+        presolve_kept=solution.work.presolve_kept,
+        share_ruled_out=solution.work.share_ruled_out,
+        supports=supports,
+        n_tied=solution.n_tied,
+        lower_bound=solution.lower_bound * unit,
+        ssr=float(sample.w @ (sample.y - estimate.fitted) ** 2) * design.response.stretch**2,
+        tss=null_loss(sample.y, sample.w, "squared") * design.response.stretch**2,
+        misclassified=float(np.average(wrong, weights=sample.w)) if sample.binary else None,
+        comparable=comparable_share(sample.X[:, best.columns] * best.signs, sample.w),
+    )
+
+
+def _loss_unit(design: Design, options: Options) -> float:
+    return design.response.stretch**2 if options.loss == "squared" else 1.0
+
+
+def roles(design: Design, options: Options, predictor: Predictor) -> tuple[Role, ...]:
+    sample, best = design.sample, predictor.members[0]
+    correlation = rank_correlations(rank_columns(sample.X[:, best.columns]), sample.y, sample.w)
+    ranks = rank_columns(sample.X[:, best.columns] * best.signs)
+    found = []
+    for k, column in enumerate(best.columns):
+        x = sample.X[:, column]
+        ends = np.quantile(x, [0.1, 0.9], weights=sample.w, method="inverted_cdf")
+        low, high = partial_dependence(sample, predictor, column, ends if ends[0] < ends[1] else np.array([x.min(), x.max()]))
+        dropped = isotonic_loss(np.delete(ranks, k, axis=0), sample.y, sample.w, options.loss)
+        found.append(
+            Role(float(correlation[k]), dropped * _loss_unit(design, options), float(high - low) * design.response.stretch)
+        )
+    return tuple(found)
+
+
+def partial_dependence(sample: Sample, predictor: Predictor, column: int, grid: Floats) -> Floats:
+    """The mean prediction over the training rows, with one column set to each value of `grid`."""
+    values = sample.X[:, predictor.used]
+    rows = np.lexsort(values.T)[:: -(-sample.n // _BACKGROUND_ROWS)]
+    points = np.tile(values[rows], (len(grid), 1))
+    points[:, predictor.used.index(column)] = np.repeat(grid, len(rows))
+    return np.average(predictor.predict(points).reshape(len(grid), -1), axis=1, weights=sample.w[rows])

@@ -1,0 +1,90 @@
+"""From the arguments of `sparse_isoreg` to checked options."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.core.arguments import flag, number_between, one_of, whole_number
+from sparseiso.core.errors import InputError
+from sparseiso.core.limits import MAX_N_BEST, MAX_S
+from sparseiso.core.parallel import Workers
+from sparseiso.core.sample import Ints
+from sparseiso.estimator import SIGNS, Options
+from sparseiso.formula.design import Design
+from sparseiso.selection.ipir import SOLVERS
+from sparseiso.selection.problem import Loss
+
+
+def resolve(
+    design: Design,
+    s: object,
+    *,
+    direction: object = "auto",
+    loss: object = "auto",
+    include: Any = (),
+    screen: object = None,
+    n_best: object = 10,
+    solver: object = "auto",
+    presolve: object = True,
+    time_limit: object = 60,
+) -> Options:
+    names = [] if include is None else include if isinstance(include, Iterable) and not isinstance(include, str) else [include]
+    options = Options(
+        s=whole_number("s", s),
+        signs=_signs(design, direction),
+        name_order=design.name_order,
+        loss=_loss(design, loss),
+        include=tuple(sorted(set(design.locate("include", names)))),
+        screen=None if screen is None else whole_number("screen", screen),
+        n_best=whole_number("n_best", n_best, 1, MAX_N_BEST),
+        solver=one_of("solver", solver, SOLVERS),
+        presolve=flag("presolve", presolve),
+        time_limit=None if time_limit in (None, np.inf) else number_between("time_limit", time_limit, 0),
+        workers=Workers(),
+    )
+    _check_sizes(options)
+    _check_combinations(options)
+    return options
+
+
+def _check_sizes(options: Options) -> None:
+    s, d = options.s, len(options.signs)
+    if s > d:
+        raise InputError(f"s={s}, but the formula has only {d} predictor{'s' * (d > 1)}. Use s <= {d} or add predictors.")
+    if s > MAX_S:
+        raise InputError(f"s={s} is above the limit of {MAX_S}: hardly any two rows would be comparable. Use a smaller s.")
+    if len(options.include) > s:
+        raise InputError(f"include names {len(options.include)} predictors, but they count toward s={s}. Raise s.")
+    if options.screen is not None and options.screen < s:
+        raise InputError(f"screen={options.screen} keeps fewer candidates than s={s}. Use screen >= {s}.")
+
+
+def _check_combinations(options: Options) -> None:
+    if options.solver == "search" and not options.presolve:
+        raise InputError("presolve=False with solver='search' leaves no solver: the search is the presolve. Use solver='cbc'.")
+
+
+def _loss(design: Design, loss: object) -> Loss:
+    loss = one_of("loss", loss, ("auto", "squared", "misclassification"))
+    if loss == "misclassification" and not design.sample.binary:
+        raise InputError(
+            f"loss='misclassification' needs a two-valued response, but {design.response.name!r} is not one. "
+            "Use loss='squared'."
+        )
+    return "misclassification" if loss != "squared" and design.sample.binary else "squared"
+
+
+def _signs(design: Design, direction: object) -> Ints:
+    """increasing() and decreasing() override a direction given for all, and must agree with one given by name."""
+    words = tuple(SIGNS)
+    by_name = dict(direction.items()) if isinstance(direction, Mapping | pd.Series) else None
+    signs = np.full(len(design.terms), SIGNS[one_of("direction", direction, words) if by_name is None else "auto"])
+    for (name, word), k in zip((by_name or {}).items(), design.locate("direction", by_name or ())):
+        signs[k] = SIGNS[one_of(f"direction[{name!r}]", word, words)]
+        if design.directions.get(k, word) != word:
+            raise InputError(f"direction has {name!r} as {word!r}, but the formula has it {design.directions[k]}. Keep one.")
+    for k, word in design.directions.items():
+        signs[k] = SIGNS[word]
+    return signs
