@@ -7,8 +7,8 @@ import pandas as pd
 
 from sparseiso import estimator
 from sparseiso.formula.design import build_design, capture
+from sparseiso.formula.options import resolve
 from sparseiso.results.isotonic import SparseIsoResults, label_fit
-from sparseiso.settings import resolve
 
 
 def sparse_isoreg(

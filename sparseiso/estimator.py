@@ -11,6 +11,7 @@ from sparseiso.core.sample import Floats, Ints, Sample
 from sparseiso.isotonic.monotone import Monotone, Rule, fit_monotone
 from sparseiso.selection.ipir import Solver, solve_ipir
 from sparseiso.selection.problem import DECIMALS, Candidates, Loss, Solution, natural_signs, pose
+from sparseiso.selection.warmup import warm_up
 
 AUTO, BOTH = 2, 0
 SIGNS = {"auto": AUTO, "increasing": 1, "decreasing": -1, "both": BOTH}
@@ -74,6 +75,7 @@ class Estimate:
 
 
 def fit(sample: Sample, options: Options) -> Estimate:
+    warm_up()
     deadline = Deadline(options.time_limit)
     candidates = _candidates(sample, options)
     problem = pose(candidates, sample.y, sample.w, options.loss, options.s)
@@ -91,7 +93,9 @@ def _candidates(sample: Sample, options: Options) -> Candidates:
     forced[list(options.include)] = True
     keep = np.arange(len(ranks))
     if options.screen is not None and options.screen < len(ranks):
-        keep = np.sort(np.lexsort((options.name_order, -np.abs(correlation).round(DECIMALS), ~forced))[: options.screen])
+        keep = np.sort(
+            np.lexsort((options.name_order, -np.abs(correlation).round(DECIMALS), ~forced))[: options.screen]
+        )
         ranks = ranks[keep]
     signs = np.where(options.signs == AUTO, natural_signs(correlation), options.signs)
     return Candidates(ranks, keep, correlation[keep], signs[keep], forced[keep], options.name_order[keep])

@@ -3,7 +3,8 @@
 Kernels release the GIL and run on threads: ``prange`` would kill a child process after a fork, and would keep
 Ctrl-C, the time limit and the progress bar waiting. They allocate nothing, so reference counting is switched
 off, which makes them quicker both to compile and to run. Callers pass writable C-ordered arrays of one dtype,
-because numba compiles again for every other kind. There is no ``fastmath``: the bounds rely on IEEE arithmetic.
+because numba compiles again for every other kind, and for a literal: hence counters that start at ``int64(0)``.
+There is no ``fastmath``: the bounds rely on IEEE arithmetic.
 """
 
 import sys
@@ -11,10 +12,16 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Casts for use in kernels, where every width of integer is simply an int.
+int16 = cast(Callable[[Any], int], np.int16)
+int64 = cast(Callable[[Any], int], np.int64)
+uint64 = cast(Callable[[Any], int], np.uint64)
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -42,18 +49,19 @@ def lowest_bit(typing_context: Any, word: Any) -> Any:
     return numba.int64(numba.int64), generate
 
 
-class _CompileNotice(event.Listener):
+class _Compilations(event.Listener):
     """Says, once, why a first fit is slow. numba raises this event only when its cache has no answer."""
 
-    said = False
+    seen = False
 
     def on_start(self, compilation: Any) -> None:
-        if not self.said and str(compilation.data["dispatcher"].py_func.__module__).startswith("sparseiso."):
-            self.said = True
-            print("sparseiso: compiling numerical kernels, which are kept for later runs ...", file=sys.stderr)
+        if not self.seen and str(compilation.data["dispatcher"].py_func.__module__).startswith("sparseiso."):
+            self.seen = True
+            print("sparseiso: compiling its kernels, once per installation (about 15 s) ...", file=sys.stderr)
 
     def on_end(self, compilation: Any) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+compilations = _Compilations()
+event.register("numba:compile", compilations)

@@ -8,7 +8,7 @@ from sparseiso.core.sample import Floats, Ints, near_one
 _CHUNK_CELLS = 250_000
 
 
-def rank_columns(X: Floats) -> Ints:
+def rank_columns(X: Floats | Ints) -> Ints:
     """Each column's dense ranks, from 0, as the rows of a (d, n) int32 array."""
     n, d = X.shape
     ranks = np.empty((d, n), np.int32)

@@ -44,4 +44,6 @@ def describe(name: str | None = None) -> str:
     ...Yeh (1998)...
     """
     descriptions = _descriptions()
-    return "\n\n".join(descriptions.values()) if name is None else descriptions[one_of("name", name, list(descriptions))]
+    return (
+        "\n\n".join(descriptions.values()) if name is None else descriptions[one_of("name", name, list(descriptions))]
+    )

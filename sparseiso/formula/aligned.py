@@ -1,5 +1,7 @@
 """Arguments that give one value a row: a column's name, an array, or a Series matched by label."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -9,15 +11,14 @@ from sparseiso.formula import coding
 from sparseiso.formula.frame import Frame
 
 
-def aligned(argument: str, value: object, index: pd.Index) -> pd.Series:
+def aligned(argument: str, value: Any, index: pd.Index) -> pd.Series:
     """An array or a Series, on the data's index."""
     if not isinstance(value, pd.Series):
-        if np.shape(value) != (len(index),):  # type: ignore[arg-type]
+        if np.shape(value) != (len(index),):
             raise InputError(
-                f"{argument} has shape {np.shape(value)}, but the data has {len(index):,} rows. "  # type: ignore[arg-type]
-                "Give one value a row."
+                f"{argument} has shape {np.shape(value)}, but the data has {len(index):,} rows. Give one value a row."
             )
-        return pd.Series(value if hasattr(value, "dtype") else list(value), index=index)  # type: ignore[call-overload]
+        return pd.Series(value if hasattr(value, "dtype") else list(value), index=index)
     if value.index.equals(index):
         return value
     if not value.index.is_unique:
@@ -40,5 +41,7 @@ def read_weights(weights: object, frame: Frame) -> Floats:
     coding.refuse_infinite(w, name, column.index)
     if (negative := w < 0).any():
         row = int(negative.argmax())
-        raise InputError(f"{name} has the negative value {w[row]:g} at row {column.index[row]}. Weights must be 0 or more.")
+        raise InputError(
+            f"{name} has the negative value {w[row]:g} at row {column.index[row]}. Weights must be 0 or more."
+        )
     return w

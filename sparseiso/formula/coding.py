@@ -125,11 +125,11 @@ def _text_error(values: pd.Series, name: str) -> InputError:
     unreadable = text[pd.to_numeric(text.astype(str), errors="coerce").isna().to_numpy()]
     if unreadable.empty:
         return InputError(
-            f"{name!r} holds numbers as text, such as {str(text.iloc[0])!r}. Convert it with pandas.to_numeric, or with "
-            ".astype('category') if they are labels."
+            f"{name!r} holds numbers as text, such as {str(text.iloc[0])!r}. Convert it with pandas.to_numeric, or "
+            "with .astype('category') if they are labels."
         )
     return InputError(
         f"{name!r} should hold numbers, but has the text {str(unreadable.iloc[0])!r} at row {unreadable.index[0]} "
-        f"({len(unreadable):,} such of {len(text):,}). Read the file with the right decimal=, thousands= or na_values=, "
-        f"or mend the values and convert with pandas.to_numeric; or leave it out with '- {quoted(name)}'."
+        f"({len(unreadable):,} such of {len(text):,}). Read the file with the right decimal=, thousands= or "
+        f"na_values=, or mend the values and convert with pandas.to_numeric; or leave it out with '- {quoted(name)}'."
     )

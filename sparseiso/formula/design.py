@@ -60,7 +60,9 @@ class Design:
             spellings = (key for key in position if key.replace(" ", "") == name.replace(" ", "") and "(" in key)
             key = name if name in position else parse.column_in(name) or next(spellings, name)
             if key not in position:
-                raise InputError(f"{argument} names {name!r}, which is not a predictor in the formula. {suggest(key, position)}")
+                raise InputError(
+                    f"{argument} names {name!r}, which is not a predictor in the formula. {suggest(key, position)}"
+                )
             found.append(position[key])
         return found
 
@@ -74,12 +76,20 @@ def capture(eval_env: object) -> Any:
 
 
 def build_design(
-    formula: str, data: object, environment: Any, *, weights: object = None, positive: object = None, missing: str = "drop"
+    formula: str,
+    data: object,
+    environment: Any,
+    *,
+    weights: object = None,
+    positive: object = None,
+    missing: str = "drop",
 ) -> Design:
     one_of("missing", missing, ("drop", "raise"))
     frame = Frame(data)
     if not len(frame) or not frame.names:
-        raise InputError(f"data is empty: it has {len(frame)} rows and {len(frame.names)} columns. Check how it was read.")
+        raise InputError(
+            f"data is empty: it has {len(frame)} rows and {len(frame.names)} columns. Check how it was read."
+        )
     frame.refuse_duplicates()
     left, right = parse.split_sides(formula, frame)
     if len(list(parse.split(left, "+-"))) > 1:
@@ -126,7 +136,9 @@ def _check_predictors(pieces: list[Piece], sources: list[Source], response: Sour
             )
         # A response such as I(after - before) may be explained by `before`, but not by itself.
         if not piece.swept and set(columns_of(response)) <= set(columns_of(source)):
-            raise InputError(f"The predictor {piece.name!r} is made from the response. Remove it from the right-hand side.")
+            raise InputError(
+                f"The predictor {piece.name!r} is made from the response. Remove it from the right-hand side."
+            )
 
 
 def _complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) -> Bools:
@@ -140,10 +152,13 @@ def _complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str)
     blame = ", ".join(f"{name!r} ({count:,})" for name, count in counts.items() if count)
     if missing == "raise":
         raise InputError(
-            f"missing='raise', and {lost:,} rows have missing values, most in {blame}. Impute them or use missing='drop'."
+            f"missing='raise', and {lost:,} rows have missing values, most in {blame}. Impute them or use "
+            "missing='drop'."
         )
     if lost == len(complete):
-        raise InputError(f"The data has no complete rows. Most values are missing in {blame}. Leave these out or impute them.")
+        raise InputError(
+            f"The data has no complete rows. Most values are missing in {blame}. Leave these out or impute them."
+        )
     if lost > 0.1 * len(complete):
         warn(
             f"{lost:,} of {len(complete):,} rows were dropped as incomplete. Most values are missing in {blame}. Leave "

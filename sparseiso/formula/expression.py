@@ -48,7 +48,8 @@ def _syntax(text: str) -> ast.Expression:
         return ast.parse(f"({code})", mode="eval")
     except SyntaxError as error:
         raise InputError(
-            f"The term {text!r} is not valid Python ({error.msg}). Put a column name that is not an identifier in backticks."
+            f"The term {text!r} is not valid Python ({error.msg}). Put a column name that is not an identifier in "
+            "backticks."
         ) from None
 
 
@@ -131,7 +132,9 @@ class Expression:
         if np.shape(values) == (n, 1):
             values = np.asarray(values)[:, 0]
         if np.shape(values) != (n,):
-            raise InputError(f"The term {self.name!r} gives shape {np.shape(values)}, not one value for each of {n} rows.")
+            raise InputError(
+                f"The term {self.name!r} gives shape {np.shape(values)}, not one value for each of {n} rows."
+            )
         return pd.Series(values).reset_index(drop=True)
 
     def _check_rowwise(self, inputs: dict[str, pd.Series]) -> None:
@@ -141,10 +144,14 @@ class Expression:
             part = self._evaluate({alias: values.iloc[rows].reset_index(drop=True) for alias, values in inputs.items()})
             old, new = whole.iloc[rows].to_numpy(), part.to_numpy()
             numeric = old.dtype.kind == new.dtype.kind == "f"
-            if not (np.allclose(old, new, 1e-9, 0, equal_nan=True) if numeric else old.astype(str).tolist() == new.astype(str).tolist()):
+            if not (
+                np.allclose(old, new, 1e-9, 0, equal_nan=True)
+                if numeric
+                else old.astype(str).tolist() == new.astype(str).tolist()
+            ):
                 raise InputError(
-                    f"The term {self.name!r} gives a row a value that depends on the other rows, so it cannot be applied "
-                    "to new data. Use center() or standardize(), or add it to the data as a column."
+                    f"The term {self.name!r} gives a row a value that depends on the other rows, so it cannot be "
+                    "applied to new data. Use center() or standardize(), or add it to the data as a column."
                 )
 
 
@@ -169,7 +176,9 @@ class _Resolver(ast.NodeTransformer):
         self.modules: dict[str, str] = {}
         self.objects: dict[str, Any] = {}
         self.local = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
-        self.local |= {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        self.local |= {
+            node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+        }
 
     def _column(self, name: str) -> ast.Name:
         self.frame.require(name)
@@ -213,7 +222,9 @@ class _Resolver(ast.NodeTransformer):
             )
         if value is self:
             self.frame.require(node.id)
-        if isinstance(value, pd.DataFrame) or (isinstance(value, pd.Series | np.ndarray | list) and np.shape(value)[:1] == (len(self.frame),)):
+        if isinstance(value, pd.DataFrame) or (
+            isinstance(value, pd.Series | np.ndarray | list) and np.shape(value)[:1] == (len(self.frame),)
+        ):
             raise InputError(
                 f"The term {self.text!r} takes {node.id!r} from outside the data, so it cannot follow the rows. Add it "
                 "to the data as a column."

@@ -58,7 +58,9 @@ class Frame:
         if name in self.data.index.names:
             return "It is the index; data.reset_index() makes it a column."
         if (self.data.iloc[:10, :1000].astype(str) == name).any(axis=None):
-            return "The name is among the first rows' values, so the header is further down. Read the file with header=."
+            return (
+                "The name is among the first rows' values, so the header is further down. Read the file with header=."
+            )
         return suggest(name, self.names)
 
 

@@ -87,7 +87,9 @@ def single(text: str, frame: Frame) -> Piece:
                 "Join the predictors with +, or write I(a * b) for a product."
             )
         arithmetic = text.replace("^", "**")
-        raise InputError(f"The term {text!r} uses {operator.group()!r} outside a call. For arithmetic write I({arithmetic}).")
+        raise InputError(
+            f"The term {text!r} uses {operator.group()!r} outside a call. For arithmetic write I({arithmetic})."
+        )
     if not re.fullmatch(r"(?:[\w.]+\s*(?:\(\)|\[\])*)+(?:\(\)|\[\])", outline):
         frame.require(text)
     return Piece(normalise(text), False)
@@ -118,7 +120,9 @@ def _expand(text: str, frame: Frame, reserved: Collection[str]) -> list[Piece]:
         return [Piece(name, True, None, False, True) for name in frame.names if name not in reserved]
     if text in ("0", "1"):
         if text in frame:
-            raise InputError(f"The term {text} could be the intercept or the column {text!r}. Write the column as `{text}`.")
+            raise InputError(
+                f"The term {text} could be the intercept or the column {text!r}. Write the column as `{text}`."
+            )
         return []
     function, inside = (None if text in frame else call_parts(text)) or (None, "")
     if function == "":
@@ -127,14 +131,18 @@ def _expand(text: str, frame: Frame, reserved: Collection[str]) -> list[Piece]:
         return [_merged(piece, piece._replace(direction=function)) for piece in predictors(inside, frame, reserved)]
     if function == "C":
         if not inside or len(list(split(inside, ","))) > 1:
-            raise InputError(f"The term {text!r} is not understood. C(x) takes one column, and gives an indicator a level.")
+            raise InputError(
+                f"The term {text!r} is not understood. C(x) takes one column, and gives an indicator a level."
+            )
         return [single(inside, frame)._replace(indicators=True)]
     return [single(text, frame)]
 
 
 def _merged(old: Piece, new: Piece) -> Piece:
     if old.direction and new.direction and old.direction != new.direction:
-        raise InputError(f"The formula has {old.name!r} both increasing and decreasing. Keep one, or use direction='both'.")
+        raise InputError(
+            f"The formula has {old.name!r} both increasing and decreasing. Keep one, or use direction='both'."
+        )
     return old._replace(direction=old.direction or new.direction, swept=old.swept and new.swept)
 
 

@@ -106,8 +106,8 @@ def learn_response(name: str, source: Source, values: pd.Series, positive: objec
     if not numeric and (categorical or not coding.looks_like_numbers(levels)):
         raise InputError(
             f"The response {name!r} has {len(levels):,} classes ({listing(levels)}), and only two can be fitted. Mend "
-            f"any misspelt labels, or compare one class with the rest, as in I({name} == {coding.plain(levels[-1])!r}), "
-            "or give ordered classes numeric scores."
+            f"any misspelt labels, or compare one class with the rest, as in I({name} == "
+            f"{coding.plain(levels[-1])!r}), or give ordered classes numeric scores."
         )
     if positive is not None:
         raise InputError(f"positive={positive!r} needs a two-valued response, but {name!r} has {len(levels):,} values.")

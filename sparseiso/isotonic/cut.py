@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.jit import step
+from sparseiso.core.jit import int64, step
 from sparseiso.core.sample import Ints
 
 _LEVEL_BITS = 62
@@ -50,13 +50,13 @@ def upper_set(points: Ints, tree: Tree, network: Network) -> bool:
     """Mark the heaviest upper set of `points` (n, s) by LEVEL >= 0, given MASS. False if the arcs ran out."""
     nodes = network.nodes
     n = len(points)
-    n_sinks = np.int64(0)
+    n_sinks = int64(0)
     for i in range(n):
         nodes[FIRST_ARC, i] = -1
         if nodes[MASS, i] <= 0:
             nodes[SINKS, n_sinks] = i
             n_sinks += 1
-    leaves = np.int64(1)
+    leaves = int64(1)
     while leaves < n_sinks:
         leaves *= 2
     for k in range(points.shape[1]):
@@ -64,7 +64,7 @@ def upper_set(points: Ints, tree: Tree, network: Network) -> bool:
             tree.corner[leaves + j, k] = points[nodes[SINKS, j], k] if j < n_sinks else -1
         for node in range(leaves - 1, 0, -1):
             tree.corner[node, k] = max(tree.corner[2 * node, k], tree.corner[2 * node + 1, k])
-    used = np.int64(0)
+    used = int64(0)
     while _label(points, tree, network, leaves, n_sinks):
         for i in range(n - 1, -1, -1):
             if nodes[MASS, i] > 0:
@@ -121,7 +121,7 @@ def _label(points: Ints, tree: Tree, network: Network, leaves: int, n_sinks: int
         i = nodes[QUEUE, head]
         head += 1
         nodes[CURSOR, i] = 1
-        node = _next_above(points[i], tree, leaves, nodes[CURSOR, i], np.int64(_UNSEEN))
+        node = _next_above(points[i], tree, leaves, nodes[CURSOR, i], int64(_UNSEEN))
         while node:
             _untag(tree.tags, node)
             j = nodes[SINKS, node - leaves]
@@ -134,7 +134,7 @@ def _label(points: Ints, tree: Tree, network: Network, leaves: int, n_sinks: int
                     nodes[QUEUE, tail] = arcs[arc, SOURCE]
                     tail += 1
                 arc = arcs[arc, NEXT]
-            node = _next_above(points[i], tree, leaves, node, np.int64(_UNSEEN))
+            node = _next_above(points[i], tree, leaves, node, int64(_UNSEEN))
     for j in range(leaves):
         level = nodes[LEVEL, nodes[SINKS, j]] if j < n_sinks else -1
         tree.tags[leaves + j] = 1 << (level % _LEVEL_BITS) if level >= 0 else 0
@@ -151,7 +151,7 @@ def _drain(root: int, points: Ints, tree: Tree, network: Network, leaves: int, u
     beyond _LEVEL_BITS, which does no harm: a sink is untagged only from its own level.
     """
     nodes, arcs = network
-    depth = np.int64(0)
+    depth = int64(0)
     nodes[QUEUE, 0] = root
     while depth >= 0 and nodes[MASS, root] > 0:
         i = nodes[QUEUE, depth]

@@ -98,8 +98,10 @@ def _distances(corners: Frontier, point: Floats, low: int, high: int, out: Float
 
 
 @kernel
-def blend(lower: Frontier, upper: Frontier, levels: Floats, shares: Floats, span: Ints, gaps: Floats, out: Floats) -> None:
-    """The blend rule. shares: (2, n, s), the points and their negatives. span: (2, n), the min and max rules' levels."""
+def blend(
+    lower: Frontier, upper: Frontier, levels: Floats, shares: Floats, span: Ints, gaps: Floats, out: Floats
+) -> None:
+    """The blend rule. shares: (2, n, s), the points and their negatives. span: (2, n), the other rules' levels."""
     top = len(levels) - 1
     for row in range(len(out)):
         low, high = span[0, row], span[1, row]

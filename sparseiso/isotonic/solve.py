@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.jit import kernel, step
+from sparseiso.core.jit import int64, kernel, step
 from sparseiso.core.sample import Floats, Ints, near_one
 from sparseiso.isotonic.cut import LEVEL, MASS, QUEUE, Network, Tree, allocate, upper_set
 
@@ -79,7 +79,7 @@ def _z_codes(ranks: Ints, codes: Ints) -> None:
             top = max(top, ranks[k, i])
         stretch = (1 << bits) / (top + 1)
         for i in range(n):
-            value = np.int64(ranks[k, i] * stretch)
+            value = int64(ranks[k, i] * stretch)
             for bit in range(bits):
                 codes[i] |= ((value >> bit) & 1) << (bit * columns + k)
 
@@ -150,7 +150,7 @@ def _load(blocks: Blocks, members: Ints, level: float, network: Network) -> None
         total += abs(blocks.sums[point, 1] - level * blocks.sums[point, 0])
     for i in range(len(members)):
         excess = blocks.sums[members[i], 1] - level * blocks.sums[members[i], 0]
-        network.nodes[MASS, i] = np.int64(excess / total * _TOTAL_MASS) if total > 0 else 0
+        network.nodes[MASS, i] = int64(excess / total * _TOTAL_MASS) if total > 0 else 0
         for k in range(blocks.points.shape[1]):
             blocks.gathered[i, k] = blocks.points[members[i], k]
 

@@ -23,7 +23,9 @@ def summarise(record: Record, model: Model, tidy: pd.DataFrame) -> Summary:
 
 
 def signed_names(support: NamedSupport) -> str:
-    return ", ".join(f"{name} ({'+' if way == 'increasing' else '-'})" for name, way in zip(support.terms, support.directions))
+    return ", ".join(
+        f"{name} ({'+' if way == 'increasing' else '-'})" for name, way in zip(support.terms, support.directions)
+    )
 
 
 def data_facts(response: Response, rows: Rows) -> list[tuple[str, object]]:
@@ -95,7 +97,9 @@ def proof(record: Record) -> str:
     if record.include:
         among += f", with {', '.join(record.include)} forced in"
     if record.status == "time_limit":
-        ruled_out = "" if record.share_ruled_out is None else f" had ruled out {record.share_ruled_out:.2%} of the supports and"
+        ruled_out = (
+            "" if record.share_ruled_out is None else f" had ruled out {record.share_ruled_out:.2%} of the supports and"
+        )
         return (
             f"Not proved optimal: at the time limit {'CBC' if record.solver == 'cbc' else 'the search'}{ruled_out} had "
             f"proved that no loss among {among} is below {cell(record.lower_bound)}. The best found is "

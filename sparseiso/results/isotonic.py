@@ -30,7 +30,7 @@ class SparseIsoResults:
     Examples
     --------
     >>> import pandas as pd, sparseiso as si
-    >>> data = pd.DataFrame({"dose": [1, 2, 3, 4], "age": [50, 30, 60, 40], "y": [1, 4, 2, 5]})
+    >>> data = pd.DataFrame({"dose": [1, 2, 3, 4], "age": [50, 30, 60, 55], "y": [1, 4, 2, 5]})
     >>> fit = si.sparse_isoreg("y ~ dose + age", data, s=1)
     >>> fit.selected, fit.fittedvalues.tolist()
     (['dose'], [1.0, 3.0, 3.0, 5.0])

@@ -80,7 +80,9 @@ def record_fit(design: Design, options: Options, estimate: Estimate) -> Record:
     sample, solution, best = design.sample, estimate.solution, estimate.solution.ranked[0]
     unit = _loss_unit(design, options)
     supports = tuple(
-        NamedSupport(tuple(design.names[k] for k in s.columns), tuple(DIRECTION[sign] for sign in s.signs), s.loss * unit)
+        NamedSupport(
+            tuple(design.names[k] for k in s.columns), tuple(DIRECTION[sign] for sign in s.signs), s.loss * unit
+        )
         for s in solution.ranked
     )
     wrong = is_positive(estimate.fitted) != sample.y
@@ -119,10 +121,16 @@ def roles(design: Design, options: Options, predictor: Predictor) -> tuple[Role,
     for k, column in enumerate(best.columns):
         x = sample.X[:, column]
         ends = np.quantile(x, [0.1, 0.9], weights=sample.w, method="inverted_cdf")
-        low, high = partial_dependence(sample, predictor, column, ends if ends[0] < ends[1] else np.array([x.min(), x.max()]))
+        low, high = partial_dependence(
+            sample, predictor, column, ends if ends[0] < ends[1] else np.array([x.min(), x.max()])
+        )
         dropped = isotonic_loss(np.delete(ranks, k, axis=0), sample.y, sample.w, options.loss)
         found.append(
-            Role(float(correlation[k]), dropped * _loss_unit(design, options), float(high - low) * design.response.stretch)
+            Role(
+                float(correlation[k]),
+                dropped * _loss_unit(design, options),
+                float(high - low) * design.response.stretch,
+            )
         )
     return tuple(found)
 

@@ -78,7 +78,10 @@ class Table(SimpleTable):
         lines = textwrap.wrap(self.title, width)
         for number, row in enumerate(self.lines):
             for parts in zip_longest(*(textwrap.wrap(text, size) for text, size in zip(row, widths)), fillvalue=""):
-                cells = (text.rjust(size) if right else text.ljust(size) for text, size, right in zip(parts, widths, self.right))
+                cells = (
+                    text.rjust(size) if right else text.ljust(size)
+                    for text, size, right in zip(parts, widths, self.right)
+                )
                 lines.append((" " * gap).join(cells).rstrip())
             if self.headings and number == 0:
                 lines.append("-" * width)
@@ -107,7 +110,10 @@ class Table(SimpleTable):
             for size, full, right in zip(widths, natural, self.right)
         )
         rows = [
-            " & ".join(_latex_cell(text, size < full, right) for text, size, full, right in zip(row, widths, natural, self.right))
+            " & ".join(
+                _latex_cell(text, size < full, right)
+                for text, size, full, right in zip(row, widths, natural, self.right)
+            )
             + r" \tabularnewline"  # \raggedright takes over the usual double backslash
             for row in self.lines
         ]
@@ -134,7 +140,9 @@ def _html(text: str) -> str:
 
 def _latex_cell(text: str, wrapped: bool, right: bool) -> str:
     if not wrapped:
-        return "$-$" + escape.latex(text[1:]) if text[:1] == "-" and escape.NUMBER.fullmatch(text) else escape.latex(text)
+        return (
+            "$-$" + escape.latex(text[1:]) if text[:1] == "-" and escape.NUMBER.fullmatch(text) else escape.latex(text)
+        )
     words = (r"\allowbreak{}".join(map(escape.latex, textwrap.wrap(word, 10))) for word in text.split(" "))
     return (r"\raggedleft " if right else r"\raggedright ") + " ".join(words)
 

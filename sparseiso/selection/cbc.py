@@ -70,8 +70,8 @@ def solve(problem: Problem, kept: Ints, known: Sequence[Choice], deadline: Deadl
     best, loss, bound = known[0], problem.evaluate(known[0]), 0.0
     try:
         master = _Master(problem, kept, deadline)
-        for choice in known:
-            master.make_exact(choice)
+        for start in known:
+            master.make_exact(start)
         while True:
             choice, value, finished = master.optimise(best)
             bound = max(bound, value)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.jit import lowest_bit, step
+from sparseiso.core.jit import int64, lowest_bit, step, uint64
 from sparseiso.core.sample import Floats, Ints
 from sparseiso.selection.search.rows import Rows
 
@@ -46,7 +46,7 @@ def pair_loss(rows: Rows, i: int, j: int) -> float:
 def first_sink(left: Ints, right: Ints, line: int, start: int, allowed: Ints) -> int:
     """The first sink on a line, whose block starts at word `start`, that has its bit in `allowed`; or -1."""
     for word in range(left.shape[1]):
-        bits = left[line, word] & right[line, word] & allowed[np.uint64(start + word)]
+        bits = left[line, word] & right[line, word] & allowed[uint64(start + word)]
         if bits:
             return 64 * (start + word) + lowest_bit(bits)
     return -1
@@ -58,15 +58,15 @@ def disjoint_pairs(rows: Rows, left: Ints, right: Ints, scratch: Scratch, limit:
     free = scratch.bits[FREE]
     for word in range(len(free)):
         free[word] = -1
-    total, count = 0.0, np.int64(0)
+    total, count = 0.0, int64(0)
     for line in range(len(left)):
         i = rows.sources[line, 0]
-        if free[np.uint64(i >> 6)] >> (i & 63) & 1:
+        if free[uint64(i >> 6)] >> (i & 63) & 1:
             j = first_sink(left, right, line, rows.sources[line, 1], free)
             if j >= 0:
-                free[np.uint64(i >> 6)] ^= 1 << (i & 63)
-                free[np.uint64(j >> 6)] ^= 1 << (j & 63)
-                scratch.ints[LINE, np.uint64(count)], scratch.ints[SINK, np.uint64(count)] = line, j
+                free[uint64(i >> 6)] ^= 1 << (i & 63)
+                free[uint64(j >> 6)] ^= 1 << (j & 63)
+                scratch.ints[LINE, uint64(count)], scratch.ints[SINK, uint64(count)] = line, j
                 count += 1
                 total += pair_loss(rows, i, j)
                 if total > limit:
@@ -96,7 +96,7 @@ def averaging(rows: Rows, left: Ints, right: Ints, scratch: Scratch, n_pairs: in
                 while bits:
                     j = 64 * (rows.sources[line, 1] + word) + lowest_bit(bits)
                     bits &= bits - 1
-                    value = values[np.uint64(j)]
+                    value = values[uint64(j)]
                     lowest = j if value < least else lowest
                     least = min(least, value)
             total += _pool(values, rows.w, i, lowest)
@@ -125,7 +125,7 @@ def max_flow(rows: Rows, left: Ints, right: Ints, scratch: Scratch, n_pairs: int
         ints[FIRST_ARC, i] = ints[STAMP, i] = -1
     for word in range(bits.shape[1]):
         bits[FREE, word] = bits[DEAD, word] = -1
-    total, used, pair, root = 0.0, 0, 0, np.int64(0)
+    total, used, pair, root = 0.0, int64(0), 0, int64(0)
     while root < len(left) and total <= limit and used + len(left) < len(arcs):
         if pair < n_pairs:
             line, j = ints[LINE, pair], ints[SINK, pair]

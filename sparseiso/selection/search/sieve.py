@@ -10,7 +10,7 @@ WIDTH pairs that share no row with any other group, and counts if the column kee
 
 import numpy as np
 
-from sparseiso.core.jit import step
+from sparseiso.core.jit import int16, int64, step, uint64
 from sparseiso.core.sample import Ints
 from sparseiso.selection.search.bounds import FREE, GROUP, LINE, SEEN, SINK, Scratch, first_sink, pair_loss
 from sparseiso.selection.search.rows import Rows
@@ -39,10 +39,10 @@ def seed_groups(rows: Rows, scratch: Scratch, n_pairs: int, groups: Ints) -> tup
     whole = 0
     for g in range(n_pairs):
         i, j = rows.sources[scratch.ints[LINE, g], 0], scratch.ints[SINK, g]
-        loss = np.int64(pair_loss(rows, i, j) * scale * (1 + 1e-14))
-        whole += loss
+        units = int64(pair_loss(rows, i, j) * scale * (1 + 1e-14))
+        whole += units
         for member in range(WIDTH):
-            groups[g, member, 0], groups[g, member, 1], groups[g, member, 2] = i, j, loss
+            groups[g, member, 0], groups[g, member, 1], groups[g, member, 2] = i, j, units
     for g in range(n_pairs, n_pairs + WIDTH):
         groups[g, 0, 0] = groups[g, 0, 1] = groups[g, 0, 2] = 0
     return scale, whole
@@ -68,7 +68,7 @@ def widen_groups(rows: Rows, matrix: Ints, scratch: Scratch, n_pairs: int, scale
                 free[joined >> 6] &= ~(1 << (joined & 63))
                 wanting[j >> 6] &= ~(1 << (j & 63))
                 groups[g, member, 0], groups[g, member, 1] = i, j
-                groups[g, member, 2] = min(groups[g, 0, 2], np.int64(pair_loss(rows, i, j) * scale * (1 + 1e-14)))
+                groups[g, member, 2] = min(groups[g, 0, 2], int64(pair_loss(rows, i, j) * scale * (1 + 1e-14)))
             elif own:
                 j = scratch.ints[SINK, turn]
                 wanting[j >> 6] |= 1 << (j & 63)
@@ -76,24 +76,24 @@ def widen_groups(rows: Rows, matrix: Ints, scratch: Scratch, n_pairs: int, scale
 
 
 @step
-def _kept(lanes: Ints, pair: tuple[int, int, np.int16], c: int) -> np.int16:
-    return pair[2] if lanes[pair[0], c] <= lanes[pair[1], c] else np.int16(0)
+def _kept(lanes: Ints, pair: tuple[int, int, int], c: int) -> int:
+    return pair[2] if lanes[pair[0], c] <= lanes[pair[1], c] else int16(0)
 
 
 @step
-def _pair(groups: Ints, g: int, member: int) -> tuple[np.uint64, np.uint64, np.int16]:
+def _pair(groups: Ints, g: int, member: int) -> tuple[int, int, int]:
     # Unsigned indices spare the check for negative ones, which would stop the loops from being vectorised.
-    return np.uint64(groups[g, member, 0]), np.uint64(groups[g, member, 1]), np.int16(groups[g, member, 2])
+    return uint64(groups[g, member, 0]), uint64(groups[g, member, 1]), int16(groups[g, member, 2])
 
 
 @step
 def sift(lanes: Ints, groups: Ints, count: int, wide: bool, start: int, stop: int, kept: Ints) -> None:
     """Set kept[start:stop] to the whole-number loss that each candidate keeps, of single pairs or of groups."""
     for tile in range(start, stop, _TILE):
-        low, high = np.uint64(tile), np.uint64(min(tile + _TILE, stop))
+        low, high = uint64(tile), uint64(min(tile + _TILE, stop))
         for c in range(low, high):
             kept[c] = 0
-        across, within = np.int64(not wide), np.int64(wide)
+        across, within = int64(not wide), int64(wide)
         for g in range(0, count, 1 if wide else WIDTH):
             p, q = _pair(groups, g, 0 * within), _pair(groups, g + across, within)
             r, t = _pair(groups, g + 2 * across, 2 * within), _pair(groups, g + 3 * across, 3 * within)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.jit import kernel, step
+from sparseiso.core.jit import int16, int64, kernel, step, uint64
 from sparseiso.core.sample import Floats, Ints
 from sparseiso.selection.search import bounds, sieve
 from sparseiso.selection.search.bounds import Scratch, averaging, disjoint_pairs, max_flow
@@ -74,7 +74,7 @@ def walk(
 ) -> tuple[int, bool]:
     """Go on from `path`, where -1 is a level not begun. Returns the number of survivors, and whether all is done."""
     last = len(path) - 1
-    depth, found, work, opened = np.int64(0), 0, 0, False
+    depth, found, work, opened = int64(0), 0, 0, False
     while depth >= 0:
         stop = tree.levels[STOP, depth]
         if not opened:
@@ -144,15 +144,15 @@ def _open(
         return matrix.size
     scale, whole = seed_groups(rows, scratch, n_pairs, space.groups)
     space.scales[depth] = scale
-    bar = np.int16(min(max(cutoff.behind, 0.0) * scale, whole))
+    bar = int16(min(max(cutoff.behind, 0.0) * scale, whole))
     wide = False
     while True:
         sift(columns.lanes, space.groups, n_pairs, wide, start, stop, kept)
         if wide or n_later > 0:
             break
-        left = np.int32(0)
-        for c in range(np.uint64(start), np.uint64(stop)):
-            left = np.int32(left + (kept[c] <= bar))
+        left = 0
+        for c in range(uint64(start), uint64(stop)):
+            left += kept[c] <= bar
         if left < 8 + (stop - start) // _LANES_PER_LEAF:
             break
         widen_groups(rows, matrix, scratch, n_pairs, scale, space.groups)
@@ -173,7 +173,7 @@ def _next_child(tree: Tree, cutoff: Cutoff, path: Ints, depth: int, space: Works
     limit, c = cutoff.tied, path[depth]
     while c < stop:
         if scale > 0:
-            c = _skip(kept, c, stop, np.int16(min(limit * scale, 32_767.0)))
+            c = _skip(kept, c, stop, int16(min(limit * scale, 32_767.0)))
             if c == stop:
                 break
         space.trial[depth] = c
@@ -193,16 +193,16 @@ def _next_child(tree: Tree, cutoff: Cutoff, path: Ints, depth: int, space: Works
 
 
 @step
-def _skip(kept: Ints, c: int, stop: int, bar: np.int16) -> int:
+def _skip(kept: Ints, c: int, stop: int, bar: int) -> int:
     """The first place from c on where `kept` is at most `bar`, or `stop`."""
     while c + 64 <= stop and kept[c] > bar:
         hit = False
         for lane in range(64):
-            hit |= kept[np.uint64(c + lane)] <= bar
+            hit |= kept[uint64(c + lane)] <= bar
         if hit:
             break
         c += 64
-    while c < stop and kept[np.uint64(c)] > bar:
+    while c < stop and kept[uint64(c)] > bar:
         c += 1
     return c
 

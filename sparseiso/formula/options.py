@@ -1,4 +1,4 @@
-"""From the arguments of `sparse_isoreg` to checked options."""
+"""From a fit's arguments, which speak of names, to checked options, which speak of positions."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -30,7 +30,13 @@ def resolve(
     presolve: object = True,
     time_limit: object = 60,
 ) -> Options:
-    names = [] if include is None else include if isinstance(include, Iterable) and not isinstance(include, str) else [include]
+    names = (
+        []
+        if include is None
+        else include
+        if isinstance(include, Iterable) and not isinstance(include, str)
+        else [include]
+    )
     options = Options(
         s=whole_number("s", s),
         signs=_signs(design, direction),
@@ -52,9 +58,13 @@ def resolve(
 def _check_sizes(options: Options) -> None:
     s, d = options.s, len(options.signs)
     if s > d:
-        raise InputError(f"s={s}, but the formula has only {d} predictor{'s' * (d > 1)}. Use s <= {d} or add predictors.")
+        raise InputError(
+            f"s={s}, but the formula has only {d} predictor{'s' * (d > 1)}. Use s <= {d} or add predictors."
+        )
     if s > MAX_S:
-        raise InputError(f"s={s} is above the limit of {MAX_S}: hardly any two rows would be comparable. Use a smaller s.")
+        raise InputError(
+            f"s={s} is above the limit of {MAX_S}: hardly any two rows would be comparable. Use a smaller s."
+        )
     if len(options.include) > s:
         raise InputError(f"include names {len(options.include)} predictors, but they count toward s={s}. Raise s.")
     if options.screen is not None and options.screen < s:
@@ -63,7 +73,9 @@ def _check_sizes(options: Options) -> None:
 
 def _check_combinations(options: Options) -> None:
     if options.solver == "search" and not options.presolve:
-        raise InputError("presolve=False with solver='search' leaves no solver: the search is the presolve. Use solver='cbc'.")
+        raise InputError(
+            "presolve=False with solver='search' leaves no solver: the search is the presolve. Use solver='cbc'."
+        )
 
 
 def _loss(design: Design, loss: object) -> Loss:
@@ -84,7 +96,9 @@ def _signs(design: Design, direction: object) -> Ints:
     for (name, word), k in zip((by_name or {}).items(), design.locate("direction", by_name or ())):
         signs[k] = SIGNS[one_of(f"direction[{name!r}]", word, words)]
         if design.directions.get(k, word) != word:
-            raise InputError(f"direction has {name!r} as {word!r}, but the formula has it {design.directions[k]}. Keep one.")
+            raise InputError(
+                f"direction has {name!r} as {word!r}, but the formula has it {design.directions[k]}. Keep one."
+            )
     for k, word in design.directions.items():
         signs[k] = SIGNS[word]
     return signs

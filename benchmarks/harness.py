@@ -1,0 +1,52 @@
+"""What the benchmarks share: timing, data and Markdown tables."""
+
+import argparse
+import time
+import warnings
+from pathlib import Path
+
+import pandas as pd
+
+import sparseiso as si
+
+
+def arguments(doc: str, sections: dict, needs_data: bool = False) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=doc)
+    if needs_data:
+        parser.add_argument("folder", type=Path, help="holds the data sets that cannot be bundled, as NAME.csv.gz")
+    parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
+    return parser.parse_args()
+
+
+def run(doc: str, sections: dict, needs_data: bool = False) -> None:
+    """Print each chosen section's rows as a table. A section that needs data is given the folder."""
+    chosen = arguments(doc, sections, needs_data)
+    warnings.simplefilter("ignore", si.SparseIsoWarning)
+    si.sparse_isoreg("mpg ~ .", si.datasets.load("auto")[:30], 2).summary()  # kernels and CBC are loaded
+    for name in chosen.only:
+        print(f"\n### {name}\n", flush=True)
+        for number, row in enumerate(sections[name](*([chosen.folder] if needs_data else []))):
+            if number == 0:
+                print("| " + " | ".join(row) + " |\n" + "|---" * len(row) + "|")
+            print("| " + " | ".join(map(shown, row.values())) + " |", flush=True)
+
+
+def shown(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def timed(function, *args, repeats: int = 1, **kwargs):
+    """The median seconds of a call, and its last result."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = function(*args, **kwargs)
+        seconds.append(time.perf_counter() - start)
+    return sorted(seconds)[repeats // 2], result
+
+
+def read(folder: Path, name: str) -> pd.DataFrame:
+    path = folder / f"{name}.csv.gz"
+    return pd.read_csv(path).copy() if path.exists() else si.datasets.load(name)

@@ -1,0 +1,71 @@
+"""Loading or compiling the kernels before any time limit starts to run.
+
+numba compiles on one core. So on a first run a second Python process fills the cache with the exact fit's kernels
+while this one compiles the search's. If that process cannot run, they are compiled here afterwards.
+"""
+
+import gc
+import os
+import subprocess
+import sys
+import threading
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from sparseiso.core import jit
+from sparseiso.core.ranks import rank_columns, rank_correlations
+from sparseiso.isotonic.monotone import fit_monotone
+from sparseiso.selection.problem import Candidates, pose
+from sparseiso.selection.search.leaders import Leaders
+from sparseiso.selection.search.shard import Terrain, advance, split
+
+_LOCK = threading.Lock()
+
+
+def warm_up() -> None:
+    with _LOCK:
+        _once()
+
+
+@cache
+def _once() -> None:
+    collecting = gc.isenabled()
+    gc.disable()  # the compiler makes millions of objects, and collecting them takes a tenth of its time
+    try:
+        rank_columns(np.eye(2))  # shows whether the cache is filled
+        helper = _start_helper() if jit.compilations.seen else None
+        try:
+            _rehearse_search()
+            if helper is not None:
+                helper.wait()
+        finally:
+            if helper is not None:
+                helper.kill()
+        rehearse_fit()
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _start_helper() -> subprocess.Popen[bytes] | None:
+    if not Path(sys.executable or "").name.lower().startswith("python"):  # embedded in another program
+        return None
+    command = [sys.executable, "-P", "-c", f"import gc; gc.disable(); import {__name__} as w; w.rehearse_fit()"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    try:
+        return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    except OSError:
+        return None
+
+
+def rehearse_fit() -> None:
+    fit_monotone(np.eye(2), np.arange(2.0), np.ones(2))[0].predict(np.eye(2))
+
+
+def _rehearse_search() -> None:
+    ranks, y, w, columns = rank_columns(np.eye(2)), np.arange(2.0), np.ones(2), np.arange(2)
+    candidates = Candidates(ranks, columns, rank_correlations(ranks, y, w), np.ones(2, int), columns < 0, columns)
+    problem = pose(candidates, y, w, "squared", 1)
+    advance(Terrain(problem), split(problem, 1)[0], Leaders(1), 0.0, 0.0)  # one step: the walk, and no exact fit
