@@ -1,6 +1,9 @@
 """What the benchmarks share: timing, data and Markdown tables."""
 
 import argparse
+import multiprocessing
+import resource
+import sys
 import time
 import warnings
 from pathlib import Path
@@ -50,3 +53,16 @@ def timed(function, *args, repeats: int = 1, **kwargs):
 def read(folder: Path, name: str) -> pd.DataFrame:
     path = folder / f"{name}.csv.gz"
     return pd.read_csv(path).copy() if path.exists() else si.datasets.load(name)
+
+
+def in_new_process(function, *args) -> dict:
+    """The row that `function` returns, with the peak memory of a process that did nothing else."""
+    with multiprocessing.get_context("forkserver").Pool(1) as pool:
+        return pool.apply(_with_peak, (function, *args))
+
+
+def _with_peak(function, *args) -> dict:
+    warnings.simplefilter("ignore", si.SparseIsoWarning)
+    row = function(*args)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return row | {"peak MB": round(peak)}

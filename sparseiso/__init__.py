@@ -4,6 +4,7 @@ from sparseiso import datasets
 from sparseiso.api import sparse_isoreg
 from sparseiso.core.errors import (
     ComparabilityWarning,
+    DegeneracyWarning,
     InputError,
     MissingDataWarning,
     SolverError,
@@ -15,6 +16,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ComparabilityWarning",
+    "DegeneracyWarning",
     "InputError",
     "MissingDataWarning",
     "SolverError",

@@ -16,6 +16,7 @@ def sparse_isoreg(
     data: pd.DataFrame,
     s: int,
     *,
+    method: str = "ipir",
     direction: str | Mapping[str, str] = "auto",
     loss: str = "auto",
     weights: Any = None,
@@ -27,6 +28,7 @@ def sparse_isoreg(
     solver: str = "auto",
     presolve: bool = True,
     time_limit: float | None = 60,
+    random_state: Any = 0,
     eval_env: Any = 0,
 ) -> SparseIsoResults:
     """Find the `s` predictors on which a monotone function best explains the response, and fit it.
@@ -39,6 +41,9 @@ def sparse_isoreg(
         Never changed.
     s : int
         Exactly this many predictors are selected.
+    method : {"ipir", "lpsr", "slpsr", "slpsr-batch"}
+        "ipir" finds the support of least loss. The others are the paper's two-stage heuristics: linear programmes
+        choose the support, and the exact fit follows.
     direction : {"auto", "increasing", "decreasing", "both"} or dict
         "auto" takes the sign of each rank correlation with the response, and "both" searches the signs. A dict
         sets them by name and leaves the rest "auto".
@@ -63,6 +68,8 @@ def sparse_isoreg(
         With False, CBC gets the whole integer programme, which is very slow.
     time_limit : float or None
         Seconds for the selection. After that, the best support so far is fitted, with a warning.
+    random_state : int, Generator or None
+        Seeds the batches of "slpsr-batch", and any resampling of the result.
     eval_env : int or patsy.EvalEnvironment
         Where the formula's functions and constants are looked up: 0 is the caller, 1 the caller's caller.
 
@@ -81,6 +88,7 @@ def sparse_isoreg(
     options = resolve(
         design,
         s,
+        method=method,
         direction=direction,
         loss=loss,
         include=include,
@@ -89,5 +97,6 @@ def sparse_isoreg(
         solver=solver,
         presolve=presolve,
         time_limit=time_limit,
+        random_state=random_state,
     )
     return label_fit(design, options, estimator.fit(design.sample, options))

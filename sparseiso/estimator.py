@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -10,8 +11,13 @@ from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.core.sample import Floats, Ints, Sample
 from sparseiso.isotonic.monotone import Monotone, Rule, fit_monotone
 from sparseiso.selection.ipir import Solver, solve_ipir
-from sparseiso.selection.problem import DECIMALS, Candidates, Loss, Solution, natural_signs, pose
+from sparseiso.selection.lpsr import solve_lpsr
+from sparseiso.selection.problem import DECIMALS, Candidates, Loss, Problem, Solution, natural_signs, pose
+from sparseiso.selection.slpsr import solve_slpsr
 from sparseiso.selection.warmup import warm_up
+
+Method = Literal["ipir", "lpsr", "slpsr", "slpsr-batch"]
+METHODS: tuple[Method, ...] = ("ipir", "lpsr", "slpsr", "slpsr-batch")
 
 AUTO, BOTH = 2, 0
 SIGNS = {"auto": AUTO, "increasing": 1, "decreasing": -1, "both": BOTH}
@@ -22,6 +28,7 @@ class Options:
     """Checked settings. Columns are positions in the sample."""
 
     s: int
+    method: Method
     signs: Ints  # (d,): values of SIGNS
     name_order: Ints  # (d,): the place of each name in sorted order, for the tie rule
     loss: Loss
@@ -31,6 +38,7 @@ class Options:
     solver: Solver
     presolve: bool
     time_limit: float | None
+    seed: int
     workers: Workers
 
 
@@ -79,10 +87,18 @@ def fit(sample: Sample, options: Options) -> Estimate:
     deadline = Deadline(options.time_limit)
     candidates = _candidates(sample, options)
     problem = pose(candidates, sample.y, sample.w, options.loss, options.s)
-    solution = solve_ipir(problem, options.n_best, options.solver, options.presolve, deadline, options.workers)
+    solution = _select(problem, options, deadline)
     best = solution.ranked[0]
     function, fitted = fit_monotone(sample.X[:, best.columns] * best.signs, sample.y, sample.w)
     return Estimate(solution, Predictor((Member(best.columns, best.signs, function),)), fitted, candidates.column)
+
+
+def _select(problem: Problem, options: Options, deadline: Deadline) -> Solution:
+    if options.method == "ipir":
+        return solve_ipir(problem, options.n_best, options.solver, options.presolve, deadline, options.workers)
+    if options.method == "lpsr":
+        return solve_lpsr(problem, deadline)
+    return solve_slpsr(problem, options.seed if options.method == "slpsr-batch" else None)
 
 
 def _candidates(sample: Sample, options: Options) -> Candidates:

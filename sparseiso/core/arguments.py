@@ -45,3 +45,11 @@ def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name}={value!r} cannot be used. Give True or False.")
     return bool(value)
+
+
+def seed(random_state: object) -> int:
+    """One number that seeds everything a result will ever draw, so that it can be repeated."""
+    if random_state is None or isinstance(random_state, np.random.Generator | np.random.RandomState):
+        generator = np.random.default_rng() if random_state is None else random_state
+        return int.from_bytes(generator.bytes(4), "little")
+    return whole_number("random_state", random_state, 0, 2**32 - 1)

@@ -30,6 +30,10 @@ class ComparabilityWarning(SparseIsoWarning):
     """So few rows are ordered by the selected predictors that a low training loss means little."""
 
 
+class DegeneracyWarning(SparseIsoWarning):
+    """LPSR's linear programme does not single out a support, or is biased by ties."""
+
+
 def warn(message: str, category: type[SparseIsoWarning]) -> None:
     """Warn, pointing at the user's line however deep in the package the cause was found."""
     frame, level = inspect.currentframe(), 1

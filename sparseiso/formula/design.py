@@ -10,6 +10,7 @@ import pandas as pd
 
 from sparseiso.core.arguments import one_of, whole_number
 from sparseiso.core.errors import InputError, MissingDataWarning, warn
+from sparseiso.core.garbage import collector_paused
 from sparseiso.core.limits import check_table_size
 from sparseiso.core.sample import Bools, Floats, Ints, Sample
 from sparseiso.formula import coding, parse
@@ -75,6 +76,7 @@ def capture(eval_env: object) -> Any:
     return patsy.EvalEnvironment.capture(depth, reference=2)
 
 
+@collector_paused()
 def build_design(
     formula: str,
     data: object,

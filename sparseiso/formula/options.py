@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arguments import flag, number_between, one_of, whole_number
+from sparseiso.core.arguments import flag, number_between, one_of, seed, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.core.limits import MAX_N_BEST, MAX_S
 from sparseiso.core.parallel import Workers
 from sparseiso.core.sample import Ints
-from sparseiso.estimator import SIGNS, Options
+from sparseiso.estimator import BOTH, METHODS, SIGNS, Options
 from sparseiso.formula.design import Design
 from sparseiso.selection.ipir import SOLVERS
 from sparseiso.selection.problem import Loss
@@ -21,6 +21,7 @@ def resolve(
     design: Design,
     s: object,
     *,
+    method: object = "ipir",
     direction: object = "auto",
     loss: object = "auto",
     include: Any = (),
@@ -29,6 +30,7 @@ def resolve(
     solver: object = "auto",
     presolve: object = True,
     time_limit: object = 60,
+    random_state: object = 0,
 ) -> Options:
     names = (
         []
@@ -39,6 +41,7 @@ def resolve(
     )
     options = Options(
         s=whole_number("s", s),
+        method=one_of("method", method, METHODS),
         signs=_signs(design, direction),
         name_order=design.name_order,
         loss=_loss(design, loss),
@@ -48,6 +51,7 @@ def resolve(
         solver=one_of("solver", solver, SOLVERS),
         presolve=flag("presolve", presolve),
         time_limit=None if time_limit in (None, np.inf) else number_between("time_limit", time_limit, 0),
+        seed=seed(random_state),
         workers=Workers(),
     )
     _check_sizes(options)
@@ -72,6 +76,16 @@ def _check_sizes(options: Options) -> None:
 
 
 def _check_combinations(options: Options) -> None:
+    if options.method != "ipir" and (options.solver != "auto" or not options.presolve):
+        argument = "presolve=False" if options.solver == "auto" else f"solver={options.solver!r}"
+        raise InputError(
+            f"{argument} is for method='ipir'; method={options.method!r} is solved by linprog. Leave it out."
+        )
+    if options.method == "lpsr" and (options.signs == BOTH).any():
+        raise InputError(
+            "method='lpsr' cannot take direction='both': a column and its negation together satisfy nearly every "
+            "pair, and the linear programme has no way to forbid that. Use direction='auto', or method='slpsr'."
+        )
     if options.solver == "search" and not options.presolve:
         raise InputError(
             "presolve=False with solver='search' leaves no solver: the search is the presolve. Use solver='cbc'."

@@ -33,6 +33,11 @@ class Term(NamedTuple):
     levels: tuple[Label, ...] | None = None  # of a factor, lowest first
     indicator: int | None = None  # for C(x), the level that counts as 1
 
+    @property
+    def learnt(self) -> bool:
+        """Whether the training data had a say in what the term means."""
+        return self.indicator is not None or (isinstance(self.source, Expression) and bool(self.source.transforms))
+
     def values(self, frame: Frame) -> Floats:
         return self.encode(read(self.source, frame))
 
@@ -57,12 +62,14 @@ def term_matrix(terms: Sequence[Term], frame: Frame) -> Floats:
     }
     X = np.empty((len(frame), len(terms)))
     slots, positions = list(block), list(block.values())
-    width = max(1, 4_000_000 // max(len(frame), 1))
+    width = max(8, 500_000 // max(len(frame), 1))
     for start in range(0, len(block), width):
         part = slots[start : start + width]
         values = frame.data.iloc[:, positions[start : start + width]].to_numpy(dtype=np.float64)
         X[:, slice(part[0], part[-1] + 1) if part[-1] - part[0] < len(part) else part] = values
-        for k in np.flatnonzero((np.abs(values) >= 2.0**53).any(axis=0)):  # infinite, or too large: look closely
+        for k in np.flatnonzero(
+            (np.abs(values) >= 2.0**53).any(axis=0)
+        ).tolist():  # infinite, or too large: look closely
             del block[part[k]]
     for k, term in enumerate(terms):
         if k not in block:

@@ -12,14 +12,14 @@ from sparseiso.results.tables import Summary, Table, cell
 _SUPPORTS_SHOWN = 5
 
 
-def summarise(record: Record, model: Model, tidy: pd.DataFrame) -> Summary:
+def summarise(record: Record, model: Model, tidy: pd.DataFrame, bounds: str) -> Summary:
     headings = ["direction", "rank corr.", "loss if dropped", "effect"]
     tables = [_header(record, model.response), Table.of_frame(tidy.set_axis(headings, axis=1))]
     if len(record.supports) > 1:
         shown = enumerate(record.supports[:_SUPPORTS_SHOWN], 1)
         rows = [(rank, support.objective, signed_names(support)) for rank, support in shown]
         tables.append(Table(rows, ["rank", "loss", "best supports (+ increasing, - decreasing)"]))
-    return Summary("Sparse Isotonic Regression Results", tables, _notes(record, model))
+    return Summary("Sparse Isotonic Regression Results", tables, [*_notes(record, model), bounds])
 
 
 def signed_names(support: NamedSupport) -> str:
@@ -58,8 +58,10 @@ def _header(record: Record, response: Response) -> Table:
         ("Status", record.status.replace("_", " ")),
     ]
     right: list[tuple[str, object]] = [("Loss", record.loss), ("Objective", record.supports[0].objective)]
-    if record.status != "heuristic":
+    if record.method == "ipir":
         right.append(("Lower bound", record.lower_bound))
+    if record.lp_objective is not None:
+        right.append(("LP objective", record.lp_objective))
     if record.misclassified is not None:
         right.append(("Training error", f"{record.misclassified:.1%}"))
     right += [
@@ -73,6 +75,7 @@ def _header(record: Record, response: Response) -> Table:
 def _notes(record: Record, model: Model) -> Iterator[str]:
     yield formula_note(record.formula)
     yield proof(record)
+    yield from record.lp_doubts
     if record.n_tied > 1:
         yield (
             f"{'At least ' * (record.n_tied == record.n_best)}{record.n_tied} supports tie for the least loss. The one "
@@ -86,7 +89,10 @@ def _notes(record: Record, model: Model) -> Iterator[str]:
             order = " < ".join(map(str, term.levels[:8])) + " < ..." * (len(term.levels) > 8)
             yield f"{term.name} is ordered as {order}."
     yield "effect: the change in the mean prediction from a predictor's 10th to its 90th percentile."
-    yield "The fit statistics are in-sample and follow a selection, so they overstate how well new data will be predicted."
+    yield (
+        "The fit statistics are in-sample and follow a selection, so they overstate how well new data will be "
+        "predicted."
+    )
 
 
 def proof(record: Record) -> str:
@@ -96,12 +102,18 @@ def proof(record: Record) -> str:
         among = f"the {record.n_candidates:,} screened"
     if record.include:
         among += f", with {', '.join(record.include)} forced in"
+    if record.method != "ipir":
+        stopped = " The time limit stopped it early; use screen= or raise time_limit." * (record.status == "time_limit")
+        return (
+            f"Not proved optimal: linprog chose the support among {among}.{stopped} The fit on that support is exact."
+        )
     if record.status == "time_limit":
+        solver = "CBC" if record.solver == "cbc" else "the search"
         ruled_out = (
             "" if record.share_ruled_out is None else f" had ruled out {record.share_ruled_out:.2%} of the supports and"
         )
         return (
-            f"Not proved optimal: at the time limit {'CBC' if record.solver == 'cbc' else 'the search'}{ruled_out} had "
+            f"Not proved optimal: at the time limit {solver}{ruled_out} had "
             f"proved that no loss among {among} is below {cell(record.lower_bound)}. The best found is "
             f"{cell(record.supports[0].objective)}. Use screen= to keep fewer candidates, or raise time_limit."
         )

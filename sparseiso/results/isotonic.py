@@ -6,12 +6,14 @@ from functools import cached_property
 import pandas as pd
 
 from sparseiso.core.arguments import one_of
-from sparseiso.core.errors import ComparabilityWarning, TimeLimitWarning, warn
+from sparseiso.core.errors import ComparabilityWarning, DegeneracyWarning, TimeLimitWarning, warn
 from sparseiso.core.sample import Floats
 from sparseiso.estimator import Estimate, Options
 from sparseiso.formula.design import Design
+from sparseiso.inference.evidence import Evidence, gather
 from sparseiso.isotonic.monotone import RULES
 from sparseiso.results import fit_summary
+from sparseiso.results.bound_report import BoundReport, digest
 from sparseiso.results.model import Model, check_classes, classify, predict_rows
 from sparseiso.results.record import Record, Role, record_fit, roles
 from sparseiso.results.tables import Summary
@@ -82,6 +84,16 @@ class SparseIsoResults:
     def supports(self) -> pd.DataFrame:
         """The best supports, best first, with ``terms``, ``directions`` and ``objective``."""
         return pd.DataFrame(map(asdict, self._record.supports))
+
+    @property
+    def scores(self) -> pd.Series | None:
+        """For a two-stage method, the v of each candidate; S-LPSR's are summed over its rounds. Else None."""
+        return None if self._record.scores is None else pd.Series(self._record.scores, name="score")
+
+    @property
+    def lp_objective(self) -> float | None:
+        """The optimal value of LPSR's linear programme. None for other methods."""
+        return self._record.lp_objective
 
     @property
     def nobs(self) -> int:
@@ -161,7 +173,34 @@ class SparseIsoResults:
 
     def summary(self) -> Summary:
         """The model, what was proved, the selected predictors and the runners-up."""
-        return fit_summary.summarise(self._record, self._model, self.tidy())
+        return fit_summary.summarise(self._record, self._model, self.tidy(), digest(self._record, self._evidence))
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return gather(self._training.design.sample, self._model.predictor.members[0], self._training.fitted)
+
+    def consistency_bound(
+        self, eps: float = 0.1, alpha: float = 0.05, rule: str = "min", p1: float | None = None
+    ) -> BoundReport:
+        """The paper's guarantees at this n, d and s, and a bound on a classifier's error that allows for the search.
+
+        Parameters
+        ----------
+        eps : float
+            Theorem 1's tolerance, as a share of the response's range.
+        alpha : float
+            The failure probability to aim for.
+        rule : {"min", "max", "blend"}
+            The prediction rule that the bounds speak of.
+        p1 : float, optional
+            Theorem 2's signal strength. By default it is estimated, optimistically, on the selected predictors.
+
+        Returns
+        -------
+        BoundReport
+            With ``table`` and ``summary()``.
+        """
+        return BoundReport(self._record, self._evidence, eps, alpha, rule, p1)
 
 
 def label_fit(design: Design, options: Options, estimate: Estimate) -> SparseIsoResults:
@@ -169,6 +208,8 @@ def label_fit(design: Design, options: Options, estimate: Estimate) -> SparseIso
     record = record_fit(design, options, estimate)
     if record.status == "time_limit":
         warn(fit_summary.proof(record), TimeLimitWarning)
+    for doubt in record.lp_doubts:
+        warn(doubt, DegeneracyWarning)
     if record.few_comparable:
         warn(fit_summary.comparability(record), ComparabilityWarning)
     model = Model(design.response, tuple(design.terms[k] for k in estimate.predictor.used), estimate.predictor)

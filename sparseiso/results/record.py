@@ -1,15 +1,17 @@
 """What a fit found, in the user's names and units: all that its summary needs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from sparseiso.core.errors import listing
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.core.sample import Floats, Sample, is_positive
-from sparseiso.estimator import Estimate, Options, Predictor
+from sparseiso.estimator import AUTO, BOTH, Estimate, Options, Predictor
 from sparseiso.formula.design import Design
 from sparseiso.isotonic.monotone import comparable_share
-from sparseiso.selection.problem import isotonic_loss, null_loss
+from sparseiso.selection.problem import Relaxation, isotonic_loss, null_loss
 
 DIRECTION = {1: "increasing", -1: "decreasing"}
 _BACKGROUND_ROWS = 500
@@ -30,6 +32,7 @@ class Rows:
     dropped: int
     zero_weight: int
     weights: str | None  # the column's name; "" for an array
+    unit_weights: bool
     positives: int | None
 
 
@@ -40,6 +43,9 @@ class Record:
     n_predictors: int
     n_candidates: int  # after screening
     include: tuple[str, ...]
+    signs_estimated: bool
+    signs_searched: bool
+    learnt_terms: bool
     n_best: int
     method: str
     loss: str
@@ -50,6 +56,9 @@ class Record:
     supports: tuple[NamedSupport, ...]
     n_tied: int
     lower_bound: float
+    scores: dict[str, float] | None
+    lp_objective: float | None
+    lp_doubts: tuple[str, ...]
     ssr: float
     tss: float
     misclassified: float | None  # the share of the weight
@@ -73,12 +82,19 @@ class Role:
 def describe_rows(design: Design) -> Rows:
     sample = design.sample
     positives = int(sample.y.sum()) if sample.binary else None
-    return Rows(sample.n, int((~design.complete).sum()), len(design.idle_y), design.weights, positives)
+    return Rows(
+        sample.n,
+        int((~design.complete).sum()),
+        len(design.idle_y),
+        design.weights,
+        bool((sample.w == 1).all()),
+        positives,
+    )
 
 
 def record_fit(design: Design, options: Options, estimate: Estimate) -> Record:
     sample, solution, best = design.sample, estimate.solution, estimate.solution.ranked[0]
-    unit = _loss_unit(design, options)
+    unit, lp = _loss_unit(design, options), solution.relaxation
     supports = tuple(
         NamedSupport(
             tuple(design.names[k] for k in s.columns), tuple(DIRECTION[sign] for sign in s.signs), s.loss * unit
@@ -92,8 +108,11 @@ def record_fit(design: Design, options: Options, estimate: Estimate) -> Record:
         n_predictors=len(design.terms),
         n_candidates=len(estimate.candidates),
         include=tuple(design.names[k] for k in options.include),
+        signs_estimated=bool((options.signs == AUTO).any()),
+        signs_searched=bool((options.signs == BOTH).any()),
+        learnt_terms=any(term.learnt for term in design.terms),
         n_best=options.n_best,
-        method="ipir",
+        method=options.method,
         loss=options.loss,
         solver=solution.work.solver,
         status=solution.status,
@@ -102,11 +121,25 @@ def record_fit(design: Design, options: Options, estimate: Estimate) -> Record:
         supports=supports,
         n_tied=solution.n_tied,
         lower_bound=solution.lower_bound * unit,
+        scores=None if lp is None else dict(zip((design.names[k] for k in estimate.candidates), lp.scores.tolist())),
+        lp_objective=None if lp is None else lp.objective,
+        lp_doubts=() if lp is None else tuple(_doubts(lp, design.names)),
         ssr=float(sample.w @ (sample.y - estimate.fitted) ** 2) * design.response.stretch**2,
         tss=null_loss(sample.y, sample.w, "squared") * design.response.stretch**2,
         misclassified=float(np.average(wrong, weights=sample.w)) if sample.binary else None,
         comparable=comparable_share(sample.X[:, best.columns] * best.signs, sample.w),
     )
+
+
+def _doubts(lp: Relaxation, names: list[str]) -> Iterator[str]:
+    advice = "Use method='ipir' or 'slpsr'."
+    if lp.objective == 0:
+        yield f"LPSR's objective is 0, which many scores reach alike, so these say nothing about the support. {advice}"
+    elif lp.settled_by_ties:
+        yield f"LPSR's scores tie at the cut, so the support was settled by rank correlation instead. {advice}"
+    if lp.tied_columns:
+        tied = listing(names[k] for k in lp.tied_columns)
+        yield f"LPSR counts only strictly ordered pairs, so it is biased against the heavily tied {tied}. {advice}"
 
 
 def _loss_unit(design: Design, options: Options) -> float:

@@ -1,5 +1,6 @@
 """The contract between the estimator and the solvers, and the tie rule."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,12 +42,23 @@ class SolverWork:
 
 
 @dataclass(frozen=True, slots=True)
+class Relaxation:
+    """What a two-stage method's linear programmes found."""
+
+    scores: Floats  # v, for the candidate columns in ascending order
+    objective: float | None = None
+    settled_by_ties: bool = False
+    tied_columns: tuple[int, ...] = ()  # so heavily tied that the programme is biased against them
+
+
+@dataclass(frozen=True, slots=True)
 class Solution:
     ranked: tuple[Support, ...]  # best first
     lower_bound: float
     status: Status
     work: SolverWork
     n_tied: int = 1  # how many of `ranked` share the best loss
+    relaxation: Relaxation | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,7 @@ class Problem:
     y: Floats  # in [0, 1], which the integer programme needs
     w: Floats
     unit: float  # what a loss of 1 here is in the user's units
+    weight_unit: float  # the same for a weight of 1
     loss: Loss
     s: int
     n_forced: int
@@ -103,6 +116,16 @@ class Problem:
     def support(self, choice: Iterable[int], loss: float) -> Support:
         columns, signs = zip(*sorted((int(self.column[c]), int(self.sign[c])) for c in choice))
         return Support(columns, signs, loss * self.unit)
+
+    def by_column(self, values: Floats) -> Floats:
+        """A value for each candidate, summed over each column's signs, with the columns ascending."""
+        return np.bincount(self.group, values)[np.argsort(self.column[self.starts[:-1]])].astype(np.float64)
+
+    def heuristic(self, choice: Sequence[int], relaxation: Relaxation, finished: bool = True) -> Solution:
+        ranked = (self.support(choice, self.evaluate(choice)),)
+        return Solution(
+            ranked, math.nan, "heuristic" if finished else "time_limit", SolverWork("linprog"), 1, relaxation
+        )
 
     def favourite(self) -> Choice:
         """The support that wins every tie."""
@@ -148,6 +171,7 @@ def pose(candidates: Candidates, y: Floats, w: Floats, loss: Loss, s: int) -> Pr
     np.subtract(ranks.max(axis=1, keepdims=True), ranks, out=ranks, where=sign[:, None] < 0)
     span = float(np.ptp(y)) or 1.0
     scaled_w = near_one(w)
+    weight_unit = float(w.max() / scaled_w.max())
     return Problem(
         ranks=ranks,
         column=candidates.column[order],
@@ -157,7 +181,8 @@ def pose(candidates: Candidates, y: Floats, w: Floats, loss: Loss, s: int) -> Pr
         name=candidates.name[order],
         y=(y - y.min()) / span,
         w=scaled_w,
-        unit=span * span * float(w.max() / scaled_w.max()),
+        unit=span * span * weight_unit,
+        weight_unit=weight_unit,
         loss=loss,
         s=s,
         n_forced=int(candidates.forced.sum()),

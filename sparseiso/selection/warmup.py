@@ -4,7 +4,6 @@ numba compiles on one core. So on a first run a second Python process fills the 
 while this one compiles the search's. If that process cannot run, they are compiled here afterwards.
 """
 
-import gc
 import os
 import subprocess
 import sys
@@ -15,6 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from sparseiso.core import jit
+from sparseiso.core.concordance import concordant_pairs
+from sparseiso.core.garbage import collector_paused
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.isotonic.monotone import fit_monotone
 from sparseiso.selection.problem import Candidates, pose
@@ -25,28 +26,22 @@ _LOCK = threading.Lock()
 
 
 def warm_up() -> None:
-    with _LOCK:
+    with _LOCK, collector_paused():
         _once()
 
 
 @cache
 def _once() -> None:
-    collecting = gc.isenabled()
-    gc.disable()  # the compiler makes millions of objects, and collecting them takes a tenth of its time
+    rank_columns(np.eye(2))  # shows whether the cache is filled
+    helper = _start_helper() if jit.compilations.seen else None
     try:
-        rank_columns(np.eye(2))  # shows whether the cache is filled
-        helper = _start_helper() if jit.compilations.seen else None
-        try:
-            _rehearse_search()
-            if helper is not None:
-                helper.wait()
-        finally:
-            if helper is not None:
-                helper.kill()
-        rehearse_fit()
+        _rehearse_search()
+        if helper is not None:
+            helper.wait()
     finally:
-        if collecting:
-            gc.enable()
+        if helper is not None:
+            helper.kill()
+    rehearse_fit()
 
 
 def _start_helper() -> subprocess.Popen[bytes] | None:
@@ -62,6 +57,7 @@ def _start_helper() -> subprocess.Popen[bytes] | None:
 
 def rehearse_fit() -> None:
     fit_monotone(np.eye(2), np.arange(2.0), np.ones(2))[0].predict(np.eye(2))
+    concordant_pairs(rank_columns(np.eye(2)), np.arange(2.0), np.ones(2))
 
 
 def _rehearse_search() -> None:
