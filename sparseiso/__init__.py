@@ -1,7 +1,8 @@
 """Exact sparse isotonic regression for wide data. Start with `sparse_isoreg`."""
 
 from sparseiso import datasets
-from sparseiso.api import sparse_isoreg
+from sparseiso.api import cv_sparse_isoreg, sparse_isoreg
+from sparseiso.compare import compare
 from sparseiso.core.errors import (
     ComparabilityWarning,
     DegeneracyWarning,
@@ -22,6 +23,8 @@ __all__ = [
     "SolverError",
     "SparseIsoWarning",
     "TimeLimitWarning",
+    "compare",
+    "cv_sparse_isoreg",
     "datasets",
     "sparse_isoreg",
 ]

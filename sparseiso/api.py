@@ -1,14 +1,19 @@
 """What users call to fit a sparse isotonic model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
 from sparseiso import estimator
+from sparseiso.core.arguments import one_of, seed
+from sparseiso.core.errors import InputError
 from sparseiso.formula.design import build_design, capture
-from sparseiso.formula.options import resolve
+from sparseiso.formula.options import possible_sizes, resolve
+from sparseiso.inference.tuning import CHOICES
 from sparseiso.results.isotonic import SparseIsoResults, label_fit
+from sparseiso.results.tuning import Tuning
 
 
 def sparse_isoreg(
@@ -24,10 +29,15 @@ def sparse_isoreg(
     missing: str = "drop",
     include: Sequence[str] | str = (),
     screen: int | None = None,
+    bins: int | None = None,
+    smooth: bool = False,
     n_best: int = 10,
+    average: int = 1,
     solver: str = "auto",
     presolve: bool = True,
     time_limit: float | None = 60,
+    n_jobs: int = -1,
+    progress: bool | None = None,
     random_state: Any = 0,
     eval_env: Any = 0,
 ) -> SparseIsoResults:
@@ -59,8 +69,15 @@ def sparse_isoreg(
         Predictors forced into the support. They count toward `s` and `screen`.
     screen : int, optional
         Keep only this many candidates, by absolute rank correlation.
+    bins : int, optional
+        Select on this many quantile bins of each predictor, which regularises. The final fit is on the raw values.
+    smooth : bool
+        Trade the exact least-squares fit for a smoother monotone one that predicts better on small samples, and
+        choose among the best supports by that fit.
     n_best : int
         How many of the best supports to rank.
+    average : int
+        Fitted values and predictions are the mean over this many best supports. ``selected`` is still the best.
     solver : {"auto", "cbc", "search"}
         "search" is the exact branch and bound. "cbc" hands the columns that it leaves to the integer programme,
         and "auto" does so when that is quick.
@@ -68,6 +85,10 @@ def sparse_isoreg(
         With False, CBC gets the whole integer programme, which is very slow.
     time_limit : float or None
         Seconds for the selection. After that, the best support so far is fitted, with a warning.
+    n_jobs : int
+        Workers for the search and for resampling; -1 is all cores. A finished result never depends on it.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only on long work.
     random_state : int, Generator or None
         Seeds the batches of "slpsr-batch", and any resampling of the result.
     eval_env : int or patsy.EvalEnvironment
@@ -93,10 +114,75 @@ def sparse_isoreg(
         loss=loss,
         include=include,
         screen=screen,
+        bins=bins,
+        smooth=smooth,
         n_best=n_best,
+        average=average,
         solver=solver,
         presolve=presolve,
         time_limit=time_limit,
+        n_jobs=n_jobs,
+        progress=progress,
         random_state=random_state,
     )
     return label_fit(design, options, estimator.fit(design.sample, options))
+
+
+_DEFAULT_SIZES = range(1, 6)
+
+
+def cv_sparse_isoreg(
+    formula: str,
+    data: pd.DataFrame,
+    s: int | Iterable[int] = _DEFAULT_SIZES,
+    *,
+    bins: int | Iterable[int | None] | None = None,
+    average: int | Iterable[int] = 1,
+    rule: str = "min",
+    cv: Any = 10,
+    repeats: int = 1,
+    groups: Any = None,
+    weights: Any = None,
+    positive: Any = None,
+    missing: str = "drop",
+    eval_env: Any = 0,
+    **arguments: Any,
+) -> Tuning:
+    """Choose `s`, `bins` and `average` by cross-validation, and fit the choice.
+
+    Parameters
+    ----------
+    s, bins, average
+        One value or several. Every combination is tried on the same folds. The default for `s` is cut down to the
+        sizes that the formula, `include` and `screen` allow.
+    rule : {"min", "1se"}
+        The least error, or the smallest `s` within one standard error of it.
+    cv, repeats, groups
+        As for ``cross_validate``.
+    formula, data, weights, positive, missing, eval_env, **arguments
+        As for `sparse_isoreg`.
+
+    Returns
+    -------
+    Tuning
+        With ``table``, ``best_s``, ``best_fit``, ``nested()`` and ``summary()``.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> si.cv_sparse_isoreg("mpg ~ weight + year", si.datasets.load("auto"), cv=3).best_s
+    2
+    """
+    design = build_design(formula, data, capture(eval_env), weights=weights, positive=positive, missing=missing)
+    sizes = possible_sizes(design, s, arguments.get("include"), arguments.get("screen")) if s is _DEFAULT_SIZES else s
+    arguments["random_state"] = seed(arguments.get("random_state", 0))
+    settings = product(_several("s", sizes), _several("bins", bins), _several("average", average))
+    grid = [resolve(design, size, bins=b, average=a, **arguments) for size, b, a in settings]
+    return Tuning(design, grid, one_of("rule", rule, CHOICES), cv, repeats, groups)
+
+
+def _several(name: str, value: Any) -> list[Any]:
+    values = list(dict.fromkeys(value)) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not values:
+        raise InputError(f"{name}={value!r} is empty. Give at least one value.")
+    return values

@@ -1,18 +1,31 @@
 """The whole method on arrays: orient, screen, select, fit."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from sparseiso.core.parallel import Deadline, Workers
-from sparseiso.core.ranks import rank_columns, rank_correlations
-from sparseiso.core.sample import Floats, Ints, Sample
+from sparseiso.core.parallel import SERIAL, Deadline, Workers
+from sparseiso.core.ranks import quantile_bins, rank_columns, rank_correlations
+from sparseiso.core.sample import Bools, Floats, Ints, Sample, as_counts
+from sparseiso.isotonic.grids import GridAverage, fit_grids
 from sparseiso.isotonic.monotone import Monotone, Rule, fit_monotone
+from sparseiso.linear.trend import Trend, fit_trend
 from sparseiso.selection.ipir import Solver, solve_ipir
 from sparseiso.selection.lpsr import solve_lpsr
-from sparseiso.selection.problem import DECIMALS, Candidates, Loss, Problem, Solution, natural_signs, pose
+from sparseiso.selection.problem import (
+    DECIMALS,
+    Candidates,
+    Loss,
+    Problem,
+    Solution,
+    Support,
+    natural_signs,
+    null_loss,
+    pose,
+)
 from sparseiso.selection.slpsr import solve_slpsr
 from sparseiso.selection.warmup import warm_up
 
@@ -21,6 +34,7 @@ METHODS: tuple[Method, ...] = ("ipir", "lpsr", "slpsr", "slpsr-batch")
 
 AUTO, BOTH = 2, 0
 SIGNS = {"auto": AUTO, "increasing": 1, "decreasing": -1, "both": BOTH}
+SHORTLIST = 25  # supports among which a smoothed fit chooses
 
 
 @dataclass(frozen=True)
@@ -28,27 +42,39 @@ class Options:
     """Checked settings. Columns are positions in the sample."""
 
     s: int
-    method: Method
     signs: Ints  # (d,): values of SIGNS
     name_order: Ints  # (d,): the place of each name in sorted order, for the tie rule
     loss: Loss
-    include: tuple[int, ...]
-    screen: int | None
-    n_best: int
-    solver: Solver
-    presolve: bool
-    time_limit: float | None
-    seed: int
-    workers: Workers
+    method: Method = "ipir"
+    include: tuple[int, ...] = ()
+    screen: int | None = None
+    bins: int | None = None
+    smooth: bool = False
+    n_best: int = 1
+    average: int = 1
+    solver: Solver = "search"
+    presolve: bool = True
+    time_limit: float | None = None
+    seed: int = 0
+    workers: Workers = SERIAL
+
+    def for_refits(self) -> "Options":
+        """The same estimator, without the work that only a summary needs."""
+        return replace(self, solver="search", presolve=True, n_best=self.average, workers=SERIAL)
 
 
 @dataclass(frozen=True)
 class Member:
-    """The exact fit on one support."""
+    """The fit on one support, as a function of the signed columns. A smoothed one is half grids and half trend."""
 
     columns: tuple[int, ...]
     signs: tuple[int, ...]
-    function: Monotone  # of the signed columns
+    function: Monotone | GridAverage
+    trend: Trend | None = None
+
+    def predict(self, points: Floats, rule: Rule) -> Floats:
+        values = self.function.predict(points, rule)
+        return values if self.trend is None else (values + self.trend.predict(points)) / 2
 
 
 @dataclass(frozen=True)
@@ -66,8 +92,7 @@ class Predictor:
         """Predictions from `values`, which holds the used columns only."""
         total = np.zeros(len(values))
         for member in self.members:
-            points = values[:, np.searchsorted(self.used, member.columns)] * member.signs
-            total += member.function.predict(points, rule)
+            total += member.predict(values[:, np.searchsorted(self.used, member.columns)] * member.signs, rule)
         return total / len(self.members)
 
 
@@ -78,6 +103,14 @@ class Estimate:
     fitted: Floats
     candidates: Ints  # the columns left after screening, ascending
 
+    @property
+    def selected(self) -> tuple[int, ...]:
+        return self.solution.ranked[0].columns
+
+    @property
+    def stopped(self) -> bool:
+        return self.solution.status == "time_limit"
+
     def predict(self, X: Floats) -> Floats:
         return self.predictor.predict(X[:, self.predictor.used])
 
@@ -86,19 +119,23 @@ def fit(sample: Sample, options: Options) -> Estimate:
     warm_up()
     deadline = Deadline(options.time_limit)
     candidates = _candidates(sample, options)
-    problem = pose(candidates, sample.y, sample.w, options.loss, options.s)
-    solution = _select(problem, options, deadline)
-    best = solution.ranked[0]
-    function, fitted = fit_monotone(sample.X[:, best.columns] * best.signs, sample.y, sample.w)
-    return Estimate(solution, Predictor((Member(best.columns, best.signs, function),)), fitted, candidates.column)
+    solution = _select(pose(candidates, sample.y, sample.w, options.loss, options.s), options, deadline)
+    if options.smooth:
+        solution, fits = _smooth_and_rerank(sample, solution, options.n_best)
+    else:
+        fits = [_fit_exactly(sample, support) for support in solution.ranked[: options.average]]
+    members, fitted = zip(*fits[: options.average])
+    return Estimate(solution, Predictor(members), np.sum(fitted, axis=0) / len(fitted), candidates.column)
 
 
-def _select(problem: Problem, options: Options, deadline: Deadline) -> Solution:
-    if options.method == "ipir":
-        return solve_ipir(problem, options.n_best, options.solver, options.presolve, deadline, options.workers)
-    if options.method == "lpsr":
-        return solve_lpsr(problem, deadline)
-    return solve_slpsr(problem, options.seed if options.method == "slpsr-batch" else None)
+def natural_loss(sample: Sample) -> Loss:
+    return "misclassification" if sample.binary else "squared"
+
+
+def screened(correlation: Floats, name_order: Ints, keep: int, forced: Bools | None = None) -> Ints:
+    """The `keep` columns of largest absolute correlation, forced ones first; ascending."""
+    keys = name_order, -np.abs(correlation).round(DECIMALS)
+    return np.sort(np.lexsort(keys if forced is None else (*keys, ~forced))[:keep])
 
 
 def _candidates(sample: Sample, options: Options) -> Candidates:
@@ -109,9 +146,46 @@ def _candidates(sample: Sample, options: Options) -> Candidates:
     forced[list(options.include)] = True
     keep = np.arange(len(ranks))
     if options.screen is not None and options.screen < len(ranks):
-        keep = np.sort(
-            np.lexsort((options.name_order, -np.abs(correlation).round(DECIMALS), ~forced))[: options.screen]
-        )
+        keep = screened(correlation, options.name_order, options.screen, forced)
         ranks = ranks[keep]
+    if options.bins is not None:
+        ranks = quantile_bins(ranks, sample.w, options.bins)
     signs = np.where(options.signs == AUTO, natural_signs(correlation), options.signs)
     return Candidates(ranks, keep, correlation[keep], signs[keep], forced[keep], options.name_order[keep])
+
+
+def _select(problem: Problem, options: Options, deadline: Deadline) -> Solution:
+    if options.method == "ipir":
+        n_best = max(SHORTLIST, options.average) if options.smooth else options.n_best
+        return solve_ipir(problem, n_best, options.solver, options.presolve, deadline, options.workers)
+    if options.method == "lpsr":
+        return solve_lpsr(problem, deadline)
+    return solve_slpsr(problem, options.seed if options.method == "slpsr-batch" else None)
+
+
+def _fit_exactly(sample: Sample, support: Support) -> tuple[Member, Floats]:
+    function, fitted = fit_monotone(sample.X[:, support.columns] * support.signs, sample.y, sample.w)
+    return Member(support.columns, support.signs, function), fitted
+
+
+def _fit_smoothly(sample: Sample, support: Support) -> tuple[Member, Floats]:
+    points, w = sample.X[:, support.columns] * support.signs, as_counts(sample.w)
+    grids, fitted = fit_grids(points, sample.y, w)
+    trend = fit_trend(replace(sample, X=points, w=w))
+    return Member(support.columns, support.signs, grids, trend), (fitted + trend.predict(points)) / 2
+
+
+def _smooth_and_rerank(sample: Sample, solution: Solution, n_best: int) -> tuple[Solution, list[tuple[Member, Floats]]]:
+    """A stiffer fit flatters a support less than the exact one, so its loss is the better guide among the leaders."""
+    fits = [_fit_smoothly(sample, support) for support in solution.ranked]
+    losses = np.array([sample.w @ (sample.y - fitted) ** 2 for _, fitted in fits])
+    relative = (losses / (null_loss(sample.y, sample.w, "squared") or 1.0)).round(DECIMALS)
+    order = np.argsort(relative, kind="stable")[:n_best]
+    reranked = replace(
+        solution,
+        ranked=tuple(replace(solution.ranked[k], loss=float(losses[k])) for k in order),
+        lower_bound=math.nan,
+        status="time_limit" if solution.status == "time_limit" else "heuristic",
+        n_tied=int((relative[order] == relative.min()).sum()),
+    )
+    return reranked, [fits[k] for k in order]

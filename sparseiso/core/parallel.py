@@ -10,6 +10,9 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
+from sparseiso.core.arguments import flag, whole_number
+from sparseiso.core.errors import InputError
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -22,6 +25,13 @@ class Workers:
 
     n_jobs: int = -1
     progress: bool | None = None  # None: show a bar once the work has proved long
+
+    @classmethod
+    def checked(cls, n_jobs: object, progress: object) -> "Workers":
+        count = -1 if n_jobs is None else whole_number("n_jobs", n_jobs, -1024, 100_000)
+        if count == 0:
+            raise InputError("n_jobs=0 leaves no workers. Use a positive number, or -1 for all cores.")
+        return cls(count, None if progress is None else flag("progress", progress))
 
     def pool(self, **settings: Any) -> Parallel:
         # Kernels release the GIL, so threads are the default; joblib.parallel_config overrides the preference.

@@ -25,6 +25,16 @@ def midrank_shares(ranks: Ints, w: Floats) -> Floats:
     return (np.cumsum(mass) - mass / 2) / mass.sum()
 
 
+def quantile_bins(ranks: Ints, w: Floats, bins: int) -> Ints:
+    """Each row of `ranks` cut into bins of about equal weight. One with no more values than bins is left alone."""
+    binned = ranks.copy()
+    for column in binned:
+        if column.max() >= bins:
+            place = np.minimum(np.floor((midrank_shares(column, w) * bins).round(10)), bins - 1)
+            column[:] = np.unique(place, return_inverse=True)[1][column]
+    return binned
+
+
 def rank_correlations(ranks: Ints, y: Floats, w: Floats) -> Floats:
     """Spearman's correlation of each row of `ranks` with y; 0 where either is constant."""
     w = near_one(w)

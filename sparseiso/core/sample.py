@@ -19,13 +19,23 @@ class Sample:
     y: Floats  # (n,); 0 or 1 when binary
     w: Floats  # (n,)
     binary: bool
+    groups: Ints | None = None  # rows with the same code stay in one fold
 
     @property
     def n(self) -> int:
         return len(self.y)
 
+    @property
+    def strata(self) -> Ints | None:
+        """The classes that resampling keeps in proportion."""
+        return self.y.astype(int) if self.binary else None
+
     def take(self, rows: Ints | Bools) -> Self:
-        return replace(self, X=self.X[rows], y=self.y[rows], w=self.w[rows])
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], w=self.w[rows], groups=groups)
+
+    def without_predictors(self) -> Self:
+        return replace(self, X=np.empty((self.n, 0)))
 
 
 def near_one(w: Floats) -> Floats:
@@ -36,3 +46,8 @@ def near_one(w: Floats) -> Floats:
 def is_positive(probability: Floats, threshold: float = 0.5) -> Bools:
     """At least `threshold`, allowing for the rounding of a mean that is exactly on it."""
     return probability >= threshold - 1e-12
+
+
+def as_counts(w: Floats) -> Floats:
+    """Weights that can be read as numbers of rows: unchanged, unless they average less than 1."""
+    return w / min(1.0, float(w.mean()))

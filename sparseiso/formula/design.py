@@ -34,6 +34,7 @@ class Design:
     idle_X: Floats  # the complete rows of weight 0
     idle_y: Floats
     weights: str | None  # the column's name; "" for an array
+    spare: pd.DataFrame  # unused columns, as codes, for groups= to name
 
     @cached_property
     def names(self) -> list[str]:
@@ -108,6 +109,7 @@ def build_design(
     if not used.any():
         raise InputError("weights is zero on every complete row. Give at least two rows a positive weight.")
     source, *sources = (s if isinstance(s, str) else s.learn(frame, np.flatnonzero(used)) for s in (source, *sources))
+    spare = _spare_columns(frame, sources)
     if not complete.all():
         frame, w = Frame(frame.data[complete]), w[complete]
     terms, directions = _learn_terms(pieces, sources, frame)
@@ -120,6 +122,7 @@ def build_design(
         index=data.index,  # type: ignore[attr-defined]
         complete=complete, weighted=w > 0, idle_X=X[w == 0], idle_y=y[w == 0],
         weights=None if weights is None else weights if isinstance(weights, str) else "",
+        spare=spare,
     )  # fmt: skip
 
 
@@ -141,6 +144,21 @@ def _check_predictors(pieces: list[Piece], sources: list[Source], response: Sour
             raise InputError(
                 f"The predictor {piece.name!r} is made from the response. Remove it from the right-hand side."
             )
+
+
+def _spare_columns(frame: Frame, sources: list[Source], most: int = 50) -> pd.DataFrame:
+    """Codes, not values, so that a pickled fit carries no identifiers. Of very many, floats are the first to go."""
+    used, dtypes = {name for source in sources for name in columns_of(source)}, frame.data.dtypes.tolist()
+    names = sorted(
+        (name for name in frame.names if name not in used), key=lambda n: dtypes[frame.position[n]] == "float64"
+    )
+    codes = {
+        name: pd.factorize(frame[name].astype(str) if frame[name].dtype == object else frame[name])[0]
+        for name in names[:most]
+    }
+    return pd.DataFrame(
+        {name: np.where(frame[name].isna(), np.nan, code) for name, code in codes.items()}, frame.data.index
+    )
 
 
 def _complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) -> Bools:

@@ -11,7 +11,7 @@ from sparseiso.core.errors import InputError
 from sparseiso.core.limits import MAX_N_BEST, MAX_S
 from sparseiso.core.parallel import Workers
 from sparseiso.core.sample import Ints
-from sparseiso.estimator import BOTH, METHODS, SIGNS, Options
+from sparseiso.estimator import BOTH, METHODS, SIGNS, Options, natural_loss
 from sparseiso.formula.design import Design
 from sparseiso.selection.ipir import SOLVERS
 from sparseiso.selection.problem import Loss
@@ -26,37 +26,51 @@ def resolve(
     loss: object = "auto",
     include: Any = (),
     screen: object = None,
+    bins: object = None,
+    smooth: object = False,
     n_best: object = 10,
+    average: object = 1,
     solver: object = "auto",
     presolve: object = True,
     time_limit: object = 60,
+    n_jobs: object = -1,
+    progress: object = None,
     random_state: object = 0,
 ) -> Options:
-    names = (
-        []
-        if include is None
-        else include
-        if isinstance(include, Iterable) and not isinstance(include, str)
-        else [include]
-    )
     options = Options(
         s=whole_number("s", s),
         method=one_of("method", method, METHODS),
         signs=_signs(design, direction),
         name_order=design.name_order,
-        loss=_loss(design, loss),
-        include=tuple(sorted(set(design.locate("include", names)))),
+        loss=_loss(design, "squared" if flag("smooth", smooth) and loss == "auto" else loss),
+        include=_forced(design, include),
         screen=None if screen is None else whole_number("screen", screen),
-        n_best=whole_number("n_best", n_best, 1, MAX_N_BEST),
+        bins=None if bins is None else whole_number("bins", bins, 2),
+        smooth=flag("smooth", smooth),
+        n_best=max(whole_number("n_best", n_best, 1, MAX_N_BEST), whole_number("average", average, 1, MAX_N_BEST)),
+        average=whole_number("average", average),
         solver=one_of("solver", solver, SOLVERS),
         presolve=flag("presolve", presolve),
         time_limit=None if time_limit in (None, np.inf) else number_between("time_limit", time_limit, 0),
         seed=seed(random_state),
-        workers=Workers(),
+        workers=Workers.checked(n_jobs, progress),
     )
     _check_sizes(options)
     _check_combinations(options)
     return options
+
+
+def possible_sizes(design: Design, sizes: Iterable[int], include: Any, screen: object) -> list[int]:
+    most = min(len(design.terms), MAX_S if screen is None else whole_number("screen", screen))
+    least = len(_forced(design, include))
+    return [s for s in sizes if least <= s <= most] or [least]
+
+
+def _forced(design: Design, include: Any) -> tuple[int, ...]:
+    if include is None:
+        return ()
+    names = include if isinstance(include, Iterable) and not isinstance(include, str) else [include]
+    return tuple(sorted(set(design.locate("include", names))))
 
 
 def _check_sizes(options: Options) -> None:
@@ -86,6 +100,20 @@ def _check_combinations(options: Options) -> None:
             "method='lpsr' cannot take direction='both': a column and its negation together satisfy nearly every "
             "pair, and the linear programme has no way to forbid that. Use direction='auto', or method='slpsr'."
         )
+    if options.smooth and options.loss != "squared":
+        raise InputError(
+            "smooth=True chooses by squared loss, so it cannot take loss='misclassification'. Use loss='auto'."
+        )
+    if options.average > 1 and (options.method != "ipir" or not options.presolve):
+        cause = "presolve=False" if options.method == "ipir" else f"method={options.method!r}"
+        raise InputError(
+            f"average={options.average} needs ranked supports, and {cause} gives only one. Leave one of them out."
+        )
+    if options.average > 1 and (options.signs == BOTH).any():
+        raise InputError(
+            f"average={options.average} cannot take direction='both': the supports could disagree on a sign, and their "
+            "mean would not be monotone. Use direction='auto'."
+        )
     if options.solver == "search" and not options.presolve:
         raise InputError(
             "presolve=False with solver='search' leaves no solver: the search is the presolve. Use solver='cbc'."
@@ -99,7 +127,7 @@ def _loss(design: Design, loss: object) -> Loss:
             f"loss='misclassification' needs a two-valued response, but {design.response.name!r} is not one. "
             "Use loss='squared'."
         )
-    return "misclassification" if loss != "squared" and design.sample.binary else "squared"
+    return "squared" if loss == "squared" else natural_loss(design.sample)
 
 
 def _signs(design: Design, direction: object) -> Ints:

@@ -10,6 +10,7 @@ from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.core.sample import Floats, Sample, is_positive, near_one
 from sparseiso.estimator import Member
 from sparseiso.isotonic.frontier import minimal_rows
+from sparseiso.isotonic.monotone import Monotone
 
 # Dependence and ties are looked for among the selected predictors and this many others, on this many rows.
 _OTHER_COLUMNS, _ROWS = 200, 2000
@@ -46,7 +47,7 @@ def _irregularities(X: Floats, s: int) -> tuple[int, int, float | None]:
 
 
 def _classifier(sample: Sample, member: Member, fitted: Floats) -> tuple[int, int, int]:
-    if not sample.binary:
+    if not sample.binary or not isinstance(member.function, Monotone):
         return 0, 0, 0
     function, errors = member.function, int((is_positive(fitted) != sample.y).sum())
     positive = is_positive(function.levels)

@@ -10,12 +10,12 @@ from sparseiso.inference import bounds
 from sparseiso.inference.evidence import Evidence
 from sparseiso.isotonic.monotone import RULES
 from sparseiso.results.record import Record
-from sparseiso.results.tables import Summary, Table
+from sparseiso.results.tables import Report, Summary, Table
 
 _TITLES = {"l2_error": "Theorem 1", "support_recovery": "Theorem 2", "prediction_error": "The error bound"}
 
 
-class BoundReport:
+class BoundReport(Report):
     """Returned by ``consistency_bound``.
 
     Attributes
@@ -69,9 +69,6 @@ class BoundReport:
         corners = {"min": [lower], "max": [upper], "blend": [lower, upper]}[rule]
         d = self._record.n_predictors  # before screening; the bound counts the signs itself
         return bounds.compression_bound(self._n, d, self._s, corners, self._evidence.errors, self._alpha)
-
-    def __repr__(self) -> str:
-        return self.summary().as_text()
 
     def summary(self) -> Summary:
         """The table, with what it means in plain words."""
@@ -175,11 +172,13 @@ def _obstacles(record: Record, rule: str) -> dict[str, list[str]]:
     always = {
         "the rows are weighted": record.rows.weights is not None and not record.rows.unit_weights,
         "a term's definition was learnt from the data": record.learnt_terms,
+        "the fit is averaged or smoothed": record.average > 1 or record.smooth,
     }
     paper = always | {
         "it is for the noisy output model, loss='squared'": record.loss != "squared",
         "directions were estimated": record.signs_estimated,
         "the candidates were screened": record.n_candidates < record.n_predictors,
+        "the predictors were binned": record.bins is not None,
         "predictors were forced in": bool(record.include),
     }
     reasons = {

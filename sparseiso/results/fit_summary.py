@@ -1,9 +1,12 @@
 """The words and tables of a sparse isotonic fit's summary."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator
 
 import pandas as pd
 
+from sparseiso.estimator import SHORTLIST
 from sparseiso.formula.terms import Response
 from sparseiso.results.model import Model
 from sparseiso.results.record import NamedSupport, Record, Rows
@@ -15,6 +18,12 @@ _SUPPORTS_SHOWN = 5
 def summarise(record: Record, model: Model, tidy: pd.DataFrame, bounds: str) -> Summary:
     headings = ["direction", "rank corr.", "loss if dropped", "effect"]
     tables = [_header(record, model.response), Table.of_frame(tidy.set_axis(headings, axis=1))]
+    if record.average > 1:
+        uses = Counter(
+            use for support in record.supports[: record.average] for use in zip(support.terms, support.directions)
+        )
+        shares = [(name, way, f"{count / record.average:.0%}") for (name, way), count in uses.most_common()]
+        tables.append(Table(shares, ["used by the averaged fit", "direction", f"share of {record.average} supports"]))
     if len(record.supports) > 1:
         shown = enumerate(record.supports[:_SUPPORTS_SHOWN], 1)
         rows = [(rank, support.objective, signed_names(support)) for rank, support in shown]
@@ -58,7 +67,7 @@ def _header(record: Record, response: Response) -> Table:
         ("Status", record.status.replace("_", " ")),
     ]
     right: list[tuple[str, object]] = [("Loss", record.loss), ("Objective", record.supports[0].objective)]
-    if record.method == "ipir":
+    if not math.isnan(record.lower_bound):
         right.append(("Lower bound", record.lower_bound))
     if record.lp_objective is not None:
         right.append(("LP objective", record.lp_objective))
@@ -76,6 +85,18 @@ def _notes(record: Record, model: Model) -> Iterator[str]:
     yield formula_note(record.formula)
     yield proof(record)
     yield from record.lp_doubts
+    if record.smooth:
+        yield (
+            "The fit is smoothed: half a mean of isotonic fits on shifted grids, and half a monotone linear "
+            "trend. The losses shown are its own."
+        )
+    if record.bins is not None and not record.smooth:
+        yield (
+            f"Supports were selected, and their losses are given, on {record.bins} quantile bins of each "
+            "predictor. The final fit is on the raw values."
+        )
+    if record.average > 1:
+        yield f"Fitted values, predictions and R-squared are those of the mean over the {record.average} best supports."
     if record.n_tied > 1:
         yield (
             f"{'At least ' * (record.n_tied == record.n_best)}{record.n_tied} supports tie for the least loss. The one "
@@ -91,7 +112,7 @@ def _notes(record: Record, model: Model) -> Iterator[str]:
     yield "effect: the change in the mean prediction from a predictor's 10th to its 90th percentile."
     yield (
         "The fit statistics are in-sample and follow a selection, so they overstate how well new data will be "
-        "predicted."
+        "predicted. cross_validate() gives an honest estimate."
     )
 
 
@@ -102,11 +123,12 @@ def proof(record: Record) -> str:
         among = f"the {record.n_candidates:,} screened"
     if record.include:
         among += f", with {', '.join(record.include)} forced in"
-    if record.method != "ipir":
+    if record.method != "ipir" or record.smooth:
+        how = "linprog chose the support"
+        if record.method == "ipir":
+            how = f"the smoothed fit chose from the {max(SHORTLIST, record.average)} supports of least isotonic loss"
         stopped = " The time limit stopped it early; use screen= or raise time_limit." * (record.status == "time_limit")
-        return (
-            f"Not proved optimal: linprog chose the support among {among}.{stopped} The fit on that support is exact."
-        )
+        return f"Not proved optimal: {how} among {among}.{stopped}"
     if record.status == "time_limit":
         solver = "CBC" if record.solver == "cbc" else "the search"
         ruled_out = (

@@ -1,32 +1,42 @@
 """The result of `sparse_isoreg`."""
 
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import pandas as pd
 
+from sparseiso import estimator
 from sparseiso.core.arguments import one_of
 from sparseiso.core.errors import ComparabilityWarning, DegeneracyWarning, TimeLimitWarning, warn
 from sparseiso.core.sample import Floats
 from sparseiso.estimator import Estimate, Options
 from sparseiso.formula.design import Design
+from sparseiso.formula.frame import Frame
+from sparseiso.inference.conformal import Calibration, calibrate
 from sparseiso.inference.evidence import Evidence, gather
 from sparseiso.isotonic.monotone import RULES
 from sparseiso.results import fit_summary
+from sparseiso.results.base import FittedModel
 from sparseiso.results.bound_report import BoundReport, digest
 from sparseiso.results.model import Model, check_classes, classify, predict_rows
+from sparseiso.results.permutation import PermutationTest
+from sparseiso.results.prediction import Prediction, fold_predictions
 from sparseiso.results.record import Record, Role, record_fit, roles
+from sparseiso.results.stability import Stability
 from sparseiso.results.tables import Summary
+from sparseiso.results.training import Training
 
 
 @dataclass(frozen=True)
-class Training:
-    design: Design
+class Source:
+    """What a fit was made from. A saved model has none of it."""
+
+    training: Training
     options: Options
     fitted: Floats
 
 
-class SparseIsoResults:
+class SparseIsoResults(FittedModel):
     """A sparse isotonic fit, as returned by `sparse_isoreg`.
 
     Examples
@@ -38,8 +48,14 @@ class SparseIsoResults:
     (['dose'], [1.0, 3.0, 3.0, 5.0])
     """
 
-    def __init__(self, record: Record, model: Model, training: Training) -> None:
-        self._record, self._model, self._training = record, model, training
+    def __init__(self, record: Record, model: Model, source: Source | None) -> None:
+        super().__init__(model.response, record.rows, None if source is None else source.training)
+        self._record, self._model, self._source = record, model, source
+
+    def _made_from(self, purpose: str) -> tuple[Design, Options, Floats]:
+        design = self._data(purpose).design
+        assert self._source is not None
+        return design, self._source.options, self._source.fitted
 
     def __repr__(self) -> str:
         chosen = fit_summary.signed_names(self._record.supports[0])
@@ -96,11 +112,6 @@ class SparseIsoResults:
         return self._record.lp_objective
 
     @property
-    def nobs(self) -> int:
-        """The number of complete rows of positive weight."""
-        return self._record.rows.nobs
-
-    @property
     def ssr(self) -> float:
         """The weighted sum of squared residuals."""
         return self._record.ssr
@@ -109,18 +120,6 @@ class SparseIsoResults:
     def rsquared(self) -> float:
         """The in-sample share of the weighted variance that is explained."""
         return 1 - self._record.ssr / self._record.tss
-
-    @property
-    def fittedvalues(self) -> pd.Series:
-        """The least-squares fit at each complete row; probabilities for a 0/1, boolean or text response."""
-        return self.predict()
-
-    @property
-    def resid(self) -> pd.Series:
-        """The response minus `fittedvalues`."""
-        design = self._training.design
-        observed = design.on_complete_rows(design.sample.y, design.idle_y)
-        return design.response.in_units(observed) - self.fittedvalues.to_numpy()
 
     def predict(self, newdata: pd.DataFrame | None = None, rule: str = "blend") -> pd.Series:
         """Predict the response.
@@ -146,16 +145,17 @@ class SparseIsoResults:
         threshold = check_classes(self._model.response, threshold)
         return classify(self._model.response, self._predict(newdata, rule), threshold)
 
-    def _predict(self, newdata: pd.DataFrame | None, rule: str) -> pd.Series:
+    def _predict(self, newdata: pd.DataFrame | None, rule: str = "blend") -> pd.Series:
         rule, predictor = one_of("rule", rule, RULES), self._model.predictor
         if newdata is not None:
             return predict_rows(self._model.terms, newdata, lambda values: predictor.predict(values, rule))
-        design = self._training.design
-        return design.on_complete_rows(self._training.fitted, predictor.predict(design.idle_X[:, predictor.used], rule))
+        design, _, fitted = self._made_from("Predicting without newdata")
+        return design.on_complete_rows(fitted, predictor.predict(design.idle_X[:, predictor.used], rule))
 
     @cached_property
     def _roles(self) -> tuple[Role, ...]:
-        return roles(self._training.design, self._training.options, self._model.predictor)
+        design, options, _ = self._made_from("tidy")
+        return roles(design, options, self._model.predictor)
 
     def tidy(self) -> pd.DataFrame:
         """A row for each selected predictor.
@@ -177,7 +177,8 @@ class SparseIsoResults:
 
     @cached_property
     def _evidence(self) -> Evidence:
-        return gather(self._training.design.sample, self._model.predictor.members[0], self._training.fitted)
+        design, _, fitted = self._made_from("consistency_bound")
+        return gather(design.sample, self._model.predictor.members[0], fitted)
 
     def consistency_bound(
         self, eps: float = 0.1, alpha: float = 0.05, rule: str = "min", p1: float | None = None
@@ -202,8 +203,36 @@ class SparseIsoResults:
         """
         return BoundReport(self._record, self._evidence, eps, alpha, rule, p1)
 
+    def stability(self, n_resamples: int = 100) -> Stability:
+        """Repeat the whole selection on random halves of the rows. Has ``frequencies`` and ``supports``."""
+        return Stability(self._data("stability"), self.selected, n_resamples)
 
-def label_fit(design: Design, options: Options, estimate: Estimate) -> SparseIsoResults:
+    def permutation_test(self, n_permutations: int = 199) -> PermutationTest:
+        """Test whether the whole pipeline predicts better than on permuted responses. Has ``pvalue``."""
+        return PermutationTest(self._data("permutation_test"), n_permutations)
+
+    def get_prediction(self, newdata: pd.DataFrame) -> Prediction:
+        """Predictions whose ``summary_frame(alpha)`` has the range of the rules and, for a numeric response, intervals.
+
+        The intervals come from ten refits of the whole pipeline, so `newdata` needs the columns that those select.
+        """
+        newdata = Frame(newdata, "newdata").data
+        names = {"mean": "blend", "rule_min": "min", "rule_max": "max"}
+        rules = pd.DataFrame(
+            {name: self.predict(newdata, rule).to_numpy() for name, rule in names.items()}, newdata.index
+        )
+        if self._response.classes is not None:
+            return Prediction(rules)
+        centres = fold_predictions(self._data("A prediction interval").design, self._calibration, newdata)
+        return Prediction(rules, self._calibration, centres)
+
+    @cached_property
+    def _calibration(self) -> Calibration:
+        training = self._data("A prediction interval")
+        return calibrate(training.design.sample, training.refit, training.seed, training.workers)
+
+
+def label_fit(design: Design, options: Options, estimate: Estimate, caveats: tuple[str, ...] = ()) -> SparseIsoResults:
     """The result of a fit, with a warning for each way in which it is weaker than it looks."""
     record = record_fit(design, options, estimate)
     if record.status == "time_limit":
@@ -213,4 +242,6 @@ def label_fit(design: Design, options: Options, estimate: Estimate) -> SparseIso
     if record.few_comparable:
         warn(fit_summary.comparability(record), ComparabilityWarning)
     model = Model(design.response, tuple(design.terms[k] for k in estimate.predictor.used), estimate.predictor)
-    return SparseIsoResults(record, model, Training(design, options, estimate.fitted))
+    refit = partial(estimator.fit, options=options.for_refits())
+    training = Training(design, refit, options.s, options.screen, options.seed, options.workers, caveats)
+    return SparseIsoResults(record, model, Source(training, options, estimate.fitted))

@@ -46,6 +46,9 @@ class Record:
     signs_estimated: bool
     signs_searched: bool
     learnt_terms: bool
+    bins: int | None
+    smooth: bool
+    average: int  # the number of supports that were there to be averaged
     n_best: int
     method: str
     loss: str
@@ -111,6 +114,9 @@ def record_fit(design: Design, options: Options, estimate: Estimate) -> Record:
         signs_estimated=bool((options.signs == AUTO).any()),
         signs_searched=bool((options.signs == BOTH).any()),
         learnt_terms=any(term.learnt for term in design.terms),
+        bins=options.bins,
+        smooth=options.smooth,
+        average=len(estimate.predictor.members),
         n_best=options.n_best,
         method=options.method,
         loss=options.loss,

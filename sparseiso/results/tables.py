@@ -196,3 +196,16 @@ class Summary:
 
     __str__ = __repr__ = as_text
     _repr_html_ = as_html
+
+
+class Report:
+    """A result that shows its summary when it is printed, or displayed in a notebook."""
+
+    def summary(self) -> Summary:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return self.summary().as_text()
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()

@@ -1,0 +1,72 @@
+"""Simple models that a fit has to beat, and screening for any estimator."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from sparseiso import estimator
+from sparseiso.core.ranks import rank_columns, rank_correlations
+from sparseiso.core.sample import Floats, Ints, Sample, as_counts
+from sparseiso.inference.folds import inner_folds, n_units
+from sparseiso.inference.resample import Predicts, Refit
+from sparseiso.linear.glm import Linear
+from sparseiso.linear.ridge import Ridge
+from sparseiso.linear.subsets import best_subset
+
+MOST_COLUMNS = 200  # the baselines' own screen, where the fit has none
+
+
+@dataclass(frozen=True)
+class OnColumns:
+    """A model of some of the columns."""
+
+    used: Ints
+    model: Predicts
+
+    def predict(self, X: Floats) -> Floats:
+        return self.model.predict(X[:, self.used])
+
+
+def correlations(sample: Sample) -> Floats:
+    return rank_correlations(rank_columns(sample.X), sample.y, sample.w)
+
+
+def fit_screened(refit: Refit, keep: int | None, name_order: Ints, sample: Sample) -> OnColumns:
+    """`refit` on the columns that ``screen=keep`` leaves."""
+    used = np.arange(len(name_order))
+    if keep is not None and keep < len(used):
+        used = estimator.screened(correlations(sample), name_order, keep)
+    return OnColumns(used, refit(replace(sample, X=sample.X[:, used], w=as_counts(sample.w))))
+
+
+def fit_constant(sample: Sample) -> OnColumns:
+    return OnColumns(np.empty(0, int), Linear(float(np.average(sample.y, weights=sample.w)), np.empty(0), False))
+
+
+def fit_single(sample: Sample) -> estimator.Estimate:
+    d = sample.X.shape[1]
+    loss = estimator.natural_loss(sample)
+    return estimator.fit(sample, estimator.Options(1, np.full(d, estimator.AUTO), np.arange(d), loss))
+
+
+def fit_penalised(seed: int, sample: Sample) -> Linear:
+    ridge = Ridge.of(sample)
+    alphas = ridge.penalties(12)
+    folds = inner_folds(sample, 5, seed) if n_units(sample) > 1 else []
+    best = ridge.held_out_loss(folds, alphas, sample.binary).argmin() if folds else 0
+    return ridge.fit(alphas[best], sample.binary)[0]
+
+
+def baselines(sample: Sample, s: int, screen: int | None, name_order: Ints, seed: int) -> dict[str, Refit]:
+    kind = "logistic" if sample.binary else "linear"
+    s = min(s, len(name_order))
+    learners: dict[str, Refit] = {
+        "best single predictor": fit_single,
+        f"{kind}, best {s}": partial(best_subset, s=s),
+        f"penalised {kind}": partial(fit_penalised, seed),
+    }
+    keep = min(screen or MOST_COLUMNS, MOST_COLUMNS)
+    return {"constant": fit_constant} | {
+        name: partial(fit_screened, refit, keep, name_order) for name, refit in learners.items()
+    }

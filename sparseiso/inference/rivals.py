@@ -1,0 +1,120 @@
+"""scikit-learn estimators as refits, and the usual alternatives built from them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparseiso.core.sample import Floats, Sample
+from sparseiso.inference.baselines import correlations, fit_constant
+from sparseiso.inference.folds import inner_folds
+from sparseiso.inference.resample import Predicts
+from sparseiso.linear.glm import Scaling
+
+_TUNING_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Fitted:
+    estimator: Any
+    binary: bool
+    scaling: Scaling | None = None
+
+    def predict(self, X: Floats) -> Floats:
+        X = X if self.scaling is None else self.scaling.apply(X)
+        if self.binary and hasattr(self.estimator, "predict_proba"):
+            return self.estimator.predict_proba(X)[:, 1]
+        return np.ravel(self.estimator.predict(X))
+
+
+def takes_weights(estimator: Any) -> bool:
+    from sklearn.utils.validation import has_fit_parameter
+
+    return bool(has_fit_parameter(estimator, "sample_weight"))
+
+
+def fit_estimator(estimator: Any, sample: Sample, scaling: Scaling | None = None) -> Predicts:
+    """A copy of any estimator, given the weights if it takes them."""
+    from sklearn.base import clone
+
+    if np.ptp(sample.y) == 0:
+        return fit_constant(sample)
+    weights = {"sample_weight": sample.w} if np.ptp(sample.w) > 0 and takes_weights(estimator) else {}
+    X = sample.X if scaling is None else scaling.apply(sample.X)
+    fitted = clone(estimator, safe=False)
+    fitted.fit(X, sample.y.astype(int) if sample.binary else sample.y, **weights)
+    return Fitted(fitted, sample.binary, scaling)
+
+
+def fit_rival(name: str, seed: int, sample: Sample) -> Predicts:
+    """A rival on standardised columns, at its setting of least squared error in an inner cross-validation."""
+    settings, scaling = RIVALS[name](sample, seed), Scaling.of(sample.X, sample.w)
+    folds = inner_folds(sample, _TUNING_FOLDS, seed) if len(settings) > 1 else []
+
+    def loss(estimator: Any) -> float:
+        models = ((fit_estimator(estimator, sample.take(train), scaling), test) for train, test in folds)
+        return sum(float(sample.w[t] @ (sample.y[t] - model.predict(sample.X[t])) ** 2) for model, t in models)
+
+    best = min(settings, key=loss)
+    if name == "svm" and sample.binary and (rarer := int(min(sample.y.sum(), (1 - sample.y).sum()))) >= 2:
+        from sklearn.calibration import CalibratedClassifierCV
+
+        best = CalibratedClassifierCV(best, cv=min(_TUNING_FOLDS, rarer), ensemble=False)
+    return fit_estimator(best, sample, scaling)
+
+
+def _knn(sample: Sample, seed: int) -> list[Any]:
+    from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+    kind = KNeighborsClassifier if sample.binary else KNeighborsRegressor
+    return [kind(k, algorithm="brute") for k in (1, 3, 5, 7, 9, 11, 15) if k <= max(1, sample.n // 3)]
+
+
+def _svm(sample: Sample, seed: int) -> list[Any]:
+    from sklearn.svm import SVC, SVR
+
+    grid = [{"kernel": "poly", "degree": degree, "coef0": 1, "gamma": "auto"} for degree in (1, 2, 3)]
+    if sample.binary:
+        return [SVC(C=cost, **kernel) for kernel in grid for cost in (0.1, 1, 10)]
+    spread = float(sample.y.std()) or 1.0
+    return [SVR(C=cost * spread, epsilon=0.1 * spread, **kernel) for kernel in grid for cost in (0.1, 1)]
+
+
+def _l2(sample: Sample, seed: int) -> list[Any]:
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    strengths = np.logspace(3, -1.5, 10) * sample.w.mean()
+    return [LogisticRegression(C=1 / alpha, max_iter=2000) if sample.binary else Ridge(alpha) for alpha in strengths]
+
+
+def _l1(sample: Sample, seed: int) -> list[Any]:
+    import sklearn
+    from sklearn.linear_model import Lasso, LogisticRegression
+
+    strengths = np.logspace(-0.3, -2.3, 6) * (float(sample.y.std()) or 1.0)
+    if not sample.binary:
+        return [Lasso(alpha, max_iter=20_000, tol=1e-3) for alpha in strengths]
+    # scikit-learn 1.8 replaced `penalty` with `l1_ratio`.
+    l1 = {"l1_ratio": 1} if tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 8) else {"penalty": "l1"}
+    costs = 1 / (strengths * sample.w.sum())
+    return [LogisticRegression(C=cost, solver="liblinear", max_iter=2000, random_state=seed, **l1) for cost in costs]
+
+
+def _boosting(sample: Sample, seed: int) -> list[Any]:
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    kind = HistGradientBoostingClassifier if sample.binary else HistGradientBoostingRegressor
+    signs = np.where(correlations(sample) < 0, -1, 1)
+    # The default leaf of 20 rows could not split a small study at all.
+    leaf = int(np.clip(sample.n // 10, 2, 20))
+    return [kind(monotonic_cst=signs, max_depth=3, min_samples_leaf=leaf, early_stopping=False, random_state=seed)]
+
+
+RIVALS: dict[str, Callable[[Sample, int], list[Any]]] = {
+    "knn": _knn,
+    "svm": _svm,
+    "linear-l2": _l2,
+    "linear-l1": _l1,
+    "boosting": _boosting,
+}

@@ -1,0 +1,1 @@
+"""The numerics of the linear methods, on arrays."""

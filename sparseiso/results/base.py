@@ -1,0 +1,74 @@
+"""What every fitted model offers, isotonic or linear."""
+
+from typing import Any
+
+import pandas as pd
+
+from sparseiso.core.errors import InputError
+from sparseiso.formula.frame import Frame
+from sparseiso.formula.terms import Response
+from sparseiso.results import validation
+from sparseiso.results.record import Rows
+from sparseiso.results.training import Training
+from sparseiso.results.validation import Validation
+
+
+class FittedModel:
+    def __init__(self, response: Response, rows: Rows, training: Training | None) -> None:
+        self._response, self._rows, self._training = response, rows, training
+
+    def _predict(self, newdata: pd.DataFrame | None) -> pd.Series:
+        """Predictions on the scale that was fitted: probabilities, when the response is binary."""
+        raise NotImplementedError
+
+    def _data(self, purpose: str) -> Training:
+        if self._training is None:
+            raise InputError(
+                f"{purpose} needs the training data, which a saved model does not hold. Fit it again from the data."
+            )
+        return self._training
+
+    @property
+    def nobs(self) -> int:
+        """The number of complete rows of positive weight."""
+        return self._rows.nobs
+
+    @property
+    def fittedvalues(self) -> pd.Series:
+        """The fit at each complete row; probabilities for a 0/1, boolean or text response."""
+        self._data("fittedvalues")
+        return self._response.in_units(self._predict(None))
+
+    @property
+    def resid(self) -> pd.Series:
+        """The response minus `fittedvalues`."""
+        design = self._data("resid").design
+        observed = design.on_complete_rows(design.sample.y, design.idle_y)
+        return self._response.in_units(observed) - self.fittedvalues.to_numpy()
+
+    def cross_validate(self, cv: Any = 10, repeats: int = 1, groups: Any = None) -> Validation:
+        """Estimate the error on new data, beside simple baselines on the same folds.
+
+        Directions, screening, selection and the fit are all repeated inside each fold.
+
+        Parameters
+        ----------
+        cv : int or scikit-learn splitter
+            Folds are shuffled, and stratified for a binary response.
+        repeats : int
+            How many times to draw the folds.
+        groups : str, array or Series, optional
+            Rows of one group, such as one patient, stay in one fold.
+
+        Returns
+        -------
+        Validation
+            With ``error``, ``conf_int()``, ``measures``, ``predictions``, ``baselines`` and ``summary()``.
+        """
+        return validation.cross_validate(self._data("cross_validate"), cv, repeats, groups)
+
+    def evaluate(self, newdata: pd.DataFrame) -> Validation:
+        """The measures of `cross_validate` on an outside cohort, which must hold the response."""
+        return validation.evaluate(
+            self._response, self._predict(Frame(newdata, "newdata").data), newdata, self._rows.weights
+        )

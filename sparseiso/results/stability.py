@@ -1,0 +1,55 @@
+"""How often each predictor is selected on halves of the data."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.core.arguments import whole_number
+from sparseiso.inference.resample import subsample_fits
+from sparseiso.results.tables import Report, Summary, Table
+from sparseiso.results.training import Training
+
+_SHOWN = 10
+
+
+class Stability(Report):
+    """Returned by ``stability``.
+
+    Attributes
+    ----------
+    frequencies : Series
+        The share of resamples that selected each predictor, largest first.
+    supports : DataFrame
+        Each set of ``terms`` that was selected, with its ``frequency``.
+    """
+
+    def __init__(self, training: Training, selected: list[str], n_resamples: object) -> None:
+        self._selected, self._count = selected, whole_number("n_resamples", n_resamples, 1, 100_000)
+        design = training.design
+        found = subsample_fits(design.sample, training.refit, self._count, training.seed, training.workers)
+        shares = np.bincount(np.concatenate(found), minlength=len(design.names)) / self._count
+        self.frequencies = pd.Series(shares, design.names, name="frequency").sort_values(ascending=False, kind="stable")
+        rows = [
+            (tuple(design.names[k] for k in columns), n / self._count) for columns, n in Counter(found).most_common()
+        ]
+        self.supports = pd.DataFrame(rows, columns=["terms", "frequency"])
+
+    def _shown(self, most: int) -> pd.Series:
+        """The most frequent predictors, and the fit's own."""
+        leading = (np.arange(len(self.frequencies)) < most) & (self.frequencies > 0)
+        return self.frequencies[leading | self.frequencies.index.isin(self._selected)]
+
+    def summary(self) -> Summary:
+        """The most often selected predictors and supports."""
+        by_name = [(name, f"{share:.2f}", name in self._selected) for name, share in self._shown(_SHOWN).items()]
+        by_support = [(f"{row.frequency:.2f}", ", ".join(row.terms)) for row in self.supports[:5].itertuples()]
+        own = sum(row.frequency for row in self.supports.itertuples() if list(row.terms) == self._selected)
+        notes = [
+            f"The whole selection was repeated on {self._count} random halves of the rows. They gave "
+            f"{len(self.supports)} different supports, and the fit's own in {own:.0%}.",
+            "Frequencies describe the selection; they are not a better one. Refitting on the most frequent predictors "
+            "tends to predict worse, since they often stand in for one another.",
+        ]
+        tables = [Table(by_name, ["", "frequency", "in the fit"]), Table(by_support, ["frequency", "support"])]
+        return Summary("Stability of the Selection", tables, notes)

@@ -1,0 +1,165 @@
+"""Reports on held-out predictions: cross-validation, and an outside cohort."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.core.arguments import number_between
+from sparseiso.core.errors import InputError
+from sparseiso.core.sample import Sample
+from sparseiso.formula.aligned import read_weights
+from sparseiso.formula.frame import Frame
+from sparseiso.formula.terms import Response
+from sparseiso.inference import measures
+from sparseiso.inference.baselines import baselines
+from sparseiso.inference.folds import Fold, make_folds
+from sparseiso.inference.resample import HeldOut, cross_predict
+from sparseiso.results.tables import Report, Summary, Table, cell
+from sparseiso.results.training import Training, with_groups
+
+MODEL = "this model"
+_HEADINGS = {"rsquared": "R-squared", "sensitivity": "sens.", "specificity": "spec.", "auc": "AUC", "brier": "Brier"}
+
+
+class Scores(Report):
+    """Several models' predictions of the same held-out rows.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row a model: ``error`` and its 95% interval; ``rsquared`` for a numeric response; and ``sensitivity``,
+        ``specificity``, ``auc`` and ``brier`` for a binary one.
+    """
+
+    def __init__(
+        self, response: Response, sample: Sample, held: Mapping[str, HeldOut], scheme: str, caveats: Sequence[str] = ()
+    ) -> None:
+        self._response, self._sample, self._held = response, sample.without_predictors(), dict(held)
+        self._scheme, self._caveats = scheme, caveats
+        self.table = pd.DataFrame([measures.measures(sample, part) for part in held.values()], index=list(held))
+        low, high = zip(*(measures.error(sample, part).interval(0.05) for part in held.values()))
+        self.table.insert(1, "ci_lower", low)
+        self.table.insert(2, "ci_upper", high)
+
+    def _title(self) -> str:
+        return "Comparison of Methods"
+
+    def _verdict(self) -> Iterator[str]:
+        errors = self.table["error"]
+        best = errors.idxmin()
+        close = [name for name in errors.index if name != best and errors[name] <= self.table.loc[best, "ci_upper"]]
+        within = f" Within its interval: {'; '.join(close)}." if close else ""
+        yield f"The least error is that of {best}, {cell(errors[best])}.{within}"
+
+    def summary(self) -> Summary:
+        """The table, how it was made, and who wins."""
+        sample, held = self._sample, next(iter(self._held.values()))
+        facts = Table.of_facts(
+            [("Dep. Variable", self._response.name), ("Rows tested", len(np.unique(held.rows)))],
+            [("Scheme", self._scheme), ("Error", error_name(sample))],
+        )
+        shown = self.table.rename(columns=_HEADINGS | {"ci_lower": "[0.025", "ci_upper": "0.975]"})
+        shown = shown.map(lambda value: f"{value:.3f}" if sample.binary and value == value else value)
+        notes = [*self._verdict(), *self._caveats, _interval_note(sample, held)]
+        if self._response.classes is not None:
+            notes.append(f"The positive class is {self._response.classes[1]}, called at a probability of 0.5.")
+        return Summary(self._title(), [facts, Table.of_frame(shown)], notes)
+
+
+class Validation(Scores):
+    """Returned by ``cross_validate`` and ``evaluate``.
+
+    Attributes
+    ----------
+    error : float
+        The share misclassified, or the mean squared error.
+    measures : Series
+        The model's row of `table`.
+    baselines : DataFrame
+        The other rows of `table`: simple models, given the same rows.
+    predictions : Series
+        Held-out predictions on the user's index, averaged over the folds that tested a row.
+    """
+
+    def __init__(self, index: pd.Index, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        held = self._held[MODEL]
+        self.measures, self.baselines = self.table.loc[MODEL], self.table.drop(MODEL)
+        self.error = float(self.measures["error"])
+        means = pd.Series(held.predicted).groupby(held.rows).mean().reindex(range(len(index)))
+        self.predictions = self._response.in_units(means.set_axis(index))
+
+    def conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
+        """A confidence interval for `error`. The summary states its method."""
+        return measures.error(self._sample, self._held[MODEL]).interval(number_between("alpha", alpha, 0, 1))
+
+    def _title(self) -> str:
+        return "Cross-Validation" if np.isfinite(self._held[MODEL].n_train) else "Evaluation on New Data"
+
+    def _verdict(self) -> Iterator[str]:
+        if self.baselines.empty:
+            return
+        errors = self.baselines["error"].sort_values(kind="stable")
+        equal = np.isclose(errors, self.error, rtol=1e-9, atol=0)
+        winners = errors[(errors < self.error) & ~equal]
+        if len(winners):
+            better = "; ".join(f"{name} ({cell(value)})" for name, value in winners.items())
+            doubt = " The difference is within this model's interval." * bool(
+                errors.iloc[0] >= self.measures["ci_lower"]
+            )
+            yield f"A baseline wins. This model's error is {cell(self.error)}; lower are: {better}.{doubt}"
+        elif equal.any():
+            yield f"No baseline has a lower error, but {errors.index[equal][0]} has the same."
+        else:
+            doubt = " That is within this model's interval." * bool(errors.iloc[0] <= self.measures["ci_upper"])
+            yield f"No baseline wins. The nearest is {errors.index[0]}, at {cell(errors.iloc[0])}.{doubt}"
+
+
+def error_name(sample: Sample) -> str:
+    return "share misclassified" if sample.binary else "mean squared"
+
+
+def _interval_note(sample: Sample, held: HeldOut) -> str:
+    units = "rows" if sample.groups is None else "groups"
+    note = f"Intervals are {'Wilson' if sample.binary else 'Student'}'s, from the spread between {units}"
+    if np.isfinite(held.n_train):
+        return f"{note}, widened by Nadeau and Bengio's correction for overlapping training sets. They are approximate."
+    return f"{note}."
+
+
+def describe_folds(sample: Sample, cv: object, repeats: int, folds: Sequence[Fold]) -> str:
+    if hasattr(cv, "split"):
+        return f"{type(cv).__name__}, {len(folds)} splits"
+    kinds = ["stratified"] * (sample.strata is not None) + ["grouped"] * (sample.groups is not None)
+    return ", ".join([f"{cv}-fold", *kinds, *[f"{repeats} times"] * (repeats > 1)])
+
+
+def cross_validate(training: Training, cv: object, repeats: int, groups: object) -> Validation:
+    design = training.design
+    sample = with_groups(design, groups)
+    folds = make_folds(sample, cv, repeats, training.seed)
+    refits = {MODEL: training.refit} | baselines(sample, training.s, training.screen, design.name_order, training.seed)
+    held = cross_predict(sample, refits, folds, training.workers)
+    caveats = ["Every step that looks at the response was repeated inside each fold.", *training.caveats]
+    scheme = describe_folds(sample, cv, repeats, folds)
+    return Validation(design.index[design.sample_rows], design.response, sample, held, scheme, caveats)
+
+
+def evaluate(response: Response, predicted: pd.Series, newdata: pd.DataFrame, weights: str | None) -> Validation:
+    """`predicted` is on the scale that was fitted. The fit's weights column is used if newdata has it."""
+    frame = Frame(newdata, "newdata")
+    weighted = bool(weights) and str(weights) in frame
+    y, w = response.values(frame), read_weights(weights if weighted else None, frame)
+    usable = ~np.isnan(y) & predicted.notna().to_numpy() & (w > 0)
+    if not usable.any():
+        raise InputError(
+            "newdata has no row with both the response and the model's predictors. Check its missing values."
+        )
+    n = int(usable.sum())
+    sample = Sample(np.empty((n, 0)), y[usable], w[usable], response.classes is not None)
+    held = HeldOut(np.arange(n), np.zeros(n, int), predicted.to_numpy()[usable], np.inf)
+    caveats = [f"Rows are weighted by {weights}."] * weighted
+    caveats += [f"{len(frame) - n} rows were left out as incomplete or of weight 0."] * (n < len(frame))
+    return Validation(frame.data.index[usable], response, sample, {MODEL: held}, "outside cohort", caveats)

@@ -1,0 +1,73 @@
+"""bins, average and smooth."""
+
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import sparseiso as si
+
+pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.SparseIsoWarning")
+SETTINGS = st.sampled_from([{"average": 4}, {"bins": 3}, {"smooth": True}, {"smooth": True, "average": 3, "bins": 4}])
+
+
+def test_bins_select_and_the_raw_values_fit():
+    # Two bins pool (0, 1) and (2, 3), at a loss of 1/2 each; the raw values fit exactly.
+    fit = si.sparse_isoreg("y ~ x", pd.DataFrame({"x": [1, 2, 3, 4], "y": [0, 1, 2, 3]}), 1, bins=2)
+    assert_allclose([fit.objective, fit.lower_bound, fit.ssr], [1, 1, 0])
+
+
+def test_an_average_is_the_mean_of_its_supports_and_lists_their_predictors(auto):
+    fit = si.sparse_isoreg("mpg ~ . - origin", auto[:300], 2, average=12)
+    parts = [
+        si.sparse_isoreg("mpg ~ " + " + ".join(terms), auto[:300], 2, solver="search")
+        for terms in fit.supports["terms"]
+    ]
+    assert len(parts) == 12 and fit.selected == parts[0].selected
+    assert_allclose(fit.predict(auto), np.mean([part.predict(auto) for part in parts], axis=0))
+    assert fit.ssr == pytest.approx((fit.resid**2).sum())
+    shares = fit.supports["terms"].explode().value_counts() / 12
+    assert {row[0]: row[2] for row in fit.summary().tables[2].data[1:]} == shares.map("{:.0%}".format).to_dict()
+
+
+@given(st.integers(0, 2**32), SETTINGS)
+def test_the_fit_stays_monotone_and_weights_equal_repeated_rows(seed, settings):
+    data, arguments = oracle.random_problem(seed, rows=(10, 80))
+    arguments = {"s": arguments["s"], "direction": "decreasing", "solver": "search"} | settings
+    fit = si.sparse_isoreg("y ~ .", data, weights="w", **arguments)
+    assert_allclose(fit.predict(data), fit.fittedvalues, atol=1e-12)
+    new = data + np.random.default_rng(seed).normal(size=data.shape)
+    for rule in ("min", "blend", "max"):
+        assert (fit.predict(new + 0.5 * (data > 1), rule) <= fit.predict(new, rule) + 1e-12).all()
+    repeated = si.sparse_isoreg("y ~ . - w", data.loc[data.index.repeat(data["w"])].iloc[::-1, ::-1], **arguments)
+    assert sorted(repeated.selected) == sorted(fit.selected)
+    assert_allclose(repeated.predict(new), fit.predict(new), atol=1e-6)
+
+
+def test_a_smoothed_fit_claims_no_proof_and_ignores_n_best(alzheimer):
+    fit, other = (si.sparse_isoreg("impaired ~ .", alzheimer, 3, screen=12, smooth=True, n_best=k) for k in (1, 40))
+    assert (fit.status, fit.selected, fit.objective) == ("heuristic", other.selected, pytest.approx(fit.ssr))
+    assert other.supports["objective"].is_monotonic_increasing
+    assert fit.fittedvalues.between(0, 1).all()
+    assert not fit.consistency_bound().table["applies"].any()
+    assert "smoothed" in fit.summary().as_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"average": 3, "direction": "both"}, "disagree on a sign"),
+        ({"average": 3, "direction": {"tau": "both"}}, "disagree on a sign"),
+        ({"average": 3, "method": "slpsr"}, "average=3.*method='slpsr'"),
+        ({"average": 3, "presolve": False}, "average=3.*presolve=False"),
+        ({"smooth": True, "loss": "misclassification"}, "smooth=True"),
+        ({"bins": 1}, "bins=1"),
+        ({"n_jobs": 0}, "n_jobs=0"),
+    ],
+)
+def test_refusals(alzheimer, arguments, message):
+    with pytest.raises(si.InputError, match=message):
+        si.sparse_isoreg("impaired ~ .", alzheimer, 2, **arguments)
