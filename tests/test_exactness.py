@@ -54,23 +54,25 @@ def test_cbc_reaches_the_brute_force_objective_with_and_without_presolve(seed):
     assert set(arguments["include"]) <= set(whole.selected)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_every_path_of_the_search_matches_enumeration(seed, monkeypatch):
     """Tables long and wide enough for the sieve, with the thresholds lowered so that each path is taken."""
     wide = seed % 2
-    data, arguments = oracle.random_problem(seed, (8, 40) if wide else (60, 200), (30, 75) if wide else (6, 10))
+    data, arguments = oracle.random_problem(
+        seed, (8, 40) if wide else (60, 400), (30, 140) if wide else (6, 10), (2, 3, 5, 50, 1000)
+    )
     if wide:
         arguments |= {"s": min(arguments["s"], 2), "include": arguments["include"][:1]}
         arguments["direction"] = dict.fromkeys(arguments["direction"], "auto") | {"g0": "both", "g1": "decreasing"}
     expected = expected_for(data, arguments, loss=exact_loss)
-    for n_best, settings in [
-        (1, []),
-        (7, [(driver, "PARALLEL_WORK", 0), (driver, "LOCAL_SEARCH_WORK", 0)]),
-        (2, [(rows, "BLOCK_ROWS", 64), (rows, "HELD_BYTES", 0)]),
+    for n_best, n_jobs, settings in [
+        (1, 1, []),
+        (7, 2 + seed % 3, [(driver, "PARALLEL_WORK", 0), (driver, "LOCAL_SEARCH_WORK", 0)]),
+        (2, 1 + seed % 2, [(rows, "BLOCK_ROWS", 64), (rows, "HELD_BYTES", 0)]),
     ]:
         for setting in settings:
             monkeypatch.setattr(*setting)
-        fit = si.sparse_isoreg("y ~ .", data, weights="w", solver="search", n_best=n_best, **arguments)
+        fit = si.sparse_isoreg("y ~ .", data, weights="w", solver="search", n_best=n_best, n_jobs=n_jobs, **arguments)
         assert_ranked(fit, expected[:n_best])
 
 

@@ -14,7 +14,6 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,16 +36,6 @@ def kernel(function: F) -> F:
 def step(function: F) -> F:
     """Compile a function that only kernels call. Calling it from Python would crash: it has no wrapper."""
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-@intrinsic
-def lowest_bit(typing_context: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a non-zero int64."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(numba.boolean, True))
-
-    return numba.int64(numba.int64), generate
 
 
 class _Compilations(event.Listener):

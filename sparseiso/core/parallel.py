@@ -45,8 +45,10 @@ class Workers:
 
     def map(self, function: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
         results = []
+        streams = get_active_backend(prefer="threads")[0].supports_return_generator
+        pool = self.pool(return_as="generator" if streams else "list")
         with self.bar(label) as show:
-            for result in self.pool(return_as="generator")(delayed(function)(item) for item in items):
+            for result in pool(delayed(function)(item) for item in items):
                 results.append(result)
                 show(len(results) / len(items))
         return results

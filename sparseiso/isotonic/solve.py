@@ -11,7 +11,7 @@ import numpy as np
 
 from sparseiso.core.jit import int64, kernel, step
 from sparseiso.core.sample import Floats, Ints, near_one
-from sparseiso.isotonic.cut import LEVEL, MASS, QUEUE, Network, Tree, allocate, upper_set
+from sparseiso.isotonic.cut import LEVEL, MASS, QUEUE, Network, allocate, upper_set
 
 _POINTS_PER_CALL = 20_000  # the kernel comes back this often, for Ctrl-C and the time limit
 _TOTAL_MASS = 2.0**61
@@ -56,14 +56,14 @@ def _solve(ranks: Ints, y: Floats, w: Floats, classify: bool, poll: Callable[[],
     blocks.spans[0] = 0, m
     blocks.ranges[0] = y.min(), y.max()
     unsolved, arcs_per_point = 1, 8
-    tree, network = allocate(m, s, arcs_per_point)
+    network = allocate(m, s, arcs_per_point)
     while True:
-        unsolved, out_of_arcs = _partition(blocks, unsolved, classify, tree, network)
+        unsolved, out_of_arcs = _partition(blocks, unsolved, classify, network)
         if not unsolved:
             return blocks.values[point_of]
         if out_of_arcs:
             arcs_per_point *= 2
-            tree, network = allocate(m, s, arcs_per_point)
+            network = allocate(m, s, arcs_per_point)
         poll()
 
 
@@ -104,7 +104,7 @@ def _merge(ranks: Ints, order: Ints, w: Floats, wy: Floats, points: Ints, sums: 
 
 
 @kernel
-def _partition(blocks: Blocks, unsolved: int, classify: bool, tree: Tree, network: Network) -> tuple[int, bool]:
+def _partition(blocks: Blocks, unsolved: int, classify: bool, network: Network) -> tuple[int, bool]:
     """Split blocks for a while. Returns how many are left, and whether the network needs more arcs."""
     done = 0
     while unsolved > 0 and done < _POINTS_PER_CALL:
@@ -116,7 +116,7 @@ def _partition(blocks: Blocks, unsolved: int, classify: bool, tree: Tree, networ
         # Clipping keeps the fit monotone to the last bit, whatever the rounding of the means.
         level = 0.5 if classify else min(max(_mean(blocks.sums, members), low), high)
         _load(blocks, members, level, network)
-        if not upper_set(blocks.gathered[: len(members)], tree, network):
+        if not upper_set(blocks.gathered[: len(members)], network):
             return unsolved, True
         n_lower = _lower_first(members, network)
         splits = not classify and 0 < n_lower < len(members)

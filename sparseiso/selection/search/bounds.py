@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.jit import int64, lowest_bit, step, uint64
+from sparseiso.core.bits import lowest_bit
+from sparseiso.core.jit import int64, step, uint64
 from sparseiso.core.sample import Floats, Ints
 from sparseiso.selection.search.rows import Rows
 
@@ -18,7 +19,7 @@ class Scratch(NamedTuple):
     bits: Ints  # (3, words of all blocks)
     ints: Ints  # (9, n)
     reals: Floats  # (n + arcs,): a value for each row, then the flow on each arc
-    arcs: Ints  # (arcs, 2): the source's line, and the next arc into the same sink
+    arcs: Ints  # (arcs, 2): for a flow, the source's line and the next arc into its sink; for pooling, the two rows
 
 
 FREE, SEEN, DEAD = range(3)  # rows of Scratch.bits
@@ -78,17 +79,23 @@ def disjoint_pairs(rows: Rows, left: Ints, right: Ints, scratch: Scratch, limit:
 def averaging(rows: Rows, left: Ints, right: Ints, scratch: Scratch, n_pairs: int, limit: float) -> float:
     """Squared loss: pool the disjoint pairs, then each source with the lowest value above it, a few times over.
 
-    Pooling projects onto a half-space that holds every monotone fit, so the squared steps add up to a bound.
+    This is coordinate ascent on the dual. Sweeps over the pairs pooled so far take back what went too far.
     """
-    values = scratch.reals
-    for i in range(len(rows.y)):
+    values, arcs, n = scratch.reals, scratch.arcs, len(rows.y)
+    for i in range(n):
         values[i] = rows.y[i]
-    total = 0.0
-    for pair in range(n_pairs):
-        total += _pool(values, rows.w, rows.sources[scratch.ints[LINE, pair], 0], scratch.ints[SINK, pair])
-    for _ in range(_AVERAGING_PASSES):
+    for arc in range(n_pairs):
+        arcs[arc, 0], arcs[arc, 1] = rows.sources[scratch.ints[LINE, arc], 0], scratch.ints[SINK, arc]
+        values[n + arc] = 0.0
+    total, used = 0.0, n_pairs
+    for turn in range(_AVERAGING_PASSES):
         before = total
+        for _ in range(1 + min(turn, 2)):
+            for arc in range(used):
+                total += _pool(values, rows.w, arcs, arc)
         for line in range(len(left)):
+            if total > limit or used == len(arcs):
+                return total
             i = lowest = rows.sources[line, 0]
             least = values[i]
             for word in range(left.shape[1]):
@@ -99,20 +106,25 @@ def averaging(rows: Rows, left: Ints, right: Ints, scratch: Scratch, n_pairs: in
                     value = values[uint64(j)]
                     lowest = j if value < least else lowest
                     least = min(least, value)
-            total += _pool(values, rows.w, i, lowest)
-            if total > limit:
-                return total
-        if total + 4 * (total - before) < limit:  # the gains shrink too fast to get there
+            if lowest != i:
+                arcs[used, 0], arcs[used, 1], values[n + used] = i, lowest, 0.0
+                total += _pool(values, rows.w, arcs, used)
+                used += 1
+        if total + 3 * (total - before) < limit < np.inf:  # the gains shrink too fast to get there
             break
     return total
 
 
 @step
-def _pool(values: Floats, w: Floats, i: int, j: int) -> float:
-    gap = values[i] - values[j]
-    share = w[j] / (w[i] + w[j])
-    values[i] = values[j] = values[i] - share * gap
-    return w[i] * share * gap * gap
+def _pool(values: Floats, w: Floats, arcs: Ints, arc: int) -> float:
+    """Move mass along an arc until its two values meet, or back until none is on it. Returns the dual's gain."""
+    i, j, flow = uint64(arcs[arc, 0]), uint64(arcs[arc, 1]), uint64(len(w) + arc)
+    gap, slack_i, slack_j = values[i] - values[j], 1 / w[i], 1 / w[j]
+    amount = max(gap / (slack_i + slack_j), -values[flow])
+    values[flow] += amount
+    values[i] -= amount * slack_i
+    values[j] += amount * slack_j
+    return amount * (2 * gap - amount * (slack_i + slack_j))
 
 
 @step

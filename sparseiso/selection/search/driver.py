@@ -63,5 +63,7 @@ def _share(problem: Problem, shards: list[Shard]) -> float:
 
 def _unavoidable_loss(problem: Problem) -> float:
     """A bound for every support: the loss of the first rows under the order of all candidates at once."""
-    rows = slice(0, max(2, min(2000, 200_000 // len(problem.ranks))))
+    if len(problem.ranks) > 2000:  # no two rows will be comparable
+        return 0.0
+    rows = slice(0, min(2000, 200_000 // len(problem.ranks)))
     return isotonic_loss(problem.ranks[:, rows], problem.y[rows], problem.w[rows], problem.loss)

@@ -16,10 +16,12 @@ import numpy as np
 from sparseiso.core.jit import kernel
 from sparseiso.core.ranks import rank_columns
 from sparseiso.core.sample import Floats, Ints
+from sparseiso.core.vectors import TILE, aligned_zeros
 from sparseiso.selection.problem import Problem
 
 BLOCK_ROWS = 2048  # a multiple of 64, and small enough for int16 ranks
 HELD_BYTES = 256 << 20
+_HELD_FOR_PAIRS = 512  # a search of pairs uses most matrices only once
 
 
 class Rows(NamedTuple):
@@ -33,7 +35,7 @@ class Rows(NamedTuple):
 
 class Columns(NamedTuple):
     ranks: Ints  # (m, n) int16, within blocks
-    lanes: Ints  # (n, m): the same, for loops that run across the candidates
+    lanes: Ints  # (m / TILE, n, bytes): the same for the sieve, which waits on memory, so in as few bytes as they need
     held: Ints  # (h, a, words): bit matrices of the first h candidates
     root: Ints  # (a, words): the sinks of lower response
 
@@ -54,18 +56,26 @@ def lay_out(problem: Problem) -> tuple[Rows, Columns]:
     root = np.packbits(lower, axis=1, bitorder="little").view("<i8").astype(np.int64)
     sources = np.column_stack([source, source // BLOCK_ROWS * (BLOCK_ROWS // 64)]).astype(np.int64)
     rows = Rows(y, problem.w[order] / problem.scale, np.ascontiguousarray(sources), problem.loss == "squared")
-    held = np.empty((min(len(ranks), HELD_BYTES // max(root.nbytes, 1)), *root.shape), np.int64)
+    most = len(ranks) if problem.s > 2 else _HELD_FOR_PAIRS
+    held = np.empty((min(len(ranks), most, HELD_BYTES // max(root.nbytes, 1)), *root.shape), np.int64)
     bit_matrices(ranks, rows.sources, held, matrix_scratch(n, words))
-    return rows, Columns(ranks, np.ascontiguousarray(ranks.T), held, root)
+    return rows, Columns(ranks, _in_tiles(ranks), held, root)
+
+
+def _in_tiles(ranks: Ints) -> Ints:
+    (m, n), (whole, rest) = ranks.shape, divmod(len(ranks), TILE)
+    lanes = aligned_zeros((whole + 1, n, TILE), np.uint8 if ranks.max() < 256 else np.uint16)
+    lanes[:whole] = ranks[: m - rest].reshape(whole, TILE, n).transpose(0, 2, 1)
+    lanes[whole, :, :rest] = ranks[m - rest :].T
+    return lanes.view(np.uint8)
 
 
 def _row_order(problem: Problem) -> Ints:
     """Ascending response within blocks. Ties go by height in the leading columns, which suits greedy matching."""
     n = len(problem.y)
     height = problem.ranks[problem.starts[:-1][:32]].sum(axis=0)
-    # Neighbours in height are the pairs most likely to be out of order, so they share a block.
-    block = np.empty(n, np.int64)
-    block[np.argsort(height, kind="stable")] = np.arange(n) // BLOCK_ROWS
+    # A random block is a small copy of the whole table, whichever columns order it.
+    block = np.zeros(n, int) if n <= BLOCK_ROWS else np.random.default_rng(0).permutation(n) // BLOCK_ROWS
     return np.lexsort((height, problem.y, block))
 
 

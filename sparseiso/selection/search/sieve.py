@@ -1,8 +1,8 @@
 """Lower bounds for all children of a node at once.
 
 Take disjoint pairs that the node's columns leave out of order. A child's column keeps a pair out of order when
-``rank[source] <= rank[sink]``, and the kept pairs' losses add up to a bound. That is one comparison a pair, in a
-loop over the candidates that compiles to 16-bit vector instructions.
+``rank[source] <= rank[sink]``, and the kept pairs' losses add up to a bound. That is one vector comparison
+a pair for a whole tile of candidates.
 
 A column keeps about half of the pairs. Where that is not enough, each pair is widened into a group of up to
 WIDTH pairs that share no row with any other group, and counts if the column keeps any one of them.
@@ -10,19 +10,19 @@ WIDTH pairs that share no row with any other group, and counts if the column kee
 
 import numpy as np
 
-from sparseiso.core.jit import int16, int64, step, uint64
+from sparseiso.core.jit import int64, step
 from sparseiso.core.sample import Ints
-from sparseiso.selection.search.bounds import FREE, GROUP, LINE, SEEN, SINK, Scratch, first_sink, pair_loss
+from sparseiso.core.vectors import TILE, add, lanes_at_most, maximum, store, where_at_most, zeros
+from sparseiso.selection.search.bounds import DEAD, FREE, GROUP, LINE, SEEN, SINK, STAMP, Scratch, first_sink, pair_loss
 from sparseiso.selection.search.rows import Rows
 
 WIDTH = 4
 _FULL_SCALE = 32_000  # whole-number losses add up to at most this, to fit int16
-_TILE = 2048
 
 
 def allocate(n: int) -> Ints:
     """Room for the groups: (group, member, [source, sink, whole-number loss])."""
-    return np.empty((n // 2 + WIDTH, WIDTH, 3), np.int64)
+    return np.empty((n // 2 + 1, WIDTH, 3), np.int64)
 
 
 @step
@@ -43,66 +43,66 @@ def seed_groups(rows: Rows, scratch: Scratch, n_pairs: int, groups: Ints) -> tup
         whole += units
         for member in range(WIDTH):
             groups[g, member, 0], groups[g, member, 1], groups[g, member, 2] = i, j, units
-    for g in range(n_pairs, n_pairs + WIDTH):
-        groups[g, 0, 0] = groups[g, 0, 1] = groups[g, 0, 2] = 0
     return scale, whole
 
 
 @step
 def widen_groups(rows: Rows, matrix: Ints, scratch: Scratch, n_pairs: int, scale: float, groups: Ints) -> None:
     """Give each group more pairs, made of one of its two rows and a row that no group uses yet."""
-    free, wanting = scratch.bits[FREE], scratch.bits[SEEN]
-    for member in range(1, WIDTH):
-        for word in range(len(wanting)):
-            wanting[word] = 0
-        for turn in range(n_pairs + len(matrix)):
-            # First each group's source looks for a free sink; then each free source for a group that found none.
-            own = turn < n_pairs
-            line = scratch.ints[LINE, turn] if own else turn - n_pairs
-            i = rows.sources[line, 0]
-            if not (own or free[i >> 6] >> (i & 63) & 1):
-                continue
-            j = first_sink(matrix, matrix, line, rows.sources[line, 1], free if own else wanting)
+    free, wanting, unfilled = scratch.bits[FREE], scratch.bits[SEEN], scratch.bits[DEAD]
+    size = scratch.ints[STAMP]
+    for word in range(len(free)):
+        wanting[word] = unfilled[word] = 0
+    for g in range(n_pairs):
+        size[g] = 1
+    for member in range(1, WIDTH):  # in turns, each group's source takes a free sink
+        for g in range(n_pairs):
+            line = scratch.ints[LINE, g]
+            j = first_sink(matrix, matrix, line, rows.sources[line, 1], free) if size[g] == member else -1
             if j >= 0:
-                g, joined = (turn, j) if own else (scratch.ints[GROUP, j], i)
-                free[joined >> 6] &= ~(1 << (joined & 63))
-                wanting[j >> 6] &= ~(1 << (j & 63))
-                groups[g, member, 0], groups[g, member, 1] = i, j
-                groups[g, member, 2] = min(groups[g, 0, 2], int64(pair_loss(rows, i, j) * scale * (1 + 1e-14)))
-            elif own:
-                j = scratch.ints[SINK, turn]
-                wanting[j >> 6] |= 1 << (j & 63)
-                scratch.ints[GROUP, j] = turn
+                free[j >> 6] ^= 1 << (j & 63)
+                _join(rows, groups, size, g, rows.sources[line, 0], j, scale)
+            elif size[g] == member:
+                j = scratch.ints[SINK, g]
+                unfilled[j >> 6] |= 1 << (j & 63)
+                wanting[j >> 6] |= int64(member == 1) << (j & 63)
+                scratch.ints[GROUP, j] = g
+    for line in range(len(matrix)):  # each free source joins a group's sink, if it can one that is still a lone pair
+        i, start = rows.sources[line, 0], rows.sources[line, 1]
+        j = first_sink(matrix, matrix, line, start, unfilled) if free[i >> 6] >> (i & 63) & 1 else -1
+        if j >= 0:
+            j = max(j, first_sink(matrix, matrix, line, start, wanting))
+            g = scratch.ints[GROUP, j]
+            _join(rows, groups, size, g, i, j, scale)
+            wanting[j >> 6] &= ~(1 << (j & 63))
+            unfilled[j >> 6] ^= int64(size[g] == WIDTH) << (j & 63)
 
 
 @step
-def _kept(lanes: Ints, pair: tuple[int, int, int], c: int) -> int:
-    return pair[2] if lanes[pair[0], c] <= lanes[pair[1], c] else int16(0)
+def _join(rows: Rows, groups: Ints, size: Ints, g: int, i: int, j: int, scale: float) -> None:
+    units = int64(pair_loss(rows, i, j) * scale * (1 + 1e-14))
+    groups[g, size[g], 0], groups[g, size[g], 1], groups[g, size[g], 2] = i, j, min(units, groups[g, 0, 2])
+    size[g] += 1
 
 
 @step
-def _pair(groups: Ints, g: int, member: int) -> tuple[int, int, int]:
-    # Unsigned indices spare the check for negative ones, which would stop the loops from being vectorised.
-    return uint64(groups[g, member, 0]), uint64(groups[g, member, 1]), int16(groups[g, member, 2])
+def sift(lanes: Ints, groups: Ints, count: int, width: int, tile: int, wanted: int, bar: int, kept: Ints) -> int:
+    """Set one tile of `kept` to the whole-number loss that each candidate keeps, using `width` pairs of a group.
 
-
-@step
-def sift(lanes: Ints, groups: Ints, count: int, wide: bool, start: int, stop: int, kept: Ints) -> None:
-    """Set kept[start:stop] to the whole-number loss that each candidate keeps, of single pairs or of groups."""
-    for tile in range(start, stop, _TILE):
-        low, high = uint64(tile), uint64(min(tile + _TILE, stop))
-        for c in range(low, high):
-            kept[c] = 0
-        across, within = int64(not wide), int64(wide)
-        for g in range(0, count, 1 if wide else WIDTH):
-            p, q = _pair(groups, g, 0 * within), _pair(groups, g + across, within)
-            r, t = _pair(groups, g + 2 * across, 2 * within), _pair(groups, g + 3 * across, 3 * within)
-            if wide:
-                for c in range(low, high):
-                    kept[c] += max(_kept(lanes, p, c), _kept(lanes, q, c), _kept(lanes, r, c), _kept(lanes, t, c))
-            else:
-                for c in range(low, high):
-                    kept[c] += _kept(lanes, p, c) + _kept(lanes, q, c) + _kept(lanes, r, c) + _kept(lanes, t, c)
+    Returns those of the `wanted` lanes, as bits, that stay at or below `bar`; it stops as soon as there are none.
+    """
+    total, size = zeros(), lanes.shape[2]
+    origin = tile * lanes.shape[1] * size
+    for g in range(count):
+        best = zeros()
+        for k in range(width):
+            source, sink = origin + size * groups[g, k, 0], origin + size * groups[g, k, 1]
+            best = maximum(best, where_at_most(lanes, source, sink, groups[g, k, 2]))
+        total = add(total, best)
+        if g & 3 == 3 and not lanes_at_most(total, bar) & wanted:
+            break
+    store(kept, tile * TILE, total)
+    return lanes_at_most(total, bar) & wanted
 
 
 @step

@@ -4,17 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.jit import int16, int64, kernel, step, uint64
+from sparseiso.core.bits import LANES, at_most, lowest_bit
+from sparseiso.core.jit import int16, int64, kernel, step
 from sparseiso.core.sample import Floats, Ints
+from sparseiso.core.vectors import TILE, aligned_zeros
 from sparseiso.selection.search import bounds, sieve
 from sparseiso.selection.search.bounds import Scratch, averaging, disjoint_pairs, max_flow
 from sparseiso.selection.search.rows import Columns, Rows, bit_matrices, matrix_scratch
-from sparseiso.selection.search.sieve import allow_for_later, seed_groups, sift, widen_groups
+from sparseiso.selection.search.sieve import WIDTH, allow_for_later, seed_groups, sift, widen_groups
 
 _WORK_PER_CALL = 4_000_000  # in words of bit matrix: some tens of milliseconds
 _SURVIVORS_PER_CALL = 64
 _TIED_STRENGTH = 0.501e-10  # a sum of correlations further than this from a rounded one does not round to it
-_LANES_PER_LEAF = 48  # the wide sieve pays when more than one candidate in this many is left
+_PASSES_BEFORE_WIDENING = 3
 
 AFTER, CONTRARY, NAME = range(3)  # rows of Tree.facts
 FIRST, STOP, SHARDS, SHARD = range(4)  # rows of Tree.levels
@@ -42,7 +44,7 @@ class Cutoff(NamedTuple):
 
 class Workspace(NamedTuple):
     matrices: Ints  # (s + 1, a, words): the AND of the path down to each level, and a spare
-    kept: Ints  # (s, m) int16: the sieve's bounds on each level's children
+    kept: Ints  # (s, m) int16, padded: the sieve's bounds on each level's children
     scales: Floats  # (s,): what a loss of 1 counts in `kept`
     groups: Ints
     building: Ints
@@ -57,7 +59,7 @@ def allocate(columns: Columns, s: int) -> tuple[Workspace, Scratch]:
     matrices[0] = columns.root
     workspace = Workspace(
         matrices,
-        np.empty((s, m), np.int16),
+        aligned_zeros((s, (m // TILE + 2) * TILE), np.int16),
         np.empty(s),
         sieve.allocate(n),
         matrix_scratch(n, words),
@@ -135,7 +137,7 @@ def _open(
     """Sieve the children from path[depth] on. Returns the work done."""
     matrix, kept = space.matrices[depth], space.kept[depth]
     n_later = len(path) - 1 - depth
-    start, stop = path[depth], tree.levels[STOP, depth] if n_later == 0 else len(kept)
+    start, stop = path[depth], tree.levels[STOP, depth] if n_later == 0 else len(tree.strength)
     space.scales[depth] = 0.0
     if tree.levels[FIRST, len(path) - 1] >= 0 and n_later > 0:  # later columns need not come from further on
         return 0
@@ -144,21 +146,30 @@ def _open(
         return matrix.size
     scale, whole = seed_groups(rows, scratch, n_pairs, space.groups)
     space.scales[depth] = scale
-    bar = int16(min(max(cutoff.behind, 0.0) * scale, whole))
-    wide = False
-    while True:
-        sift(columns.lanes, space.groups, n_pairs, wide, start, stop, kept)
-        if wide or n_later > 0:
-            break
-        left = 0
-        for c in range(uint64(start), uint64(stop)):
-            left += kept[c] <= bar
-        if left < 8 + (stop - start) // _LANES_PER_LEAF:
-            break
-        widen_groups(rows, matrix, scratch, n_pairs, scale, space.groups)
-        wide = True
+    bar = whole  # above the last level every candidate's full sum is needed
+    if n_later == 0 and start < stop:
+        strength = 0.0
+        for c in path:
+            strength += tree.strength[c]
+        limit = cutoff.tied if strength > cutoff.strength - _TIED_STRENGTH else max(cutoff.behind, 0.0)
+        bar = int64(min(limit * scale, float(whole)))
+    passed = 0
+    for tile in range(start // TILE, (stop + TILE - 1) // TILE):
+        wanted = (-1 << max(start - tile * TILE, 0)) & ~(-2 << min(stop - 1 - tile * TILE, TILE - 1))
+        width = int64(1)
+        while True:
+            left = sift(columns.lanes, space.groups, n_pairs, width, tile, wanted, bar, kept)
+            if not left or width > 1 or n_later > 0:
+                break
+            # Widening costs a few leaves, so it waits until a few candidates have passed.
+            if passed < _PASSES_BEFORE_WIDENING:
+                passed += _PASSES_BEFORE_WIDENING if left & (left - 1) else 1
+                if passed < _PASSES_BEFORE_WIDENING:
+                    break
+                widen_groups(rows, matrix, scratch, n_pairs, scale, space.groups)
+            width = WIDTH
     if n_later > 0:
-        allow_for_later(kept, whole, n_later, start)
+        allow_for_later(kept[:stop], whole, n_later, start)
     return 4 * matrix.size + (stop - start) * n_pairs // 64
 
 
@@ -195,16 +206,12 @@ def _next_child(tree: Tree, cutoff: Cutoff, path: Ints, depth: int, space: Works
 @step
 def _skip(kept: Ints, c: int, stop: int, bar: int) -> int:
     """The first place from c on where `kept` is at most `bar`, or `stop`."""
-    while c + 64 <= stop and kept[c] > bar:
-        hit = False
-        for lane in range(64):
-            hit |= kept[uint64(c + lane)] <= bar
-        if hit:
-            break
-        c += 64
-    while c < stop and kept[uint64(c)] > bar:
-        c += 1
-    return c
+    while c < stop:
+        found = at_most(kept, c, bar)
+        if found:
+            return min(c + lowest_bit(found), stop)
+        c += LANES
+    return stop
 
 
 @step

@@ -1,0 +1,143 @@
+"""Whole genomes and long tables."""
+
+import math
+import tracemalloc
+
+import numpy as np
+import plain
+from harness import in_new_process, read, run, timed
+from scipy import sparse
+
+import sparseiso as si
+from sparseiso import estimator
+from sparseiso.core.parallel import Deadline, Workers
+from sparseiso.core.ranks import rank_columns
+from sparseiso.formula.design import build_design
+from sparseiso.formula.options import resolve
+from sparseiso.isotonic.solve import isotonic_regression
+from sparseiso.selection.problem import pose
+from sparseiso.selection.search.driver import search
+
+SEARCHES = [("all_bcrabl", 2, None), ("breast_er", 2, None), ("all_bcrabl", 3, 1000), ("breast_er", 3, 500)]
+
+
+def posed(data, s, screen, loss="misclassification"):
+    design = build_design(f"{data.columns[0]} ~ .", data, None)
+    candidates = estimator._candidates(design.sample, resolve(design, s, screen=screen))
+    return pose(candidates, design.sample.y, design.sample.w, loss, s)
+
+
+def searched(problem, n_best=1, n_jobs=2, repeats=3):
+    seconds, (solution, _) = timed(search, problem, n_best, Deadline(None), Workers(n_jobs, False), repeats=repeats)
+    return seconds, solution.ranked[0].loss
+
+
+def against_enumeration(folder):
+    """Both sides start from the ranked columns and build their own bit matrices."""
+    plain.least_loss(posed(si.datasets.load("wdbc"), 2, 5))
+    for name, s, screen in SEARCHES:
+        data = read(folder, name)
+        problem = posed(data, s, screen)
+        theirs, least = timed(plain.least_loss, problem)
+        (one, _), (two, loss) = searched(problem, n_jobs=1), searched(problem)
+        assert loss == least
+        call = {"screen": screen, "n_best": 1, "solver": "search", "progress": False}
+        yield {
+            "data": name,
+            "s": s,
+            "genes": problem.d,
+            "plain, s": theirs,
+            "plain, ns a support": 1e9 * theirs / math.comb(problem.d, s),
+            "search, s": two,
+            "ratio": theirs / two,
+            "gain of 2 threads": one / two,
+            "n_best=10, s": searched(problem, 10, repeats=1)[0],
+            "squared loss, s": searched(posed(data, s, screen, "squared"), repeats=1)[0],
+            "whole call, s": timed(si.sparse_isoreg, f"{data.columns[0]} ~ .", data, s, **call)[0],
+        }
+
+
+def default_call(folder, name, screen=None, time_limit=60):
+    data = read(folder, name)
+    si.sparse_isoreg("mpg ~ .", si.datasets.load("auto")[:30], 2)
+    call = {"screen": screen, "time_limit": time_limit, "progress": False}
+    seconds, fit = timed(si.sparse_isoreg, f"{data.columns[0]} ~ .", data, 3, **call)
+    d = screen or data.shape[1] - 1
+    return {
+        "data": name,
+        "n": len(data),
+        "d": d,
+        "status": fit.status,
+        "loss": f"{fit.objective:.6g}",
+        "seconds": seconds,
+    }
+
+
+def triples(folder):
+    for name in ("all_bcrabl", "diamonds"):
+        yield in_new_process(default_call, folder, name)
+
+
+def ten_minutes(folder):
+    """The last row is the first that is not proved in time, or all the genes."""
+    for screen in (2000, 4000, 5000, 6000, None):
+        row = in_new_process(default_call, folder, "breast_er", screen, 600)
+        yield row
+        if row["status"] != "optimal":
+            break
+
+
+def clarabel_fit(X, y):
+    """The solver's own time on the cover edges, which are found first, and its fit."""
+    import clarabel
+
+    below = ((X[:, None] <= X).all(axis=2) & ~np.eye(len(y), dtype=bool)).astype(np.float32)
+    i, j = np.nonzero((below > 0) & (below @ below == 0))
+    edges = np.arange(len(i))
+    A = sparse.csc_matrix((np.repeat([1.0, -1.0], len(i)), (np.tile(edges, 2), np.concatenate([i, j]))))
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    problem = sparse.identity(len(y), format="csc"), -y, A, np.zeros(len(i)), [clarabel.NonnegativeConeT(len(i))]
+    seconds, solution = timed(lambda: clarabel.DefaultSolver(*problem, settings).solve())
+    return seconds, np.array(solution.x)
+
+
+def against_clarabel(folder):
+    rng = np.random.default_rng(0)
+    for label, signal in [("sum of the predictors, plus noise", 3), ("pure noise", 0)]:
+        X = rng.random((2000, 3))
+        y = signal * X.sum(axis=1) + rng.normal(size=2000)
+        ours, fitted = timed(lambda X=X, y=y: isotonic_regression(rank_columns(X), y, np.ones(2000)), repeats=5)
+        theirs, answer = clarabel_fit(X, y)
+        yield {
+            "response": label,
+            "minimum cuts, s": ours,
+            "Clarabel, s": theirs,
+            "ratio": theirs / ours,
+            "largest difference": float(np.abs(fitted - answer).max()),
+        }
+
+
+def prediction(folder):
+    data = si.datasets.load("diamonds")
+    fit = si.sparse_isoreg("price ~ y + color + clarity", data, 3, direction="increasing")
+    new = data.sample(1_000_000, replace=True, random_state=0)
+    new = new.assign(y=new["y"] + np.random.default_rng(0).normal(0, 0.01, len(new)))
+    yield {"rows": len(new)} | {f"{rule}, s": timed(fit.predict, new, rule)[0] for rule in ("min", "max", "blend")}
+
+
+def growth(folder):
+    for n, d, s in [(500, 100, 3), (5000, 100, 3), (500, 1000, 3), (100, 2000, 2), (1000, 2000, 2), (100, 20_000, 2)]:
+        data = si.datasets.simulate(n, d, s).data
+        call = {"solver": "search", "time_limit": None, "progress": False}
+        seconds, _ = timed(si.sparse_isoreg, "y ~ .", data, s, **call)
+        tracemalloc.start()
+        si.sparse_isoreg("y ~ .", data, s, **call)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        yield {"n": n, "d": d, "s": s, "supports": math.comb(d, s), "seconds": seconds, "allocated MB": peak / 2**20}
+
+
+if __name__ == "__main__":
+    sections = against_enumeration, triples, against_clarabel, prediction, growth, ten_minutes
+    run(__doc__, {section.__name__: section for section in sections}, needs_data=True)

@@ -1,0 +1,120 @@
+"""Vectors of TILE int16 values that kernels can keep in registers.
+
+numba vectorises only simple inner loops, through memory. The sieve's inner loop runs over pairs with a vector as
+its running sum, so it is written with these. LLVM lowers them to whatever width the processor has.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from sparseiso.core.sample import Ints
+
+TILE = 64
+_IR = ir.VectorType(ir.IntType(16), TILE)
+
+
+class VectorType(numba.types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="sparseiso.vector")
+
+
+@register_model(VectorType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _IR)
+
+
+_vector, _int = VectorType(), numba.int64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Ints:
+    """A table that starts on a cache line, so that no load straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def splat(builder: Any, scalar: Any, lanes: int) -> Any:
+    """For intrinsics: a vector with `scalar` in every lane."""
+    one = builder.insert_element(ir.VectorType(scalar.type, lanes)(ir.Undefined), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    return splat(builder, builder.trunc(value, _IR.element), TILE)
+
+
+def _address(context: Any, builder: Any, kind: Any, table: Any, start: Any, vector: Any = _IR) -> Any:
+    return builder.bitcast(
+        builder.gep(context.make_array(kind)(context, builder, table).data, [start]), vector.as_pointer()
+    )
+
+
+@intrinsic
+def zeros(typing_context: Any) -> Any:
+    return _vector(), lambda context, builder, signature, arguments: _IR(None)
+
+
+@intrinsic
+def where_at_most(typing_context: Any, table: Any, first: Any, second: Any, value: Any) -> Any:
+    """`value` in the lanes where the vector at byte `first` is at most the one at byte `second`, and else 0.
+
+    table: uint8 (tiles, n, bytes). Its vectors hold one byte a lane if that is all the room there is, and else two.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def compare(bits: int) -> Any:
+            vector = ir.VectorType(ir.IntType(bits), TILE)
+            a, b = (_address(context, builder, table, arguments[0], start, vector) for start in arguments[1:3])
+            holds = builder.icmp_unsigned("<=", builder.load(a, align=1), builder.load(b, align=1))
+            builder.store(builder.select(holds, _spread(builder, arguments[3]), _IR(None)), result)
+
+        result = cgutils.alloca_once(builder, _IR)
+        size = builder.extract_value(context.make_array(table)(context, builder, arguments[0]).shape, 2)
+        with builder.if_else(builder.icmp_signed("==", size, size.type(TILE))) as (narrow, wide):
+            with narrow:
+                compare(8)
+            with wide:
+                compare(16)
+        return builder.load(result)
+
+    return _vector(table, _int, _int, _int), generate
+
+
+@intrinsic
+def add(typing_context: Any, a: Any, b: Any) -> Any:
+    return _vector(a, b), lambda context, builder, signature, arguments: builder.add(*arguments)
+
+
+@intrinsic
+def maximum(typing_context: Any, a: Any, b: Any) -> Any:
+    return _vector(a, b), lambda context, builder, signature, pair: builder.select(
+        builder.icmp_signed(">", *pair), *pair
+    )
+
+
+@intrinsic
+def lanes_at_most(typing_context: Any, vector: Any, value: Any) -> Any:
+    """A bit for each lane that is at most `value`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(
+            builder.icmp_signed("<=", arguments[0], _spread(builder, arguments[1])), ir.IntType(TILE)
+        )
+
+    return _int(vector, _int), generate
+
+
+@intrinsic
+def store(typing_context: Any, table: Any, start: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, table, *arguments[:2]), align=2)
+        return context.get_dummy_value()
+
+    return numba.void(table, _int, vector), generate
