@@ -1,6 +1,6 @@
 """Exact sparse isotonic regression for wide data. Start with `sparse_isoreg`."""
 
-from sparseiso import datasets
+from sparseiso import datasets, highdim
 from sparseiso.api import cv_sparse_isoreg, sparse_isoreg
 from sparseiso.compare import compare
 from sparseiso.core.errors import (
@@ -26,5 +26,6 @@ __all__ = [
     "compare",
     "cv_sparse_isoreg",
     "datasets",
+    "highdim",
     "sparse_isoreg",
 ]

@@ -31,6 +31,7 @@ def sparse_isoreg(
     screen: int | None = None,
     bins: int | None = None,
     smooth: bool = False,
+    precondition: bool = False,
     n_best: int = 10,
     average: int = 1,
     solver: str = "auto",
@@ -74,6 +75,9 @@ def sparse_isoreg(
     smooth : bool
         Trade the exact least-squares fit for a smoother monotone one that predicts better on small samples, and
         choose among the best supports by that fit.
+    precondition : bool
+        Select on the supervised-PC prediction in place of the response. With ``Surv(time, event)``, which needs
+        this, that prediction is also what is fitted.
     n_best : int
         How many of the best supports to rank.
     average : int
@@ -105,7 +109,15 @@ def sparse_isoreg(
     >>> fit.directions.to_dict(), round(fit.ssr, 2), fit.status
     ({'weight': 'decreasing', 'year': 'increasing'}, 2005.19, 'optimal')
     """
-    design = build_design(formula, data, capture(eval_env), weights=weights, positive=positive, missing=missing)
+    design = build_design(
+        formula,
+        data,
+        capture(eval_env),
+        weights=weights,
+        positive=positive,
+        missing=missing,
+        survival=bool(precondition),
+    )
     options = resolve(
         design,
         s,
@@ -116,6 +128,7 @@ def sparse_isoreg(
         screen=screen,
         bins=bins,
         smooth=smooth,
+        precondition=precondition,
         n_best=n_best,
         average=average,
         solver=solver,
@@ -173,7 +186,15 @@ def cv_sparse_isoreg(
     >>> si.cv_sparse_isoreg("mpg ~ weight + year", si.datasets.load("auto"), cv=3).best_s
     2
     """
-    design = build_design(formula, data, capture(eval_env), weights=weights, positive=positive, missing=missing)
+    design = build_design(
+        formula,
+        data,
+        capture(eval_env),
+        weights=weights,
+        positive=positive,
+        missing=missing,
+        survival=bool(arguments.get("precondition")),
+    )
     sizes = possible_sizes(design, s, arguments.get("include"), arguments.get("screen")) if s is _DEFAULT_SIZES else s
     arguments["random_state"] = seed(arguments.get("random_state", 0))
     settings = product(_several("s", sizes), _several("bins", bins), _several("average", average))

@@ -1,6 +1,6 @@
 """Many methods on shared splits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,14 +9,16 @@ import pandas as pd
 
 from sparseiso import estimator
 from sparseiso.core.arguments import one_of
-from sparseiso.core.errors import InputError
+from sparseiso.core.errors import InputError, listing
+from sparseiso.core.folds import make_folds
 from sparseiso.estimator import Options
 from sparseiso.formula.design import Design, build_design, capture
 from sparseiso.formula.options import resolve
 from sparseiso.inference import rivals
 from sparseiso.inference.baselines import fit_constant, fit_screened
-from sparseiso.inference.folds import make_folds
 from sparseiso.inference.resample import Refit, cross_predict
+from sparseiso.linear import tuned
+from sparseiso.linear.components import partial_least_squares
 from sparseiso.linear.subsets import best_subset
 from sparseiso.results.training import with_groups
 from sparseiso.results.validation import Scores, describe_folds
@@ -25,12 +27,21 @@ OURS: dict[str, dict[str, Any]] = {
     "ipir": {},
     "ipir-smooth": {"smooth": True},
     "ipir-averaged": {"bins": 4, "average": 25},
+    "ipir-preconditioned": {"precondition": True},
     "lpsr": {"method": "lpsr"},
     "slpsr": {"method": "slpsr"},
     "slpsr-batch": {"method": "slpsr-batch"},
 }
-NAMES = (*OURS, "constant", "linear-subset", *rivals.RIVALS)
-DEFAULT = tuple(name for name in NAMES if name not in ("lpsr", "slpsr-batch"))
+LINEAR: dict[str, Callable[..., tuned.LinearFit]] = {
+    "supervised_pc": tuned.fit_components,
+    "thresholded_pls": partial(tuned.fit_components, directions=partial_least_squares),
+    "ridge": tuned.fit_ridge,
+    "forward_stagewise": tuned.fit_stagewise,
+    "preconditioned_lasso": tuned.fit_preconditioned,
+}
+NAMES = (*OURS, *LINEAR, "constant", "linear-subset", *rivals.RIVALS)
+DEFAULT = ("ipir", "ipir-smooth", "ipir-averaged", "slpsr", "constant", "linear-subset", *rivals.RIVALS)
+FOR_SURVIVAL = ("ipir-preconditioned", "supervised_pc", "preconditioned_lasso", "constant")
 
 
 def compare(
@@ -60,9 +71,10 @@ def compare(
     formula, data, s, weights, positive, missing, time_limit, n_jobs, progress, random_state, eval_env
         As for `sparse_isoreg`.
     methods : sequence of str, optional
-        Ours are "ipir", "ipir-smooth", "ipir-averaged" (``bins=4, average=25``), "slpsr", "slpsr-batch" and "lpsr".
+        Ours are "ipir", "ipir-smooth", "ipir-averaged" (``bins=4, average=25``), "ipir-preconditioned", "slpsr",
+        "slpsr-batch", "lpsr", and the five of `sparseiso.highdim` by their function names.
         The rivals are "constant", "linear-subset" (the best `s` linear terms), "knn", "svm" (polynomial),
-        "linear-l2", "linear-l1" and "boosting" (monotone). By default, all but "lpsr" and "slpsr-batch".
+        "linear-l2", "linear-l1" and "boosting" (monotone). By default, the first three, "slpsr" and the rivals.
     estimators : dict, optional
         More rows, by name: any scikit-learn estimator, or a dict of arguments for `sparse_isoreg`.
     screen : int, optional
@@ -82,11 +94,14 @@ def compare(
     >>> scores.table["error"].idxmin()
     'ipir'
     """
-    design = build_design(formula, data, capture(eval_env), weights=weights, positive=positive, missing=missing)
+    design = build_design(
+        formula, data, capture(eval_env), weights=weights, positive=positive, missing=missing, survival=True
+    )
     shared: dict[str, Any] = {"s": s, "screen": screen, "time_limit": time_limit, "random_state": random_state}
     run = resolve(design, **shared | {"s": 1}, n_jobs=n_jobs, progress=progress)
     shared["random_state"] = run.seed
-    names = DEFAULT if methods is None else [methods] if isinstance(methods, str) else methods
+    default = DEFAULT if design.sample.event is None else FOR_SURVIVAL
+    names = default if methods is None else [methods] if isinstance(methods, str) else methods
     refits = {name: _named(one_of("methods", name, NAMES), design, shared, run) for name in names}
     if estimators is not None and not isinstance(estimators, Mapping):
         raise InputError("estimators must be a dict by name, such as {'forest': RandomForestRegressor()}.")
@@ -103,22 +118,33 @@ def compare(
     return Scores(design.response, sample, held, describe_folds(sample, cv, repeats, folds), notes)
 
 
+def _refuse_survival(name: str, design: Design) -> None:
+    if design.sample.event is not None:
+        raise InputError(f"{name!r} cannot take the response {design.response.name}. Use {listing(FOR_SURVIVAL)}.")
+
+
 def _ours(design: Design, arguments: Mapping[str, Any]) -> Refit:
     return partial(estimator.fit, options=resolve(design, **arguments).for_refits())
 
 
 def _named(name: str, design: Design, shared: dict[str, Any], run: Options) -> Refit:
+    if name not in FOR_SURVIVAL:
+        _refuse_survival(name, design)
     if name in OURS:
         return _ours(design, shared | OURS[name])
     if name == "constant":
         return fit_constant
     refit: Refit = partial(rivals.fit_rival, name, run.seed)
+    if name in LINEAR:
+        refit = partial(LINEAR[name], context=tuned.Context(design.sample.binary, seed=run.seed))
     if name == "linear-subset":
         refit = partial(best_subset, s=resolve(design, **shared).s)
     return partial(fit_screened, refit, run.screen, run.name_order)
 
 
 def _given(name: str, given: Any, design: Design, shared: dict[str, Any], run: Options) -> Refit:
+    if not (isinstance(given, Mapping) and given.get("precondition")):
+        _refuse_survival(name, design)
     if isinstance(given, Mapping):
         return _ours(design, shared | dict(given))
     if isinstance(given, type) or not (hasattr(given, "fit") and hasattr(given, "predict")):

@@ -12,6 +12,7 @@ from sparseiso.core.ranks import quantile_bins, rank_columns, rank_correlations
 from sparseiso.core.sample import Bools, Floats, Ints, Sample, as_counts
 from sparseiso.isotonic.grids import GridAverage, fit_grids
 from sparseiso.isotonic.monotone import Monotone, Rule, fit_monotone
+from sparseiso.linear.components import preconditioned_response
 from sparseiso.linear.trend import Trend, fit_trend
 from sparseiso.selection.ipir import Solver, solve_ipir
 from sparseiso.selection.lpsr import solve_lpsr
@@ -50,6 +51,7 @@ class Options:
     screen: int | None = None
     bins: int | None = None
     smooth: bool = False
+    precondition: bool = False
     n_best: int = 1
     average: int = 1
     solver: Solver = "search"
@@ -102,6 +104,7 @@ class Estimate:
     predictor: Predictor
     fitted: Floats
     candidates: Ints  # the columns left after screening, ascending
+    target: Floats  # what was fitted: the response, or for survival the supervised-PC risk score
 
     @property
     def selected(self) -> tuple[int, ...]:
@@ -118,14 +121,18 @@ class Estimate:
 def fit(sample: Sample, options: Options) -> Estimate:
     warm_up()
     deadline = Deadline(options.time_limit)
-    candidates = _candidates(sample, options)
-    solution = _select(pose(candidates, sample.y, sample.w, options.loss, options.s), options, deadline)
+    guide = sample
+    if options.precondition:
+        guide = Sample(sample.X, preconditioned_response(sample), sample.w, binary=False)
+        sample = sample if sample.event is None else guide
+    candidates = _candidates(guide, options)
+    solution = _select(pose(candidates, guide.y, guide.w, options.loss, options.s), options, deadline)
     if options.smooth:
         solution, fits = _smooth_and_rerank(sample, solution, options.n_best)
     else:
         fits = [_fit_exactly(sample, support) for support in solution.ranked[: options.average]]
     members, fitted = zip(*fits[: options.average])
-    return Estimate(solution, Predictor(members), np.sum(fitted, axis=0) / len(fitted), candidates.column)
+    return Estimate(solution, Predictor(members), np.sum(fitted, axis=0) / len(fitted), candidates.column, sample.y)
 
 
 def natural_loss(sample: Sample) -> Loss:

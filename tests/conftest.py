@@ -12,7 +12,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def reference():
-    return lambda name: pd.read_csv(Path(__file__).parent / "reference" / f"{name}.csv")
+    return lambda name: pd.read_csv(Path(__file__).parent / "reference" / f"{name}.csv").copy()
 
 
 @pytest.fixture(scope="session")

@@ -68,7 +68,7 @@ def test_every_path_of_the_search_matches_enumeration(seed, monkeypatch):
     for n_best, n_jobs, settings in [
         (1, 1, []),
         (7, 2 + seed % 3, [(driver, "PARALLEL_WORK", 0), (driver, "LOCAL_SEARCH_WORK", 0)]),
-        (2, 1 + seed % 2, [(rows, "BLOCK_ROWS", 64), (rows, "HELD_BYTES", 0)]),
+        (2, 1 + seed % 2, [(rows, "MAX_BLOCK_ROWS", 64), (rows, "HELD_BYTES", 0)]),
     ]:
         for setting in settings:
             monkeypatch.setattr(*setting)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
 from sparseiso.core.arguments import flag, whole_number
@@ -17,6 +17,10 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _QUIET_SECONDS = 2.0
+
+
+def _backend() -> Any:
+    return get_active_backend(prefer="threads")[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,14 +42,14 @@ class Workers:
         return Parallel(n_jobs=self.n_jobs, prefer="threads", **settings)
 
     def count(self) -> int:
-        return 1 if self.n_jobs == 1 else int(effective_n_jobs(self.n_jobs))
+        return 1 if self.n_jobs == 1 else int(_backend().effective_n_jobs(self.n_jobs))
 
     def share_memory(self) -> bool:
-        return bool(getattr(get_active_backend(prefer="threads")[0], "supports_sharedmem", False))
+        return bool(getattr(_backend(), "supports_sharedmem", False))
 
     def map(self, function: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
         results = []
-        streams = get_active_backend(prefer="threads")[0].supports_return_generator
+        streams = _backend().supports_return_generator
         pool = self.pool(return_as="generator" if streams else "list")
         with self.bar(label) as show:
             for result in pool(delayed(function)(item) for item in items):

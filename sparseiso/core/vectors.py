@@ -9,13 +9,12 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from sparseiso.core.sample import Ints
 
 TILE = 64
-_IR = ir.VectorType(ir.IntType(16), TILE)
+_IR, _BYTES = ir.VectorType(ir.IntType(16), TILE), ir.VectorType(ir.IntType(8), TILE)
 
 
 class VectorType(numba.types.Type):
@@ -63,26 +62,12 @@ def zeros(typing_context: Any) -> Any:
 
 @intrinsic
 def where_at_most(typing_context: Any, table: Any, first: Any, second: Any, value: Any) -> Any:
-    """`value` in the lanes where the vector at byte `first` is at most the one at byte `second`, and else 0.
-
-    table: uint8 (tiles, n, bytes). Its vectors hold one byte a lane if that is all the room there is, and else two.
-    """
+    """`value` in the lanes where a uint8 table, from flat index `first`, is at most the same from `second`; else 0."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def compare(bits: int) -> Any:
-            vector = ir.VectorType(ir.IntType(bits), TILE)
-            a, b = (_address(context, builder, table, arguments[0], start, vector) for start in arguments[1:3])
-            holds = builder.icmp_unsigned("<=", builder.load(a, align=1), builder.load(b, align=1))
-            builder.store(builder.select(holds, _spread(builder, arguments[3]), _IR(None)), result)
-
-        result = cgutils.alloca_once(builder, _IR)
-        size = builder.extract_value(context.make_array(table)(context, builder, arguments[0]).shape, 2)
-        with builder.if_else(builder.icmp_signed("==", size, size.type(TILE))) as (narrow, wide):
-            with narrow:
-                compare(8)
-            with wide:
-                compare(16)
-        return builder.load(result)
+        places = (_address(context, builder, table, arguments[0], start, _BYTES) for start in arguments[1:3])
+        holds = builder.icmp_unsigned("<=", *(builder.load(place, align=1) for place in places))
+        return builder.select(holds, _spread(builder, arguments[3]), _IR(None))
 
     return _vector(table, _int, _int, _int), generate
 

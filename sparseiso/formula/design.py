@@ -86,51 +86,69 @@ def build_design(
     weights: object = None,
     positive: object = None,
     missing: str = "drop",
+    survival: bool = False,
 ) -> Design:
+    """`survival` says whether the method can take Surv(time, event)."""
     one_of("missing", missing, ("drop", "raise"))
+    whole = _checked_frame(data)
+    left, right = parse.split_sides(formula, whole)
+    name, left_pieces = parse.response(left, whole)
+    if len(left_pieces) == 2:
+        _check_survival(name, survival, weights, positive)
+    outcomes = [_source(piece, whole, environment) for piece in left_pieces]
+    reserved = {column for source in outcomes for column in columns_of(source)}
+    pieces = parse.predictors(right, whole, reserved | ({weights} if isinstance(weights, str) else set()))
+    check_table_size(len(whole), len(pieces))
+    sources = [_source(piece, whole, environment) for piece in pieces]
+    _check_predictors(pieces, sources, outcomes)
+    w = read_weights(weights, whole)
+    complete = _complete_rows(whole, outcomes + sources, w, missing)
+    if not len(used := np.flatnonzero(complete & (w > 0))):
+        raise InputError("weights is zero on every complete row. Give at least two rows a positive weight.")
+    outcomes, sources = (
+        [s if isinstance(s, str) else s.learn(whole, used) for s in side] for side in (outcomes, sources)
+    )
+    frame, w = whole if complete.all() else Frame(whole.data[complete]), w[complete]
+    terms, directions = _learn_terms(pieces, sources, frame)
+    response, y, event = _learn_response(name, outcomes, frame, w > 0, positive)
+    X = term_matrix(terms, frame)
+    sample = Sample(X, y, w, response.classes is not None, event)
+    return Design(
+        formula, response, terms, directions,
+        sample=sample if w.all() else sample.take(w > 0),
+        index=whole.data.index, complete=complete, weighted=w > 0, idle_X=X[w == 0], idle_y=y[w == 0],
+        weights=None if weights is None else weights if isinstance(weights, str) else "",
+        spare=_spare_columns(whole, sources),
+    )  # fmt: skip
+
+
+def _checked_frame(data: object) -> Frame:
     frame = Frame(data)
     if not len(frame) or not frame.names:
         raise InputError(
             f"data is empty: it has {len(frame)} rows and {len(frame.names)} columns. Check how it was read."
         )
     frame.refuse_duplicates()
-    left, right = parse.split_sides(formula, frame)
-    if len(list(parse.split(left, "+-"))) > 1:
-        raise InputError(f"The response {left!r} must be one term. For arithmetic write I({left}).")
-    outcome = parse.single(left, frame)
-    source = _source(outcome, frame, environment)
-    pieces = parse.predictors(right, frame, {*columns_of(source), *([weights] if isinstance(weights, str) else [])})
-    check_table_size(len(frame), len(pieces))
-    sources = [_source(piece, frame, environment) for piece in pieces]
-    _check_predictors(pieces, sources, source)
-    w = read_weights(weights, frame)
-    complete = _complete_rows(frame, [source, *sources], w, missing)
-    used = complete & (w > 0)
-    if not used.any():
-        raise InputError("weights is zero on every complete row. Give at least two rows a positive weight.")
-    source, *sources = (s if isinstance(s, str) else s.learn(frame, np.flatnonzero(used)) for s in (source, *sources))
-    spare = _spare_columns(frame, sources)
-    if not complete.all():
-        frame, w = Frame(frame.data[complete]), w[complete]
-    terms, directions = _learn_terms(pieces, sources, frame)
-    response, y = _learn_response(outcome.name, source, frame, w > 0, positive)
-    X = term_matrix(terms, frame)
-    sample = Sample(X, y, w, response.classes is not None)
-    return Design(
-        formula, response, terms, directions,
-        sample=sample if w.all() else sample.take(w > 0),
-        index=data.index,  # type: ignore[attr-defined]
-        complete=complete, weighted=w > 0, idle_X=X[w == 0], idle_y=y[w == 0],
-        weights=None if weights is None else weights if isinstance(weights, str) else "",
-        spare=spare,
-    )  # fmt: skip
+    return frame
+
+
+def _check_survival(name: str, allowed: bool, weights: object, positive: object) -> None:
+    if not allowed:
+        raise InputError(
+            f"This method cannot take the response {name}. Use sparse_isoreg with precondition=True, "
+            "highdim.supervised_pc or highdim.preconditioned_lasso."
+        )
+    if weights is not None or positive is not None:
+        raise InputError(
+            f"{'positive' if weights is None else 'weights'} cannot be combined with {name}. Leave it out."
+        )
 
 
 def _source(piece: Piece, frame: Frame, environment: Any) -> Source:
     return piece.name if piece.is_column else compile_expression(piece.name, frame, environment)
 
 
-def _check_predictors(pieces: list[Piece], sources: list[Source], response: Source) -> None:
+def _check_predictors(pieces: list[Piece], sources: list[Source], outcomes: list[Source]) -> None:
     if not pieces:
         raise InputError("The formula leaves no predictors. Name some, or use '.' on data that has other columns.")
     for piece, source in zip(pieces, sources):
@@ -140,7 +158,7 @@ def _check_predictors(pieces: list[Piece], sources: list[Source], response: Sour
                 f"numbers or empty. Read the file with index_col=0, or leave it out with '- {quoted(piece.name)}'."
             )
         # A response such as I(after - before) may be explained by `before`, but not by itself.
-        if not piece.swept and set(columns_of(response)) <= set(columns_of(source)):
+        if not piece.swept and any(set(columns_of(outcome)) <= set(columns_of(source)) for outcome in outcomes):
             raise InputError(
                 f"The predictor {piece.name!r} is made from the response. Remove it from the right-hand side."
             )
@@ -208,11 +226,18 @@ def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tu
     return tuple(terms), directions
 
 
-def _learn_response(name: str, source: Source, frame: Frame, used: Bools, positive: object) -> tuple[Response, Floats]:
-    column = read(source, frame)
-    response = learn_response(name, source, column[used], positive)
+def _learn_response(
+    name: str, outcomes: list[Source], frame: Frame, used: Bools, positive: object
+) -> tuple[Response, Floats, Bools | None]:
+    if len(outcomes) == 2:
+        response = Response(name, outcomes[0], event=outcomes[1])
+        time, event = response.values(frame), np.asarray(response.events(frame), bool)
+        if not event.any():
+            raise InputError(f"{name} has no events: every time is censored. Check that 1 or True marks an event.")
+        return response, time, event
+    column = read(outcomes[0], frame)
+    response = learn_response(name, outcomes[0], column[used], positive)
     if response.classes is None:
-        return response, Term(name, source).encode(column)
+        return response, Term(name, outcomes[0]).encode(column), None
     # A row of weight 0 may hold a third value.
-    y = np.where(column.isin(response.classes), column == response.classes[1], np.nan)
-    return response, y
+    return response, np.where(column.isin(response.classes), column == response.classes[1], np.nan), None

@@ -28,6 +28,7 @@ def resolve(
     screen: object = None,
     bins: object = None,
     smooth: object = False,
+    precondition: object = False,
     n_best: object = 10,
     average: object = 1,
     solver: object = "auto",
@@ -42,11 +43,12 @@ def resolve(
         method=one_of("method", method, METHODS),
         signs=_signs(design, direction),
         name_order=design.name_order,
-        loss=_loss(design, "squared" if flag("smooth", smooth) and loss == "auto" else loss),
+        loss=_loss(design, "squared" if (smooth or precondition) and loss == "auto" else loss),
         include=_forced(design, include),
         screen=None if screen is None else whole_number("screen", screen),
         bins=None if bins is None else whole_number("bins", bins, 2),
         smooth=flag("smooth", smooth),
+        precondition=flag("precondition", precondition),
         n_best=max(whole_number("n_best", n_best, 1, MAX_N_BEST), whole_number("average", average, 1, MAX_N_BEST)),
         average=whole_number("average", average),
         solver=one_of("solver", solver, SOLVERS),
@@ -100,9 +102,10 @@ def _check_combinations(options: Options) -> None:
             "method='lpsr' cannot take direction='both': a column and its negation together satisfy nearly every "
             "pair, and the linear programme has no way to forbid that. Use direction='auto', or method='slpsr'."
         )
-    if options.smooth and options.loss != "squared":
+    if (options.smooth or options.precondition) and options.loss != "squared":
+        cause = "smooth" if options.smooth else "precondition"
         raise InputError(
-            "smooth=True chooses by squared loss, so it cannot take loss='misclassification'. Use loss='auto'."
+            f"{cause}=True selects by squared loss, so it cannot take loss='misclassification'. Use loss='auto'."
         )
     if options.average > 1 and (options.method != "ipir" or not options.presolve):
         cause = "presolve=False" if options.method == "ipir" else f"method={options.method!r}"

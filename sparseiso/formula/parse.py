@@ -95,6 +95,21 @@ def single(text: str, frame: Frame) -> Piece:
     return Piece(normalise(text), False)
 
 
+def response(text: str, frame: Frame) -> tuple[str, list[Piece]]:
+    """The left-hand side's name, and its one piece; or the time and the event of Surv(time, event)."""
+    if len(list(split(text, "+-"))) > 1:
+        raise InputError(f"The response {text!r} must be one term. For arithmetic write I({text}).")
+    function, inside = (None if text in frame else call_parts(text)) or (None, "")
+    if function != "Surv":
+        piece = single(text, frame)
+        return piece.name, [piece]
+    parts = [part for _, part in split(inside, ",")]
+    if len(parts) != 2 or not all(parts):
+        raise InputError(f"The response {text!r} is not understood. Write Surv(time, event), for right-censored times.")
+    pieces = [single(f"I({part})" if "==" in _outline(part) else part, frame) for part in parts]
+    return f"Surv({pieces[0].name}, {pieces[1].name})", pieces
+
+
 def predictors(text: str, frame: Frame, reserved: Collection[str]) -> list[Piece]:
     """The right-hand side's terms, in order. `.` is every column but the `reserved` ones."""
     terms: dict[tuple[str, bool], Piece] = {}

@@ -79,16 +79,35 @@ def term_matrix(terms: Sequence[Term], frame: Frame) -> Floats:
 
 @dataclass(frozen=True)
 class Response:
-    """A numeric response, or a binary one that is fitted as the indicator of its positive class."""
+    """A number, a survival time, or two classes, which are fitted as the indicator of the positive one."""
 
     name: str
     source: Source
     classes: tuple[Any, Any] | None = None  # negative, positive
     units: tuple[float, float] = (0.0, 1.0)  # what fitted values of 0 and 1 are shown as
+    event: Source | None = None  # for Surv(time, event), where `source` is the time
 
     def values(self, frame: Frame) -> Floats:
         levels = None if self.classes is None else tuple(coding.plain(label) for label in self.classes)
-        return Term(self.name, self.source, levels).values(frame)
+        values = Term(self.name, self.source, levels).values(frame)
+        if self.event is not None and (negative := values < 0).any():
+            raise InputError(
+                f"{self.name} has the negative time {values[negative][0]:g} at row {frame.data.index[negative][0]}. "
+                "Times must be 0 or more."
+            )
+        return values
+
+    def events(self, frame: Frame) -> Floats | None:
+        """1 for an event, 0 for a censored time and NaN for missing; None unless this is a survival response."""
+        if self.event is None:
+            return None
+        column = read(self.event, frame)
+        if others := [level for level in coding.observed_levels(column) if level not in (0, 1)]:
+            raise InputError(
+                f"The event in {self.name} must be 0 or 1, or boolean, but has {listing(others)}. Say which value is "
+                f"an event, as in Surv(time, I(status == {coding.plain(others[-1])!r}))."
+            )
+        return coding.numbers(column, self.name)
 
     def in_units(self, fitted: Floats) -> Floats:
         return self.units[0] + self.stretch * fitted

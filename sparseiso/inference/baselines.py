@@ -8,11 +8,11 @@ import numpy as np
 from sparseiso import estimator
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.core.sample import Floats, Ints, Sample, as_counts
-from sparseiso.inference.folds import inner_folds, n_units
 from sparseiso.inference.resample import Predicts, Refit
+from sparseiso.linear.components import Screened, principal
 from sparseiso.linear.glm import Linear
-from sparseiso.linear.ridge import Ridge
 from sparseiso.linear.subsets import best_subset
+from sparseiso.linear.tuned import Context, fit_ridge
 
 MOST_COLUMNS = 200  # the baselines' own screen, where the fit has none
 
@@ -29,6 +29,9 @@ class OnColumns:
 
 
 def correlations(sample: Sample) -> Floats:
+    """Each column's rank correlation with the response, or for survival its Cox score."""
+    if sample.event is not None:
+        return Screened.of(sample).scores
     return rank_correlations(rank_columns(sample.X), sample.y, sample.w)
 
 
@@ -50,21 +53,23 @@ def fit_single(sample: Sample) -> estimator.Estimate:
     return estimator.fit(sample, estimator.Options(1, np.full(d, estimator.AUTO), np.arange(d), loss))
 
 
-def fit_penalised(seed: int, sample: Sample) -> Linear:
-    ridge = Ridge.of(sample)
-    alphas = ridge.penalties(12)
-    folds = inner_folds(sample, 5, seed) if n_units(sample) > 1 else []
-    best = ridge.held_out_loss(folds, alphas, sample.binary).argmin() if folds else 0
-    return ridge.fit(alphas[best], sample.binary)[0]
+def fit_top_cox(s: int, sample: Sample) -> Linear:
+    return next(Screened.of(sample).models(principal, s, [s], logit=False, final=False))
 
 
 def baselines(sample: Sample, s: int, screen: int | None, name_order: Ints, seed: int) -> dict[str, Refit]:
     kind = "logistic" if sample.binary else "linear"
     s = min(s, len(name_order))
+    if sample.event is not None:
+        return {
+            "constant": fit_constant,
+            "best single predictor": partial(fit_top_cox, 1),
+            f"Cox, top {s}": partial(fit_top_cox, s),
+        }
     learners: dict[str, Refit] = {
         "best single predictor": fit_single,
         f"{kind}, best {s}": partial(best_subset, s=s),
-        f"penalised {kind}": partial(fit_penalised, seed),
+        f"penalised {kind}": partial(fit_ridge, context=Context(sample.binary, seed=seed), n_alphas=10),
     }
     keep = min(screen or MOST_COLUMNS, MOST_COLUMNS)
     return {"constant": fit_constant} | {

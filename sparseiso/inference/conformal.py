@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
+from sparseiso.core.folds import Fold, inner_folds
 from sparseiso.core.parallel import Workers
 from sparseiso.core.sample import Floats, Sample
 from sparseiso.estimator import Estimate, Predictor
-from sparseiso.inference.folds import Fold, inner_folds
 from sparseiso.inference.resample import run_all
 
 FOLDS = 10

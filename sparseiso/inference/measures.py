@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from sparseiso.core.concordance import concordant_pairs, distinct_pairs
+from sparseiso.core.errors import InputError
 from sparseiso.core.ranks import rank_columns
-from sparseiso.core.sample import Floats, Sample, is_positive, near_one
+from sparseiso.core.sample import Bools, Floats, Sample, is_positive, near_one
 from sparseiso.inference.resample import HeldOut
+from sparseiso.linear.cox import discordant_pairs
 
 
 @dataclass(frozen=True)
 class Error:
-    """A mean loss: the share misclassified, or the mean squared error."""
+    """A mean loss: the share misclassified, the mean squared error, or the share of discordant pairs."""
 
     value: float
     variance: float  # from the spread between rows, or groups, as if each had been predicted independently
@@ -37,7 +39,28 @@ class Error:
         return float(min(p, max(0.0, centre - half))), float(max(p, min(1.0, centre + half)))
 
 
+def _discordance(sample: Sample, event: Bools, held: HeldOut) -> Error:
+    """Pairs are compared within a fold, since the folds' risk scores are not on one scale."""
+    wrong, pairs = np.zeros((2, len(held.rows)))
+    for fold in np.unique(held.fold):
+        part = held.fold == fold
+        wrong[part], pairs[part] = discordant_pairs(
+            held.predicted[part], sample.y[held.rows[part]], event[held.rows[part]]
+        )
+    if not pairs.any():
+        raise InputError(
+            "No two tested rows can be compared: concordance needs an event and a later time. Use fewer folds."
+        )
+    value, tested = float(wrong.sum() / pairs.sum()), np.unique(held.rows)
+    units = held.rows if sample.groups is None else sample.groups[held.rows]
+    # Each pair is counted at both of its rows, hence the 4.
+    variance = 4 * float((np.bincount(units, wrong - value * pairs) ** 2).sum() / pairs.sum() ** 2)
+    return Error(value, variance, 4.0 * event[tested].sum(), 1 + len(tested) / held.n_train, True)
+
+
 def error(sample: Sample, held: HeldOut) -> Error:
+    if sample.event is not None:
+        return _discordance(sample, sample.event, held)
     y, w = sample.y[held.rows], near_one(sample.w)[held.rows]
     losses = w * (is_positive(held.predicted) != y if sample.binary else (y - held.predicted) ** 2)
     units = held.rows if sample.groups is None else sample.groups[held.rows]
@@ -50,7 +73,9 @@ def error(sample: Sample, held: HeldOut) -> Error:
 
 
 def squared_error(sample: Sample, held: HeldOut) -> float:
-    """The Brier score, when the response is binary."""
+    """The Brier score, when the response is binary. Survival has only its share of discordant pairs."""
+    if sample.event is not None:
+        return error(sample, held).value
     return float(np.average((sample.y[held.rows] - held.predicted) ** 2, weights=sample.w[held.rows]))
 
 
@@ -58,6 +83,8 @@ def measures(sample: Sample, held: HeldOut) -> dict[str, float]:
     """Every measure that suits the response, pooled over the folds. One that the rows cannot give is NaN."""
     y, w = sample.y[held.rows], near_one(sample.w)[held.rows]
     found = {"error": error(sample, held).value}
+    if sample.event is not None:
+        return found | {"concordance": 1 - found["error"]}
     if not sample.binary:
         spread = float(np.average((y - np.average(y, weights=w)) ** 2, weights=w)) * bool(np.ptp(y))
         return found | {"rsquared": 1 - _ratio(found["error"], spread)}

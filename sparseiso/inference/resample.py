@@ -12,9 +12,9 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from sparseiso.core.errors import TimeLimitWarning, warn
+from sparseiso.core.folds import Fold, inner_folds
 from sparseiso.core.parallel import Workers
 from sparseiso.core.sample import Floats, Ints, Sample
-from sparseiso.inference.folds import Fold, inner_folds
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from sparseiso.core.folds import inner_folds
 from sparseiso.core.sample import Floats, Sample
 from sparseiso.inference.baselines import correlations, fit_constant
-from sparseiso.inference.folds import inner_folds
 from sparseiso.inference.resample import Predicts
 from sparseiso.linear.glm import Scaling
 

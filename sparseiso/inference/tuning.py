@@ -5,10 +5,10 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from sparseiso import estimator
+from sparseiso.core.folds import Fold, inner_folds
 from sparseiso.core.parallel import SERIAL, Workers
 from sparseiso.core.sample import Sample
 from sparseiso.estimator import Estimate, Options
-from sparseiso.inference.folds import Fold, inner_folds
 from sparseiso.inference.measures import error, squared_error
 from sparseiso.inference.resample import cross_predict
 

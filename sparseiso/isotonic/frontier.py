@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparseiso.core.bits import LANES, at_most, lowest_bit
 from sparseiso.core.jit import kernel, step
 from sparseiso.core.sample import Floats, Ints
 
@@ -15,12 +16,11 @@ _RUN = 32  # corners to a bounding box
 
 
 class Frontier(NamedTuple):
-    values: Floats  # (k, s), in ascending order of level
-    shares: Floats  # (k, s): the same as mid-rank shares
+    shares: Floats  # (k, s) mid-rank shares, in ascending order of level
     level: Ints  # (k,)
     starts: Ints  # (levels + 1,): where each level begins
-    value_boxes: Floats  # (k / _RUN, s): the least of each run of corners, to skip it whole
-    share_boxes: Floats
+    share_boxes: Floats  # (k / _RUN, s): the least of each run of corners, to skip it whole
+    ranks: Ints  # (s, k) int32, in descending order of level, padded to whole vectors
 
 
 def minimal_rows(points: Floats, level: Ints) -> Ints:
@@ -31,12 +31,12 @@ def minimal_rows(points: Floats, level: Ints) -> Ints:
     return order[keep[:count]]
 
 
-def frontier(values: Floats, shares: Floats, level: Ints) -> Frontier:
-    values, shares = np.array(values, np.float64, order="C"), np.array(shares, np.float64, order="C")
-    runs = np.arange(0, len(level), _RUN)
+def frontier(ranks: Ints, shares: Floats, level: Ints) -> Frontier:
+    shares, (k, s) = np.array(shares, np.float64, order="C"), ranks.shape
+    padded = np.full((s, -(-k // LANES) * LANES), np.iinfo(np.int32).max, np.int32)
+    padded[:, :k] = ranks[::-1].T
     starts = np.searchsorted(level, np.arange(level[-1] + 2))
-    boxes = np.minimum.reduceat(values, runs), np.minimum.reduceat(shares, runs)
-    return Frontier(values, shares, level.astype(np.int64), starts, *boxes)
+    return Frontier(shares, level.astype(np.int64), starts, np.minimum.reduceat(shares, np.arange(0, k, _RUN)), padded)
 
 
 @step
@@ -64,19 +64,18 @@ def _minimal(points: Floats, level: Ints, keep: Ints) -> int:
 
 
 @kernel
-def highest_level(corners: Frontier, points: Floats, out: Ints) -> None:
-    """For each point, the highest level with a corner at or below it; 0 where there is none."""
+def highest_level(corners: Frontier, points: Ints, out: Ints) -> None:
+    """For each point, given as ranks (n, s), the highest level with a corner at or below it; 0 where there is none."""
+    stride = corners.ranks.shape[1]
     for row in range(len(points)):
-        point = points[row]
-        i = len(corners.level) - 1
-        while i > 0:
-            if _gap(corners.value_boxes, i // _RUN, point) > 0:
-                i = i // _RUN * _RUN - 1
-            elif _gap(corners.values, i, point) > 0:
-                i -= 1
-            else:
+        out[row] = 0
+        for start in range(0, stride, LANES):
+            found = -1
+            for k in range(points.shape[1]):
+                found &= at_most(corners.ranks, k * stride + start, points[row, k])
+            if found:
+                out[row] = corners.level[len(corners.level) - 1 - start - lowest_bit(found)]
                 break
-        out[row] = corners.level[max(i, 0)]
 
 
 @step

@@ -32,9 +32,14 @@ class Monotone:
     @cached_property
     def _frontiers(self) -> tuple[Frontier, Frontier]:
         return (
-            frontier(self.lower, self._shares(self.lower), self.lower_level),
-            frontier(-self.upper, -self._shares(self.upper), len(self.levels) - 1 - self.upper_level),
+            frontier(self._ranks(self.lower, "left"), self._shares(self.lower), self.lower_level),
+            frontier(
+                -self._ranks(self.upper, "left"), -self._shares(self.upper), len(self.levels) - 1 - self.upper_level
+            ),
         )
+
+    def _ranks(self, points: Floats, side: Literal["left", "right"]) -> Ints:
+        return np.array([np.searchsorted(knots, x, side) for knots, x in zip(self.knots, points.T)]).T.copy()
 
     def _shares(self, points: Floats) -> Floats:
         return np.column_stack([np.interp(x, *axis) for x, axis in zip(points.T, zip(self.knots, self.shares))])
@@ -51,9 +56,9 @@ class Monotone:
         lower, upper = self._frontiers
         span = np.zeros((2, len(points)), np.int64)
         if rule != "max":
-            highest_level(lower, points, span[0])
+            highest_level(lower, self._ranks(points, "right") - 1, span[0])
         if rule != "min":
-            highest_level(upper, -points, span[1])
+            highest_level(upper, -self._ranks(points, "left"), span[1])
             span[1] = len(self.levels) - 1 - span[1]
         if rule != "blend":
             return self.levels[span[int(rule == "max")]]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sparseiso.core.errors import InputError
@@ -9,6 +10,7 @@ from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Response
 from sparseiso.results import validation
 from sparseiso.results.record import Rows
+from sparseiso.results.survival import RiskGroups
 from sparseiso.results.training import Training
 from sparseiso.results.validation import Validation
 
@@ -43,6 +45,8 @@ class FittedModel:
     def resid(self) -> pd.Series:
         """The response minus `fittedvalues`."""
         design = self._data("resid").design
+        if design.sample.event is not None:
+            raise InputError("A risk score has no residuals: it is not on the scale of the times. Use cross_validate.")
         observed = design.on_complete_rows(design.sample.y, design.idle_y)
         return self._response.in_units(observed) - self.fittedvalues.to_numpy()
 
@@ -72,3 +76,15 @@ class FittedModel:
         return validation.evaluate(
             self._response, self._predict(Frame(newdata, "newdata").data), newdata, self._rows.weights
         )
+
+    def kaplan_meier(self, newdata: pd.DataFrame | None = None, n_groups: int = 2) -> RiskGroups:
+        """For survival: curves of risk groups that are cut on the training rows. Has ``table`` and ``plot()``."""
+        if self._response.event is None:
+            raise InputError(
+                f"kaplan_meier needs a Surv(time, event) response, and this one is {self._response.name!r}."
+            )
+        sample, own = self._data("kaplan_meier").design.sample, self._predict(None)
+        if newdata is None:
+            return RiskGroups(own.to_numpy(), own, sample.y, np.asarray(sample.event), n_groups, True)
+        tested, risk = validation.usable_rows(self._response, self._predict(newdata), newdata, None)
+        return RiskGroups(own.to_numpy(), risk, tested.y, np.asarray(tested.event), n_groups, False)

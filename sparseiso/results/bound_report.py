@@ -179,6 +179,7 @@ def _obstacles(record: Record, rule: str) -> dict[str, list[str]]:
         "directions were estimated": record.signs_estimated,
         "the candidates were screened": record.n_candidates < record.n_predictors,
         "the predictors were binned": record.bins is not None,
+        "the response was pre-conditioned": record.precondition,
         "predictors were forced in": bool(record.include),
     }
     reasons = {

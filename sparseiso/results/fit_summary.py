@@ -42,6 +42,8 @@ def data_facts(response: Response, rows: Rows) -> list[tuple[str, object]]:
     if response.classes is not None:
         facts.append(("Positive class", f"{response.classes[1]} ({rows.positives} rows)"))
     facts.append(("No. Observations", rows.nobs))
+    if rows.events is not None:
+        facts.append(("No. Events", rows.events))
     if rows.dropped:
         facts.append(("Dropped (missing)", rows.dropped))
     if rows.weights is not None:
@@ -85,6 +87,16 @@ def _notes(record: Record, model: Model) -> Iterator[str]:
     yield formula_note(record.formula)
     yield proof(record)
     yield from record.lp_doubts
+    if record.rows.events is not None:
+        yield (
+            "This is a risk score: the supervised-PC linear predictor was fitted, and the losses and R-squared "
+            "refer to it."
+        )
+    elif record.precondition:
+        yield (
+            "Supports were selected on the supervised-PC prediction, and their losses refer to it. The final fit "
+            "is to the response."
+        )
     if record.smooth:
         yield (
             "The fit is smoothed: half a mean of isotonic fits on shifted grids, and half a monotone linear "

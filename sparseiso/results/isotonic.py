@@ -1,6 +1,6 @@
 """The result of `sparse_isoreg`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from sparseiso import estimator
 from sparseiso.core.arguments import one_of
 from sparseiso.core.errors import ComparabilityWarning, DegeneracyWarning, TimeLimitWarning, warn
-from sparseiso.core.sample import Floats
+from sparseiso.core.sample import Floats, Sample
 from sparseiso.estimator import Estimate, Options
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
@@ -32,6 +32,7 @@ class Source:
     """What a fit was made from. A saved model has none of it."""
 
     training: Training
+    sample: Sample  # with the response that was fitted
     options: Options
     fitted: Floats
 
@@ -52,10 +53,10 @@ class SparseIsoResults(FittedModel):
         super().__init__(model.response, record.rows, None if source is None else source.training)
         self._record, self._model, self._source = record, model, source
 
-    def _made_from(self, purpose: str) -> tuple[Design, Options, Floats]:
-        design = self._data(purpose).design
+    def _made_from(self, purpose: str) -> Source:
+        self._data(purpose)
         assert self._source is not None
-        return design, self._source.options, self._source.fitted
+        return self._source
 
     def __repr__(self) -> str:
         chosen = fit_summary.signed_names(self._record.supports[0])
@@ -149,13 +150,14 @@ class SparseIsoResults(FittedModel):
         rule, predictor = one_of("rule", rule, RULES), self._model.predictor
         if newdata is not None:
             return predict_rows(self._model.terms, newdata, lambda values: predictor.predict(values, rule))
-        design, _, fitted = self._made_from("Predicting without newdata")
-        return design.on_complete_rows(fitted, predictor.predict(design.idle_X[:, predictor.used], rule))
+        source = self._made_from("Predicting without newdata")
+        design = source.training.design
+        return design.on_complete_rows(source.fitted, predictor.predict(design.idle_X[:, predictor.used], rule))
 
     @cached_property
     def _roles(self) -> tuple[Role, ...]:
-        design, options, _ = self._made_from("tidy")
-        return roles(design, options, self._model.predictor)
+        source = self._made_from("tidy")
+        return roles(source.training.design, source.sample, source.options, self._model.predictor)
 
     def tidy(self) -> pd.DataFrame:
         """A row for each selected predictor.
@@ -177,8 +179,8 @@ class SparseIsoResults(FittedModel):
 
     @cached_property
     def _evidence(self) -> Evidence:
-        design, _, fitted = self._made_from("consistency_bound")
-        return gather(design.sample, self._model.predictor.members[0], fitted)
+        source = self._made_from("consistency_bound")
+        return gather(source.sample, self._model.predictor.members[0], source.fitted)
 
     def consistency_bound(
         self, eps: float = 0.1, alpha: float = 0.05, rule: str = "min", p1: float | None = None
@@ -221,7 +223,7 @@ class SparseIsoResults(FittedModel):
         rules = pd.DataFrame(
             {name: self.predict(newdata, rule).to_numpy() for name, rule in names.items()}, newdata.index
         )
-        if self._response.classes is not None:
+        if self._response.classes is not None or self._response.event is not None:
             return Prediction(rules)
         centres = fold_predictions(self._data("A prediction interval").design, self._calibration, newdata)
         return Prediction(rules, self._calibration, centres)
@@ -234,7 +236,8 @@ class SparseIsoResults(FittedModel):
 
 def label_fit(design: Design, options: Options, estimate: Estimate, caveats: tuple[str, ...] = ()) -> SparseIsoResults:
     """The result of a fit, with a warning for each way in which it is weaker than it looks."""
-    record = record_fit(design, options, estimate)
+    sample = replace(design.sample, y=estimate.target, event=None)
+    record = record_fit(design, sample, options, estimate)
     if record.status == "time_limit":
         warn(fit_summary.proof(record), TimeLimitWarning)
     for doubt in record.lp_doubts:
@@ -244,4 +247,4 @@ def label_fit(design: Design, options: Options, estimate: Estimate, caveats: tup
     model = Model(design.response, tuple(design.terms[k] for k in estimate.predictor.used), estimate.predictor)
     refit = partial(estimator.fit, options=options.for_refits())
     training = Training(design, refit, options.s, options.screen, options.seed, options.workers, caveats)
-    return SparseIsoResults(record, model, Source(training, options, estimate.fitted))
+    return SparseIsoResults(record, model, Source(training, sample, options, estimate.fitted))

@@ -27,7 +27,10 @@ class PermutationTest(Report):
         statistics = permuted_statistics(sample, training.refit, squared_error, count, training.seed, training.workers)
         self.statistic, self.null = float(statistics[0]), statistics[1:]
         self.pvalue = (1 + int((self.null <= self.statistic * (1 + 1e-9)).sum())) / (1 + count)
-        self._name, self._caveats = "Brier score" if sample.binary else "squared error", training.caveats
+        self._name, self._caveats = (
+            "Brier score" if sample.binary else "squared error" if sample.event is None else "discordance",
+            training.caveats,
+        )
 
     def summary(self) -> Summary:
         """The statistic, its null distribution and the p-value."""

@@ -34,6 +34,7 @@ class Rows:
     weights: str | None  # the column's name; "" for an array
     unit_weights: bool
     positives: int | None
+    events: int | None
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Record:
     learnt_terms: bool
     bins: int | None
     smooth: bool
+    precondition: bool
     average: int  # the number of supports that were there to be averaged
     n_best: int
     method: str
@@ -85,18 +87,14 @@ class Role:
 def describe_rows(design: Design) -> Rows:
     sample = design.sample
     positives = int(sample.y.sum()) if sample.binary else None
-    return Rows(
-        sample.n,
-        int((~design.complete).sum()),
-        len(design.idle_y),
-        design.weights,
-        bool((sample.w == 1).all()),
-        positives,
-    )
+    events = None if sample.event is None else int(sample.event.sum())
+    dropped, unit_weights = int((~design.complete).sum()), bool((sample.w == 1).all())
+    return Rows(sample.n, dropped, len(design.idle_y), design.weights, unit_weights, positives, events)
 
 
-def record_fit(design: Design, options: Options, estimate: Estimate) -> Record:
-    sample, solution, best = design.sample, estimate.solution, estimate.solution.ranked[0]
+def record_fit(design: Design, sample: Sample, options: Options, estimate: Estimate) -> Record:
+    """`sample` holds what was fitted, which for survival is not the design's response."""
+    solution, best = estimate.solution, estimate.solution.ranked[0]
     unit, lp = _loss_unit(design, options), solution.relaxation
     supports = tuple(
         NamedSupport(
@@ -116,6 +114,7 @@ def record_fit(design: Design, options: Options, estimate: Estimate) -> Record:
         learnt_terms=any(term.learnt for term in design.terms),
         bins=options.bins,
         smooth=options.smooth,
+        precondition=options.precondition,
         average=len(estimate.predictor.members),
         n_best=options.n_best,
         method=options.method,
@@ -152,8 +151,8 @@ def _loss_unit(design: Design, options: Options) -> float:
     return design.response.stretch**2 if options.loss == "squared" else 1.0
 
 
-def roles(design: Design, options: Options, predictor: Predictor) -> tuple[Role, ...]:
-    sample, best = design.sample, predictor.members[0]
+def roles(design: Design, sample: Sample, options: Options, predictor: Predictor) -> tuple[Role, ...]:
+    best = predictor.members[0]
     correlation = rank_correlations(rank_columns(sample.X[:, best.columns]), sample.y, sample.w)
     ranks = rank_columns(sample.X[:, best.columns] * best.signs)
     found = []

@@ -7,10 +7,10 @@ from functools import partial
 import pandas as pd
 
 from sparseiso import estimator
+from sparseiso.core.folds import make_folds
 from sparseiso.estimator import Options
 from sparseiso.formula.design import Design
 from sparseiso.inference import tuning
-from sparseiso.inference.folds import make_folds
 from sparseiso.results import validation
 from sparseiso.results.isotonic import label_fit
 from sparseiso.results.tables import Report, Summary, Table

@@ -8,13 +8,13 @@ import pandas as pd
 
 from sparseiso.core.arguments import number_between
 from sparseiso.core.errors import InputError
+from sparseiso.core.folds import Fold, make_folds
 from sparseiso.core.sample import Sample
 from sparseiso.formula.aligned import read_weights
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Response
 from sparseiso.inference import measures
 from sparseiso.inference.baselines import baselines
-from sparseiso.inference.folds import Fold, make_folds
 from sparseiso.inference.resample import HeldOut, cross_predict
 from sparseiso.results.tables import Report, Summary, Table, cell
 from sparseiso.results.training import Training, with_groups
@@ -30,7 +30,7 @@ class Scores(Report):
     ----------
     table : DataFrame
         A row a model: ``error`` and its 95% interval; ``rsquared`` for a numeric response; and ``sensitivity``,
-        ``specificity``, ``auc`` and ``brier`` for a binary one.
+        ``specificity``, ``auc`` and ``brier`` for a binary one; ``concordance`` for survival.
     """
 
     def __init__(
@@ -118,12 +118,14 @@ class Validation(Scores):
 
 
 def error_name(sample: Sample) -> str:
+    if sample.event is not None:
+        return "share of discordant pairs"
     return "share misclassified" if sample.binary else "mean squared"
 
 
 def _interval_note(sample: Sample, held: HeldOut) -> str:
     units = "rows" if sample.groups is None else "groups"
-    note = f"Intervals are {'Wilson' if sample.binary else 'Student'}'s, from the spread between {units}"
+    note = f"Intervals are {'Wilson' if sample.strata is not None else 'Student'}'s, from the spread between {units}"
     if np.isfinite(held.n_train):
         return f"{note}, widened by Nadeau and Bengio's correction for overlapping training sets. They are approximate."
     return f"{note}."
@@ -147,19 +149,28 @@ def cross_validate(training: Training, cv: object, repeats: int, groups: object)
     return Validation(design.index[design.sample_rows], design.response, sample, held, scheme, caveats)
 
 
-def evaluate(response: Response, predicted: pd.Series, newdata: pd.DataFrame, weights: str | None) -> Validation:
-    """`predicted` is on the scale that was fitted. The fit's weights column is used if newdata has it."""
+def usable_rows(
+    response: Response, predicted: pd.Series, newdata: object, weights: str | None
+) -> tuple[Sample, pd.Series]:
+    """The rows of newdata that have a response, a prediction and a positive weight; and those predictions."""
     frame = Frame(newdata, "newdata")
-    weighted = bool(weights) and str(weights) in frame
-    y, w = response.values(frame), read_weights(weights if weighted else None, frame)
-    usable = ~np.isnan(y) & predicted.notna().to_numpy() & (w > 0)
+    y, event, w = response.values(frame), response.events(frame), read_weights(weights, frame)
+    usable = ~np.isnan(y + (0 if event is None else event)) & predicted.notna().to_numpy() & (w > 0)
     if not usable.any():
         raise InputError(
             "newdata has no row with both the response and the model's predictors. Check its missing values."
         )
-    n = int(usable.sum())
-    sample = Sample(np.empty((n, 0)), y[usable], w[usable], response.classes is not None)
-    held = HeldOut(np.arange(n), np.zeros(n, int), predicted.to_numpy()[usable], np.inf)
-    caveats = [f"Rows are weighted by {weights}."] * weighted
-    caveats += [f"{len(frame) - n} rows were left out as incomplete or of weight 0."] * (n < len(frame))
-    return Validation(frame.data.index[usable], response, sample, {MODEL: held}, "outside cohort", caveats)
+    sample = Sample(np.empty((len(y), 0)), y, w, response.classes is not None, None if event is None else event > 0)
+    return sample.take(usable), predicted[usable]
+
+
+def evaluate(response: Response, predicted: pd.Series, newdata: pd.DataFrame, weights: str | None) -> Validation:
+    """`predicted` is on the scale that was fitted. The fit's weights column is used if newdata has it."""
+    weights = weights if weights and weights in Frame(newdata) else None
+    sample, predicted = usable_rows(response, predicted, newdata, weights)
+    held = HeldOut(np.arange(sample.n), np.zeros(sample.n, int), predicted.to_numpy(), np.inf)
+    caveats = [f"Rows are weighted by {weights}."] * bool(weights)
+    caveats += [f"{len(newdata) - sample.n} rows were left out as incomplete or of weight 0."] * (
+        sample.n < len(newdata)
+    )
+    return Validation(predicted.index, response, sample, {MODEL: held}, "outside cohort", caveats)

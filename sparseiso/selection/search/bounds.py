@@ -13,6 +13,7 @@ from sparseiso.core.sample import Floats, Ints
 from sparseiso.selection.search.rows import Rows
 
 _AVERAGING_PASSES = 8
+_SINKS_SAMPLED = 16
 
 
 class Scratch(NamedTuple):
@@ -87,7 +88,7 @@ def averaging(rows: Rows, left: Ints, right: Ints, scratch: Scratch, n_pairs: in
     for arc in range(n_pairs):
         arcs[arc, 0], arcs[arc, 1] = rows.sources[scratch.ints[LINE, arc], 0], scratch.ints[SINK, arc]
         values[n + arc] = 0.0
-    total, used = 0.0, n_pairs
+    total, used, word = 0.0, n_pairs, 0
     for turn in range(_AVERAGING_PASSES):
         before = total
         for _ in range(1 + min(turn, 2)):
@@ -98,9 +99,15 @@ def averaging(rows: Rows, left: Ints, right: Ints, scratch: Scratch, n_pairs: in
                 return total
             i = lowest = rows.sources[line, 0]
             least = values[i]
-            for word in range(left.shape[1]):
+            # On a long line a sample is nearly as good. Each starts where the last one ended, to spread the load.
+            seen = 0
+            for _ in range(left.shape[1]):
+                if seen >= _SINKS_SAMPLED:
+                    break
+                word = word + 1 if word + 1 < left.shape[1] else 0
                 bits = left[line, word] & right[line, word]
                 while bits:
+                    seen += 1
                     j = 64 * (rows.sources[line, 1] + word) + lowest_bit(bits)
                     bits &= bits - 1
                     value = values[uint64(j)]

@@ -22,7 +22,7 @@ def search(problem: Problem, n_best: int, deadline: Deadline, workers: Workers) 
     # One support is fitted whatever the time limit, so that there is always an answer.
     leaders.offer([entry(problem, problem.favourite(), problem.evaluate(problem.favourite()))])
     work = count_supports(problem) * len(problem.y)
-    if work >= LOCAL_SEARCH_WORK and problem.s - problem.n_forced > 1:
+    if work >= LOCAL_SEARCH_WORK and problem.s - problem.n_forced > 2:
         leaders.offer(local_search(terrain, deadline))
     shards = split(problem, workers.count() if work >= PARALLEL_WORK else 1)
     shards = _run(terrain, shards, leaders, deadline, workers)

@@ -19,7 +19,7 @@ from sparseiso.core.sample import Floats, Ints
 from sparseiso.core.vectors import TILE, aligned_zeros
 from sparseiso.selection.problem import Problem
 
-BLOCK_ROWS = 2048  # a multiple of 64, and small enough for int16 ranks
+MAX_BLOCK_ROWS = 8192
 HELD_BYTES = 256 << 20
 _HELD_FOR_PAIRS = 512  # a search of pairs uses most matrices only once
 
@@ -35,26 +35,26 @@ class Rows(NamedTuple):
 
 class Columns(NamedTuple):
     ranks: Ints  # (m, n) int16, within blocks
-    lanes: Ints  # (m / TILE, n, bytes): the same for the sieve, which waits on memory, so in as few bytes as they need
+    lanes: Ints  # (m / TILE, 2, n, TILE) uint8: the same, for the sieve
     held: Ints  # (h, a, words): bit matrices of the first h candidates
     root: Ints  # (a, words): the sinks of lower response
 
 
 def lay_out(problem: Problem) -> tuple[Rows, Columns]:
-    n = len(problem.y)
-    order = _row_order(problem)
+    n, size = len(problem.y), block_rows(len(problem.y))
+    order = _row_order(problem, size)
     y, ranks = problem.y[order], np.empty(problem.ranks.shape, np.int16)
     n_below = np.empty(n, np.int64)
-    for start in range(0, n, BLOCK_ROWS):
-        block = slice(start, start + BLOCK_ROWS)
+    for start in range(0, n, size):
+        block = slice(start, start + size)
         part = problem.ranks[:, order[block]]
-        ranks[:, block] = part if n <= BLOCK_ROWS else rank_columns(part.T)
+        ranks[:, block] = part if n <= size else rank_columns(part.T)
         n_below[block] = np.searchsorted(y[block], y[block])
     source = np.flatnonzero(n_below)[::-1]
     words = max(1, -(-int(n_below.max()) // 64))
     lower = np.arange(64 * words) < n_below[source, None]
     root = np.packbits(lower, axis=1, bitorder="little").view("<i8").astype(np.int64)
-    sources = np.column_stack([source, source // BLOCK_ROWS * (BLOCK_ROWS // 64)]).astype(np.int64)
+    sources = np.column_stack([source, source // size * (size // 64)]).astype(np.int64)
     rows = Rows(y, problem.w[order] / problem.scale, np.ascontiguousarray(sources), problem.loss == "squared")
     most = len(ranks) if problem.s > 2 else _HELD_FOR_PAIRS
     held = np.empty((min(len(ranks), most, HELD_BYTES // max(root.nbytes, 1)), *root.shape), np.int64)
@@ -63,19 +63,35 @@ def lay_out(problem: Problem) -> tuple[Rows, Columns]:
 
 
 def _in_tiles(ranks: Ints) -> Ints:
-    (m, n), (whole, rest) = ranks.shape, divmod(len(ranks), TILE)
-    lanes = aligned_zeros((whole + 1, n, TILE), np.uint8 if ranks.max() < 256 else np.uint16)
-    lanes[:whole] = ranks[: m - rest].reshape(whole, TILE, n).transpose(0, 2, 1)
-    lanes[whole, :, :rest] = ranks[m - rest :].T
-    return lanes.view(np.uint8)
+    """The sieve waits on memory, so ranks are squeezed into a byte: rounded up as a source, and down as a sink."""
+    lanes = aligned_zeros((len(ranks) // TILE + 1, 2, ranks.shape[1], TILE), np.uint8)
+    _squeeze(ranks, lanes)
+    return lanes
 
 
-def _row_order(problem: Problem) -> Ints:
+@kernel
+def _squeeze(ranks: Ints, lanes: Ints) -> None:
+    for c in range(len(ranks)):
+        top = 0
+        for rank in ranks[c]:
+            top = max(top, rank)
+        factor = (255 << 16) // top if top > 255 else 1 << 16
+        for i in range(ranks.shape[1]):
+            lanes[c // TILE, 0, i, c % TILE] = (ranks[c, i] * factor + 0xFFFF) >> 16
+            lanes[c // TILE, 1, i, c % TILE] = (ranks[c, i] * factor) >> 16
+
+
+def block_rows(n: int) -> int:
+    """As large as keeps a bit matrix near 16 MB: a multiple of 64, and small enough for int16 ranks."""
+    return int(np.clip((128 << 20) // n // 64 * 64, 1024, MAX_BLOCK_ROWS))
+
+
+def _row_order(problem: Problem, size: int) -> Ints:
     """Ascending response within blocks. Ties go by height in the leading columns, which suits greedy matching."""
     n = len(problem.y)
     height = problem.ranks[problem.starts[:-1][:32]].sum(axis=0)
     # A random block is a small copy of the whole table, whichever columns order it.
-    block = np.zeros(n, int) if n <= BLOCK_ROWS else np.random.default_rng(0).permutation(n) // BLOCK_ROWS
+    block = np.zeros(n, int) if n <= size else np.random.default_rng(0).permutation(n) // size
     return np.lexsort((height, problem.y, block))
 
 

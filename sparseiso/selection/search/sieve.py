@@ -91,12 +91,12 @@ def sift(lanes: Ints, groups: Ints, count: int, width: int, tile: int, wanted: i
 
     Returns those of the `wanted` lanes, as bits, that stay at or below `bar`; it stops as soon as there are none.
     """
-    total, size = zeros(), lanes.shape[2]
-    origin = tile * lanes.shape[1] * size
+    total, n = zeros(), lanes.shape[2]
+    sources, sinks = 2 * tile * n * TILE, (2 * tile + 1) * n * TILE
     for g in range(count):
         best = zeros()
         for k in range(width):
-            source, sink = origin + size * groups[g, k, 0], origin + size * groups[g, k, 1]
+            source, sink = sources + TILE * groups[g, k, 0], sinks + TILE * groups[g, k, 1]
             best = maximum(best, where_at_most(lanes, source, sink, groups[g, k, 2]))
         total = add(total, best)
         if g & 3 == 3 and not lanes_at_most(total, bar) & wanted:

@@ -1,0 +1,94 @@
+"""What the linear methods do alike: read the common arguments, fit, and label the result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypedDict, TypeVar
+
+import numpy as np
+
+from sparseiso.core.arguments import flag, one_of, seed, whole_number
+from sparseiso.core.errors import InputError
+from sparseiso.core.parallel import SERIAL, Workers
+from sparseiso.formula.design import Design, build_design
+from sparseiso.linear.tuned import Context, LinearFit
+from sparseiso.results.linear import LinearResults
+from sparseiso.results.training import Training
+
+T = TypeVar("T")
+_BASELINE_SIZE = 3
+
+
+class Common(TypedDict, total=False):
+    family: str
+    standardize: bool
+    weights: Any
+    positive: Any
+    missing: str
+    n_jobs: int
+    progress: bool | None
+    random_state: Any
+
+
+@dataclass(frozen=True)
+class Call:
+    design: Design
+    context: Context
+
+    def fit(self, title: str, method: Callable[..., LinearFit], **settings: Any) -> LinearResults:
+        design, context = self.design, self.context
+        refit = partial(method, context=replace(context, workers=SERIAL), **settings)
+        training = Training(design, refit, _BASELINE_SIZE, None, context.seed, context.workers)
+        tuned = [
+            name.removesuffix("s") if name == "alphas" else name for name, value in settings.items() if value is None
+        ]
+        return LinearResults(title, method(design.sample, context, **settings), training, context.standardize, tuned)
+
+    def component_counts(self, n_features: object, n_components: object) -> dict[str, int | None]:
+        n, d = self.design.sample.X.shape
+        k = number_or_cv("n_features", n_features, partial(whole_number, most=d))
+        m = number_or_cv("n_components", n_components, partial(whole_number, most=min(k or d, n - 1)))
+        return {"n_features": k, "n_components": m}
+
+
+def number_or_cv(name: str, value: object, check: Callable[[str, object], T]) -> T | None:
+    if isinstance(value, str):
+        if value != "cv":
+            raise InputError(f"{name}={value!r} is not known. Give a number or 'cv'.")
+        return None
+    return check(name, value)
+
+
+def begin(
+    formula: str,
+    data: object,
+    environment: Any,
+    survival: bool,
+    /,
+    *,
+    family: str = "auto",
+    standardize: bool = True,
+    weights: Any = None,
+    positive: Any = None,
+    missing: str = "drop",
+    n_jobs: int = -1,
+    progress: bool | None = None,
+    random_state: Any = 0,
+) -> Call:
+    family = one_of("family", family, ("auto", "gaussian", "binomial"))
+    design = build_design(
+        formula, data, environment, weights=weights, positive=positive, missing=missing, survival=survival
+    )
+    sample = design.sample
+    if (family == "binomial" and not sample.binary) or (family != "auto" and sample.event is not None):
+        raise InputError(f"family={family!r} does not suit the response {design.response.name!r}. Use family='auto'.")
+    if design.directions:
+        raise InputError(
+            "increasing() and decreasing() are for sparse_isoreg; a linear fit finds its own signs. Remove them."
+        )
+    if not np.ptp(sample.X, axis=0).any():
+        raise InputError(f"Every predictor is constant, starting with {design.names[0]!r}. Add one that varies.")
+    logit = sample.binary and family != "gaussian"
+    return Call(
+        design, Context(logit, flag("standardize", standardize), seed(random_state), Workers.checked(n_jobs, progress))
+    )

@@ -1,0 +1,150 @@
+"""The p >> N methods as whole estimators. A setting of None is chosen by cross-validation, screening included."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from sparseiso.core.errors import InputError
+from sparseiso.core.folds import Fold, inner_folds
+from sparseiso.core.parallel import SERIAL, Workers
+from sparseiso.core.sample import Floats, Sample
+from sparseiso.linear import lasso
+from sparseiso.linear.components import Directions, Screened, principal
+from sparseiso.linear.cox import discordant_pairs
+from sparseiso.linear.glm import Linear
+from sparseiso.linear.ridge import Ridge
+from sparseiso.linear.stagewise import Stagewise, stagewise
+
+FOLDS = 10
+MAX_RANK = 5000  # of rows and columns, the smaller
+_STAGEWISE_REACH = 8.0  # how far the steps may go in all, in standard deviations of the response
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the methods have in common."""
+
+    logit: bool
+    standardize: bool = True
+    seed: int = 0
+    workers: Workers = SERIAL
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    model: Linear
+    settings: dict[str, float] = field(default_factory=dict)
+    effective_df: float | None = None
+    steps: Stagewise | None = None
+
+    def predict(self, X: Floats) -> Floats:
+        return self.model.predict(X)
+
+
+def _best(sample: Sample, candidates: Callable[[Sample], Iterable[Linear]], context: Context) -> int:
+    """Which of the candidates has the least held-out squared error, or for survival the fewest discordant pairs."""
+    folds = inner_folds(sample, FOLDS, context.seed)
+    return int(np.sum(context.workers.map(partial(_losses, sample, candidates), folds, "tuning"), axis=0).argmin())
+
+
+def _losses(sample: Sample, candidates: Callable[[Sample], Iterable[Linear]], fold: Fold) -> list[float]:
+    test = sample.take(fold.test)
+    predictions = (model.predict(test.X) for model in candidates(sample.take(fold.train)))
+    if test.event is not None:
+        return [discordant_pairs(risk, test.y, test.event)[0].sum() for risk in predictions]
+    return [float(test.w @ (test.y - values) ** 2) for values in predictions]
+
+
+def fit_components(
+    sample: Sample,
+    context: Context,
+    directions: Directions = principal,
+    n_features: int | None = None,
+    n_components: int | None = None,
+    cox_offset: bool = False,
+) -> LinearFit:
+    d = sample.X.shape[1]
+    least = min(d, max(n_components or 1, d // 500))
+    counts = (
+        [n_features] if n_features else sorted({round(k) for k in np.geomspace(least, max(least, min(d, 2000)), 12)})
+    )
+    sizes = [n_components] if n_components else [1, 2, 3]
+
+    def candidates(part: Sample) -> Iterable[Linear]:
+        screened = Screened.of(part, context.standardize, cox_offset)
+        return (model for k in counts for model in screened.models(directions, k, sizes, context.logit, final=False))
+
+    grid = list(product(counts, sizes))
+    k, m = grid[_best(sample, candidates, context) if len(grid) > 1 else 0]
+    screened = Screened.of(sample, context.standardize, cox_offset)
+    k = min(k, len(screened.order))
+    model = next(screened.models(directions, k, [m], context.logit))
+    return LinearFit(model, {"n_features": k, "n_components": min(m, k, sample.n - 1)})
+
+
+def fit_ridge(sample: Sample, context: Context, alphas: Floats | None = None, n_alphas: int = 100) -> LinearFit:
+    if min(sample.X.shape) > MAX_RANK:
+        raise InputError(
+            f"ridge decomposes the data, which needs at most {MAX_RANK:,} rows or columns; it has {sample.n:,} and "
+            f"{sample.X.shape[1]:,}. Use fewer of either."
+        )
+    ridge = Ridge.of(sample, context.standardize)
+    if alphas is None:  # a logistic fit takes several solves for each penalty
+        alphas = ridge.penalties(min(n_alphas, 25) if context.logit else n_alphas)
+    alpha = float(alphas[0])
+    if len(alphas) > 1 and sample.n > 1:
+        alpha = float(
+            alphas[ridge.held_out_loss(inner_folds(sample, FOLDS, context.seed), alphas, context.logit).argmin()]
+        )
+    model, df = ridge.fit(alpha, context.logit)
+    return LinearFit(model, {"alpha": alpha}, effective_df=df)
+
+
+def fit_stagewise(sample: Sample, context: Context, step: float | None = None, n_steps: int | None = None) -> LinearFit:
+    unit = 2.0 if context.logit else float(np.sqrt(np.cov(sample.y, aweights=sample.w, ddof=0))) or 1.0
+    if not context.standardize:
+        unit /= float(sample.X.std(axis=0).max()) or 1.0
+    plan = {}
+    for size in [step] if step else [0.01 * unit, 0.05 * unit]:
+        most = int(np.clip(_STAGEWISE_REACH * unit / size, 20, 100_000))
+        plan[size] = [n_steps] if n_steps is not None else sorted({0, *(round(t) for t in np.geomspace(1, most, 40))})
+
+    def candidates(part: Sample) -> Iterable[Linear]:
+        for size, stops in plan.items():
+            yield from map(stagewise(part, size, stops[-1], context.logit, context.standardize).after, stops)
+
+    grid = [(size, stop) for size, stops in plan.items() for stop in stops]
+    step, n_steps = grid[_best(sample, candidates, context) if len(grid) > 1 else 0]
+    steps = stagewise(sample, step, n_steps, context.logit, context.standardize)
+    return LinearFit(steps.after(n_steps), {"step": step, "n_steps": n_steps}, steps=steps)
+
+
+def fit_preconditioned(
+    sample: Sample,
+    context: Context,
+    alpha: float | None = None,
+    n_features: int | None = None,
+    n_components: int | None = None,
+) -> LinearFit:
+    """The components are chosen first, for their own predictions; then the penalty, for the lasso's."""
+    settings = fit_components(sample, context, principal, n_features, n_components).settings
+
+    def denoised(part: Sample) -> tuple[Screened, Floats]:
+        screened = Screened.of(part, context.standardize)
+        model = next(
+            screened.models(principal, int(settings["n_features"]), [int(settings["n_components"])], context.logit)
+        )
+        return screened, model.intercept + part.X @ model.slopes
+
+    def lassos(part: Sample, alphas: Floats, tolerance: float = 1e-4) -> list[Linear]:
+        screened, target = denoised(part)
+        return lasso.lasso_models(screened.Z, screened.scaling, target, part.w, alphas, context.logit, tolerance)
+
+    screened, target = denoised(sample)
+    alphas = lasso.largest_penalty(screened.Z, target, sample.w) * np.geomspace(1, 0.02, 20)
+    if alpha is None:
+        alpha = float(alphas[_best(sample, partial(lassos, alphas=alphas), context)])
+    return LinearFit(lassos(sample, np.append(alphas[alphas > alpha], alpha), 1e-9)[-1], settings | {"alpha": alpha})

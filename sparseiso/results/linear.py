@@ -1,0 +1,135 @@
+"""The result of a method in `sparseiso.highdim`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.core.errors import InputError
+from sparseiso.linear import lasso
+from sparseiso.linear.glm import Linear
+from sparseiso.linear.tuned import FOLDS, LinearFit
+from sparseiso.results import fit_summary, plots
+from sparseiso.results.base import FittedModel
+from sparseiso.results.model import check_classes, classify, predict_rows
+from sparseiso.results.record import describe_rows
+from sparseiso.results.tables import Summary, Table
+from sparseiso.results.training import Training
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SHOWN = 15
+_PATH_ROWS = 2000
+
+
+class LinearResults(FittedModel):
+    """A linear, logistic or Cox model.
+
+    Attributes
+    ----------
+    params : Series
+        The intercept and every predictor's slope, in the columns' own units. For survival, the intercept only
+        centres the linear predictor.
+    selected : list of str
+        The predictors whose slope is not 0.
+    settings : dict
+        The value of each tuning argument, given or chosen.
+    effective_df : float or None
+        For ridge, the trace of the hat matrix, without the intercept.
+    """
+
+    def __init__(
+        self, title: str, fit: LinearFit, training: Training, standardized: bool, tuned: Sequence[str]
+    ) -> None:
+        design = self._design = training.design
+        super().__init__(design.response, describe_rows(design), training)
+        self._title, self._fit, self._standardized, self._tuned = title, fit, standardized, tuned
+        self._used = np.flatnonzero(fit.model.slopes)
+        self.selected = [design.names[k] for k in self._used]
+        self.params = pd.Series(self._in_units(fit.model), index=["Intercept", *design.names])
+        self.settings, self.effective_df = dict(fit.settings), fit.effective_df
+
+    def __repr__(self) -> str:
+        return f"<LinearResults: {self._title.lower()} of {self._response.name} on {len(self.selected)} predictors>"
+
+    def _in_units(self, model: Linear) -> np.ndarray:
+        low, stretch = (0.0, 1.0) if model.logit else (self._response.units[0], self._response.stretch)
+        return np.r_[low + stretch * model.intercept, stretch * model.slopes]
+
+    def _predict(self, newdata: pd.DataFrame | None) -> pd.Series:
+        design, model = self._design, self._fit.model
+        if newdata is None:
+            return design.on_complete_rows(model.predict(design.sample.X), model.predict(design.idle_X))
+        terms = [design.terms[k] for k in self._used]
+        return predict_rows(terms, newdata, replace(model, slopes=model.slopes[self._used]).predict)
+
+    def predict(self, newdata: pd.DataFrame | None = None) -> pd.Series:
+        """The response, its probability, or for survival the linear predictor. Needs only the selected columns."""
+        return self._response.in_units(self._predict(newdata))
+
+    def predict_class(self, newdata: pd.DataFrame | None = None, threshold: float = 0.5) -> pd.Series:
+        """The positive label where its probability is at least `threshold`, and else the other one."""
+        return classify(self._response, self._predict(newdata), check_classes(self._response, threshold))
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """For forward stagewise, the slopes that moved, by step. A long path is thinned to 2,000 steps."""
+        steps = self._fit.steps
+        if steps is None:
+            raise InputError(f"path is for forward_stagewise, and this is {self._title.lower()}. Use params.")
+        stops = np.unique(np.linspace(0, len(steps.moves), _PATH_ROWS + 1).round().astype(int))
+        moved, place = np.unique(steps.columns, return_inverse=True)
+        totals = np.zeros((len(stops), len(moved)))
+        np.add.at(totals, (np.searchsorted(stops, np.arange(1, len(steps.moves) + 1)), place), steps.moves)
+        slopes = totals.cumsum(axis=0) / steps.scaling.scale[moved] * (1 if steps.logit else self._response.stretch)
+        return pd.DataFrame(slopes, pd.Index(stops, name="step"), [self._design.names[k] for k in moved])
+
+    def _per_sd(self) -> pd.Series:
+        return self.params.iloc[1:] * self._design.sample.X.std(axis=0)
+
+    def _largest(self) -> np.ndarray:
+        return np.argsort(-self._per_sd().abs().to_numpy(), kind="stable")[: min(_SHOWN, len(self.selected))]
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The largest standardised slopes; for forward stagewise, their paths over those of the lasso."""
+        steps, sample = self._fit.steps, self._design.sample
+        if steps is None:
+            return plots.bars(self._per_sd().iloc[self._largest()], "slope per standard deviation", ax)
+        spread = pd.Series(sample.X.std(axis=0), self._design.names)
+        rival = None
+        if not steps.logit:
+            Z = steps.scaling.apply(sample.X)
+            alphas = lasso.largest_penalty(Z, sample.y, sample.w) * np.geomspace(1, 1e-3, 150)
+            models = lasso.lasso_models(Z, steps.scaling, sample.y, sample.w, alphas, False)
+            rival = pd.DataFrame([self._in_units(model)[1:] for model in models], columns=spread.index) * spread
+        return plots.paths(self.path * spread[self.path.columns], rival, ax)
+
+    def summary(self) -> Summary:
+        """The model, its settings and its largest coefficients."""
+        design, sample = self._design, self._design.sample
+        family = "Cox" if sample.event is not None else "binomial" if self._fit.model.logit else "gaussian"
+        left = [
+            *fit_summary.data_facts(self._response, self._rows),
+            ("Predictors", len(design.terms)),
+            ("Selected", len(self.selected)),
+        ]
+        right: list[tuple[str, object]] = [("Family", family), ("Standardised", self._standardized)]
+        right += [(name + " (by CV)" * (name in self._tuned), value) for name, value in self.settings.items()]
+        if self.effective_df is not None:
+            right.append(("Effective df", self.effective_df))
+        per_sd = self._per_sd()
+        rows = [("Intercept", self.params.iloc[0], None)]
+        rows += [(design.names[k], self.params.iloc[k + 1], per_sd.iloc[k]) for k in self._largest()]
+        notes = [fit_summary.formula_note(design.formula)]
+        if len(self.selected) > _SHOWN:
+            notes.append(f"The {_SHOWN} largest of {len(self.selected):,} slopes are shown; params has them all.")
+        if self._tuned:
+            notes.append(f"Settings were chosen by {FOLDS}-fold cross-validation, with any screening inside the folds.")
+        notes.append(
+            "No standard errors are given, since selection and shrinkage make the usual ones false. cross_validate() "
+            "estimates the error on new data."
+        )
+        return Summary(self._title, [Table.of_facts(left, right), Table(rows, ["", "coef", "per std. dev."])], notes)

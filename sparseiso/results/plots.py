@@ -1,0 +1,151 @@
+"""Charts of plain arrays. Each draws on `ax`, or on a new figure, and returns the axes.
+
+The colours are Okabe and Ito's, and lines also differ in style, so that no chart depends on colour vision.
+"""
+
+from collections.abc import Collection, Mapping
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.core.sample import Floats
+from sparseiso.results.escape import mathtext
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8C8C8C"
+COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+STYLES = ("-", "--", "-.", ":")
+
+
+def label(name: object, most: int = 40) -> str:
+    """A user's name, shortened in the middle if need be, and safe from matplotlib's markup."""
+    text = str(name)
+    return mathtext(text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}")
+
+
+def axes(ax: "Axes | None", x: str, y: str, height: float = 4.0) -> "Axes":
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(figsize=(6.4, height), layout="constrained")[1]
+    ax.set(xlabel=x, ylabel=y)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def lines(ax: "Axes", curves: Mapping[str, tuple[Floats, Floats]], title: str | None = None, **style: object) -> "Axes":
+    drawn = [
+        ax.plot(x, y, color=colour, linestyle=dashes, **style)[0]  # type: ignore[arg-type]
+        for (x, y), colour, dashes in zip(curves.values(), cycle(COLOURS), cycle(STYLES))
+    ]
+    # Labels are passed here, where matplotlib does not hide those that start with an underscore.
+    ax.legend(drawn, [label(name) for name in curves], title=title, frameon=False, fontsize="small")
+    return ax
+
+
+def bars(values: pd.Series, what: str, ax: "Axes | None", marked: Collection[str] | None = None) -> "Axes":
+    ax = axes(ax, what, "", 1.2 + 0.25 * len(values))
+    colours = [BLUE if marked is None or name in marked else "#C8C8C8" for name in values.index]
+    ax.barh(range(len(values)), values, color=colours, tick_label=[label(name) for name in values.index])
+    ax.invert_yaxis()
+    return ax
+
+
+def intervals(table: pd.DataFrame, what: str, ax: "Axes | None") -> "Axes":
+    ax = axes(ax, f"{what}, with 95% interval", "", 1.2 + 0.3 * len(table))
+    ax.hlines(range(len(table)), table["ci_lower"], table["ci_upper"], color=BLUE)
+    ax.plot(table["error"], range(len(table)), "o", color=BLUE)
+    ax.set_yticks(range(len(table)), [label(name) for name in table.index])
+    ax.set_ylim(len(table) - 0.5, -0.5)
+    return ax
+
+
+def error_by_size(table: pd.DataFrame, what: str, ax: "Axes | None") -> "Axes":
+    ax = axes(ax, "s, the number of predictors", f"{what}, ± 1 standard error")
+    settings = [f"bins={row.bins}, average={row.average}" for row in table.itertuples()]
+    parts = [(name, part.sort_values("s")) for name, part in table.groupby(settings, sort=False)]
+    for k, ((name, part), colour, dashes) in enumerate(zip(parts, cycle(COLOURS), cycle(STYLES))):
+        x = part["s"] + 0.04 * (k - (len(parts) - 1) / 2)
+        ax.errorbar(
+            x, part["error"], part["se"], color=colour, ls=dashes, marker="o", label=name if len(parts) > 1 else None
+        )
+        if part["chosen"].any():
+            ax.plot(
+                x[part["chosen"]], part["error"][part["chosen"]], "o", ms=15, mfc="none", mec="black", label="chosen"
+            )
+    ax.set_xticks(table["s"].unique())
+    ax.legend(frameon=False, fontsize="small")
+    return ax
+
+
+def null_distribution(null: Floats, observed: float, pvalue: float, what: str, ax: "Axes | None") -> "Axes":
+    ax = axes(ax, f"cross-validated {what}", "permutations")
+    ax.hist(null, bins="sturges", color=GREY, label="permuted")
+    ax.axvline(observed, color=ORANGE, lw=2, label=f"observed, p = {pvalue:.3g}")
+    ax.legend(frameon=False, fontsize="small")
+    return ax
+
+
+def roc(y: Floats, w: Floats, probability: Floats, auc: float, ax: "Axes | None") -> "Axes":
+    from sklearn.metrics import roc_curve
+
+    ax = axes(ax, "1 − specificity", "sensitivity")
+    ax.plot([0, 1], [0, 1], color=GREY, lw=1, ls=":")
+    false, true, _ = roc_curve(y, probability, sample_weight=w)
+    return lines(ax, {f"AUC = {auc:.3f}": (false, true)})
+
+
+def calibration(y: Floats, w: Floats, probability: Floats, ax: "Axes | None") -> "Axes":
+    ax = axes(ax, "predicted probability", "observed share (area shows the rows)")
+    place = np.clip((probability * 5).astype(int), 0, 4)
+    mass = np.bincount(place, w)
+    x, observed = (np.bincount(place, w * values)[mass > 0] / mass[mass > 0] for values in (probability, y))
+    ax.plot([0, 1], [0, 1], color=GREY, lw=1, ls=":")
+    ax.plot(x, observed, color=BLUE)
+    ax.scatter(x, observed, s=15 + 300 * mass[mass > 0] / mass.sum(), color=BLUE)
+    return ax
+
+
+def residuals(fitted: Floats, resid: Floats, what: str, ax: "Axes | None") -> "Axes":
+    ax = axes(ax, what, "residual")
+    ax.axhline(0, color=GREY, lw=1)
+    ax.scatter(fitted, resid, s=12, color=BLUE, alpha=0.6, linewidths=0, rasterized=len(fitted) > 5000)
+    return ax
+
+
+def paths(stagewise: pd.DataFrame, lasso: pd.DataFrame | None, ax: "Axes | None") -> "Axes":
+    """Standardised slopes against their absolute sum. A predictor has one colour in both."""
+    ax = axes(ax, "sum of absolute standardised slopes", "standardised slope")
+    reach = stagewise.abs().sum(axis=1)
+    names = stagewise.iloc[-1].abs().sort_values(ascending=False).index
+    colours = dict(zip(names, COLOURS))
+    drawn = [
+        ax.plot(reach, stagewise[name], color=colours.get(name, "#C8C8C8"), lw=1.5, zorder=2 + (name in colours))[0]
+        for name in names
+    ]
+    if lasso is not None:
+        norms = lasso.abs().sum(axis=1)
+        lasso = lasso.iloc[: int((norms <= reach.max()).sum()) + 1]
+        for name in lasso.columns[lasso.any()]:
+            ax.plot(norms[: len(lasso)], lasso[name], color=colours.get(name, "#C8C8C8"), lw=1, ls="--", zorder=1)
+        ax.set_title("forward stagewise (solid) and the lasso (dashed)", fontsize="medium")
+    ax.legend(
+        drawn[: len(colours)],
+        [label(name, 24) for name in colours],
+        frameon=False,
+        fontsize="small",
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+    )
+    return ax
+
+
+def survival(curves: pd.DataFrame, ax: "Axes | None") -> "Axes":
+    ax = axes(ax, "time", "share surviving")
+    ax.set_ylim(0, 1.03)
+    groups = {str(group): (part["time"], part["survival"]) for group, part in curves.groupby("group")}
+    return lines(ax, groups, "risk group", drawstyle="steps-post")
