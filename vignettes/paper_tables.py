@@ -83,3 +83,23 @@ print(beside_the_paper("accuracy", 1))
 
 # %%
 print((outcomes.mean() - published).abs().groupby(["method", "n"]).max().unstack("n").round(1))
+
+# %% [markdown]
+# ## Reading
+#
+# **Accuracy** agrees: IPIR and S-LPSR are within 3 points of table 2 in every cell.
+#
+# **IPIR's recovery** agrees from n = 150, and falls well short at n = 50 and 100 with 20 columns. The paper's figures
+# barely drop as d grows, although 20 columns offer 1,140 supports and 5 offer 10. The paper always puts the true
+# support first, and its authors' code fits only 0/1 values and breaks ties by the lowest index. With few rows many
+# supports then tie, and the true one wins them all. That probably explains the gap; it cannot happen here.
+#
+# **S-LPSR** agrees to within the two studies' Monte Carlo errors, or nearly.
+#
+# **LPSR** is lower at d = 5 and higher at d = 10 from n = 100. Its optimum is often a plateau of halves, so the answer
+# is whatever breaks the tie: the lowest index there, which is the truth, and rank correlation here.
+#
+# ## Limits
+#
+# The predictors are independent and the signal is strong, which flatters S-LPSR: it ranks columns one at a time.
+# Random anchors can also leave a true column with almost no effect, so that no method reaches 100%.

@@ -38,6 +38,11 @@ def step(function: F) -> F:
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def hot_step(function: F) -> F:
+    """A step so short that a call, which copies every array's header, would cost as much as its work."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
 class _Compilations(event.Listener):
     """Says, once, why a first fit is slow. numba raises this event only when its cache has no answer."""
 

@@ -9,7 +9,7 @@ of a node's children.
 import numpy as np
 
 from sparseiso.core.bits import LANES, at_least, lowest_bit, sharing_a_bit
-from sparseiso.core.jit import step
+from sparseiso.core.jit import hot_step, step
 from sparseiso.core.sample import Ints
 
 _SHIFT, _LAST = LANES.bit_length() - 1, LANES - 1
@@ -46,7 +46,7 @@ def following(node: int) -> int:
     return 0 if node == 1 else node + 1
 
 
-@step
+@hot_step
 def next_above(tree: Ints, first_leaf: int, point: Ints, node: int, tag: int) -> int:
     """The first leaf, from `node` on, that carries `tag` and is at or above `point`; 0 when there is none.
 

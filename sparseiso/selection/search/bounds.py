@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.core.bits import lowest_bit
-from sparseiso.core.jit import int64, step, uint64
+from sparseiso.core.jit import hot_step, int64, step, uint64
 from sparseiso.core.sample import Floats, Ints
 from sparseiso.selection.search.rows import Rows
 
@@ -36,7 +36,7 @@ def allocate(n: int, words: int) -> Scratch:
     )
 
 
-@step
+@hot_step
 def pair_loss(rows: Rows, i: int, j: int) -> float:
     """The least loss of two rows that are out of order."""
     if rows.squared:
@@ -44,11 +44,13 @@ def pair_loss(rows: Rows, i: int, j: int) -> float:
     return min(rows.w[i], rows.w[j])
 
 
-@step
-def first_sink(left: Ints, right: Ints, line: int, start: int, allowed: Ints) -> int:
-    """The first sink on a line, whose block starts at word `start`, that has its bit in `allowed`; or -1."""
-    for word in range(left.shape[1]):
-        bits = left[line, word] & right[line, word] & allowed[uint64(start + word)]
+@hot_step
+def first_sink(sources: Ints, left: Ints, right: Ints, line: int, allowed: Ints) -> int:
+    """The first sink on a line that has its bit in `allowed`; or -1."""
+    at = uint64(line)
+    start = sources[at, 1]
+    for word in range(sources[at, 2]):
+        bits = left[at, word] & right[at, word] & allowed[uint64(start + word)]
         if bits:
             return 64 * (start + word) + lowest_bit(bits)
     return -1
@@ -64,7 +66,7 @@ def disjoint_pairs(rows: Rows, left: Ints, right: Ints, scratch: Scratch, limit:
     for line in range(len(left)):
         i = rows.sources[line, 0]
         if free[uint64(i >> 6)] >> (i & 63) & 1:
-            j = first_sink(left, right, line, rows.sources[line, 1], free)
+            j = first_sink(rows.sources, left, right, line, free)
             if j >= 0:
                 free[uint64(i >> 6)] ^= 1 << (i & 63)
                 free[uint64(j >> 6)] ^= 1 << (j & 63)
@@ -101,10 +103,10 @@ def averaging(rows: Rows, left: Ints, right: Ints, scratch: Scratch, n_pairs: in
             least = values[i]
             # On a long line a sample is nearly as good. Each starts where the last one ended, to spread the load.
             seen = 0
-            for _ in range(left.shape[1]):
+            for _ in range(rows.sources[line, 2]):
                 if seen >= _SINKS_SAMPLED:
                     break
-                word = word + 1 if word + 1 < left.shape[1] else 0
+                word = word + 1 if word + 1 < rows.sources[line, 2] else 0
                 bits = left[line, word] & right[line, word]
                 while bits:
                     seen += 1
@@ -122,7 +124,7 @@ def averaging(rows: Rows, left: Ints, right: Ints, scratch: Scratch, n_pairs: in
     return total
 
 
-@step
+@hot_step
 def _pool(values: Floats, w: Floats, arcs: Ints, arc: int) -> float:
     """Move mass along an arc until its two values meet, or back until none is on it. Returns the dual's gain."""
     i, j, flow = uint64(arcs[arc, 0]), uint64(arcs[arc, 1]), uint64(len(w) + arc)
@@ -192,7 +194,7 @@ def _path(rows: Rows, left: Ints, right: Ints, scratch: Scratch, root: int, stam
     while head < tail:
         line = ints[QUEUE, head]
         head += 1
-        j = first_sink(left, right, line, start, bits[FREE])
+        j = first_sink(rows.sources, left, right, line, bits[FREE])
         if j >= 0:
             return line, j
         for word in range(left.shape[1]):

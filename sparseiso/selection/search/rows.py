@@ -29,7 +29,7 @@ class Rows(NamedTuple):
 
     y: Floats
     w: Floats  # scaled so that losses come out relative
-    sources: Ints  # (a, 2): the row, and the word at which its block starts; highest response first
+    sources: Ints  # (a, 3): the row, the word at which its block starts, and its words in use; highest first
     squared: bool
 
 
@@ -54,7 +54,7 @@ def lay_out(problem: Problem) -> tuple[Rows, Columns]:
     words = max(1, -(-int(n_below.max()) // 64))
     lower = np.arange(64 * words) < n_below[source, None]
     root = np.packbits(lower, axis=1, bitorder="little").view("<i8").astype(np.int64)
-    sources = np.column_stack([source, source // size * (size // 64)]).astype(np.int64)
+    sources = np.column_stack([source, source // size * (size // 64), -(-n_below[source] // 64)]).astype(np.int64)
     rows = Rows(y, problem.w[order] / problem.scale, np.ascontiguousarray(sources), problem.loss == "squared")
     most = len(ranks) if problem.s > 2 else _HELD_FOR_PAIRS
     held = np.empty((min(len(ranks), most, HELD_BYTES // max(root.nbytes, 1)), *root.shape), np.int64)
@@ -122,6 +122,6 @@ def bit_matrices(ranks: Ints, sources: Ints, matrices: Ints, scratch: Ints) -> N
             i = first[rank]
             while i >= 0:
                 if line[i] >= 0:
-                    for word in range(matrices.shape[2]):
+                    for word in range(sources[line[i], 2]):
                         matrices[c, line[i], word] = above[sources[line[i], 1] + word]
                 i = following[i]

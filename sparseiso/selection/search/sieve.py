@@ -10,7 +10,7 @@ WIDTH pairs that share no row with any other group, and counts if the column kee
 
 import numpy as np
 
-from sparseiso.core.jit import int64, step
+from sparseiso.core.jit import hot_step, int64, step, uint64
 from sparseiso.core.sample import Ints
 from sparseiso.core.vectors import TILE, add, lanes_at_most, maximum, store, where_at_most, zeros
 from sparseiso.selection.search.bounds import DEAD, FREE, GROUP, LINE, SEEN, SINK, STAMP, Scratch, first_sink, pair_loss
@@ -22,7 +22,7 @@ _FULL_SCALE = 32_000  # whole-number losses add up to at most this, to fit int16
 
 def allocate(n: int) -> Ints:
     """Room for the groups: (group, member, [source, sink, whole-number loss])."""
-    return np.empty((n // 2 + 1, WIDTH, 3), np.int64)
+    return np.empty((n // 2 + WIDTH, WIDTH, 3), np.int64)
 
 
 @step
@@ -43,6 +43,8 @@ def seed_groups(rows: Rows, scratch: Scratch, n_pairs: int, groups: Ints) -> tup
         whole += units
         for member in range(WIDTH):
             groups[g, member, 0], groups[g, member, 1], groups[g, member, 2] = i, j, units
+    for g in range(n_pairs, n_pairs + WIDTH):  # padding, since single pairs are taken WIDTH at a time
+        groups[g, 0, 0] = groups[g, 0, 1] = groups[g, 0, 2] = 0
     return scale, whole
 
 
@@ -58,7 +60,7 @@ def widen_groups(rows: Rows, matrix: Ints, scratch: Scratch, n_pairs: int, scale
     for member in range(1, WIDTH):  # in turns, each group's source takes a free sink
         for g in range(n_pairs):
             line = scratch.ints[LINE, g]
-            j = first_sink(matrix, matrix, line, rows.sources[line, 1], free) if size[g] == member else -1
+            j = first_sink(rows.sources, matrix, matrix, line, free) if size[g] == member else -1
             if j >= 0:
                 free[j >> 6] ^= 1 << (j & 63)
                 _join(rows, groups, size, g, rows.sources[line, 0], j, scale)
@@ -68,10 +70,10 @@ def widen_groups(rows: Rows, matrix: Ints, scratch: Scratch, n_pairs: int, scale
                 wanting[j >> 6] |= int64(member == 1) << (j & 63)
                 scratch.ints[GROUP, j] = g
     for line in range(len(matrix)):  # each free source joins a group's sink, if it can one that is still a lone pair
-        i, start = rows.sources[line, 0], rows.sources[line, 1]
-        j = first_sink(matrix, matrix, line, start, unfilled) if free[i >> 6] >> (i & 63) & 1 else -1
+        i = rows.sources[line, 0]
+        j = first_sink(rows.sources, matrix, matrix, line, unfilled) if free[i >> 6] >> (i & 63) & 1 else -1
         if j >= 0:
-            j = max(j, first_sink(matrix, matrix, line, start, wanting))
+            j = max(j, first_sink(rows.sources, matrix, matrix, line, wanting))
             g = scratch.ints[GROUP, j]
             _join(rows, groups, size, g, i, j, scale)
             wanting[j >> 6] &= ~(1 << (j & 63))
@@ -85,24 +87,27 @@ def _join(rows: Rows, groups: Ints, size: Ints, g: int, i: int, j: int, scale: f
     size[g] += 1
 
 
-@step
-def sift(lanes: Ints, groups: Ints, count: int, width: int, tile: int, wanted: int, bar: int, kept: Ints) -> int:
-    """Set one tile of `kept` to the whole-number loss that each candidate keeps, using `width` pairs of a group.
+@hot_step
+def sift(lanes: Ints, groups: Ints, count: int, wide: bool, tile: int, wanted: int, bar: int, kept: Ints) -> int:
+    """Set one tile of `kept` to the whole-number loss that each candidate keeps, of single pairs or of whole groups.
 
     Returns those of the `wanted` lanes, as bits, that stay at or below `bar`; it stops as soon as there are none.
     """
     total, n = zeros(), lanes.shape[2]
     sources, sinks = 2 * tile * n * TILE, (2 * tile + 1) * n * TILE
-    for g in range(count):
+    g, left = 0, wanted
+    while g < count and left:
         best = zeros()
-        for k in range(width):
-            source, sink = sources + TILE * groups[g, k, 0], sinks + TILE * groups[g, k, 1]
-            best = maximum(best, where_at_most(lanes, source, sink, groups[g, k, 2]))
+        for k in range(WIDTH):
+            group, member = (uint64(g), uint64(k)) if wide else (uint64(g + k), uint64(0))
+            source, sink = sources + TILE * groups[group, member, 0], sinks + TILE * groups[group, member, 1]
+            loss = where_at_most(lanes, source, sink, groups[group, member, 2])
+            best = maximum(best, loss) if wide else add(best, loss)
         total = add(total, best)
-        if g & 3 == 3 and not lanes_at_most(total, bar) & wanted:
-            break
+        left = lanes_at_most(total, bar) & wanted
+        g += 1 if wide else WIDTH
     store(kept, tile * TILE, total)
-    return lanes_at_most(total, bar) & wanted
+    return left
 
 
 @step

@@ -11,7 +11,7 @@ from sparseiso.core.vectors import TILE, aligned_zeros
 from sparseiso.selection.search import bounds, sieve
 from sparseiso.selection.search.bounds import Scratch, averaging, disjoint_pairs, max_flow
 from sparseiso.selection.search.rows import Columns, Rows, bit_matrices, matrix_scratch
-from sparseiso.selection.search.sieve import WIDTH, allow_for_later, seed_groups, sift, widen_groups
+from sparseiso.selection.search.sieve import allow_for_later, seed_groups, sift, widen_groups
 
 _WORK_PER_CALL = 4_000_000  # in words of bit matrix: some tens of milliseconds
 _SURVIVORS_PER_CALL = 64
@@ -146,28 +146,24 @@ def _open(
         return matrix.size
     scale, whole = seed_groups(rows, scratch, n_pairs, space.groups)
     space.scales[depth] = scale
-    bar = whole  # above the last level every candidate's full sum is needed
-    if n_later == 0 and start < stop:
-        strength = 0.0
-        for c in path:
-            strength += tree.strength[c]
-        limit = cutoff.tied if strength > cutoff.strength - _TIED_STRENGTH else max(cutoff.behind, 0.0)
-        bar = int64(min(limit * scale, float(whole)))
+    # Above the last level every candidate's full sum is needed. At it, the bar is lower if all children lose ties.
+    strength = 0.0
+    for c in path:
+        strength += tree.strength[min(c, len(tree.strength) - 1)]
+    limit = cutoff.tied if strength > cutoff.strength - _TIED_STRENGTH else max(cutoff.behind, 0.0)
+    bar = whole if n_later > 0 else int64(min(limit * scale, float(whole)))
     passed = 0
     for tile in range(start // TILE, (stop + TILE - 1) // TILE):
         wanted = (-1 << max(start - tile * TILE, 0)) & ~(-2 << min(stop - 1 - tile * TILE, TILE - 1))
-        width = int64(1)
-        while True:
-            left = sift(columns.lanes, space.groups, n_pairs, width, tile, wanted, bar, kept)
-            if not left or width > 1 or n_later > 0:
-                break
+        left = sift(columns.lanes, space.groups, n_pairs, False, tile, wanted, bar, kept)
+        if left and n_later == 0:
             # Widening costs a few leaves, so it waits until a few candidates have passed.
             if passed < _PASSES_BEFORE_WIDENING:
                 passed += _PASSES_BEFORE_WIDENING if left & (left - 1) else 1
                 if passed < _PASSES_BEFORE_WIDENING:
-                    break
+                    continue
                 widen_groups(rows, matrix, scratch, n_pairs, scale, space.groups)
-            width = WIDTH
+            sift(columns.lanes, space.groups, n_pairs, True, tile, wanted, bar, kept)
     if n_later > 0:
         allow_for_later(kept[:stop], whole, n_later, start)
     return 4 * matrix.size + (stop - start) * n_pairs // 64
