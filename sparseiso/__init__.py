@@ -12,6 +12,8 @@ from sparseiso.core.errors import (
     SparseIsoWarning,
     TimeLimitWarning,
 )
+from sparseiso.results.isotonic import load
+from sparseiso.results.side_by_side import summary_col
 
 __version__ = "0.1.0"
 
@@ -27,5 +29,7 @@ __all__ = [
     "cv_sparse_isoreg",
     "datasets",
     "highdim",
+    "load",
     "sparse_isoreg",
+    "summary_col",
 ]

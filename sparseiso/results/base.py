@@ -23,6 +23,10 @@ class FittedModel:
         """Predictions on the scale that was fitted: probabilities, when the response is binary."""
         raise NotImplementedError
 
+    def _column(self) -> tuple[dict[str, object], dict[str, object]]:
+        """For `summary_col`: a cell for each predictor shown, and one for each fact."""
+        raise NotImplementedError
+
     def _data(self, purpose: str) -> Training:
         if self._training is None:
             raise InputError(

@@ -2,15 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import number_between, one_of
 from sparseiso.inference import bounds
 from sparseiso.inference.evidence import Evidence
 from sparseiso.isotonic.monotone import RULES
+from sparseiso.results import plots
 from sparseiso.results.record import Record
 from sparseiso.results.tables import Report, Summary, Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _TITLES = {"l2_error": "Theorem 1", "support_recovery": "Theorem 2", "prediction_error": "The error bound"}
 
@@ -95,6 +101,22 @@ class BoundReport(Report):
             Table(corollaries, ["corollary", "if this grows without bound", "here"]),
         ]
         return Summary("Consistency Bounds", tables, self._notes())
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Each theorem's failure probability against the sample size."""
+        needed = self.table["log10_n_required"].iloc[:2]
+        digits = np.geomspace(1, min(2 * max(10, *needed[np.isfinite(needed)], 10), 1e300), 2000)
+        recovery = [bounds.recovery_log_failure(10 ** min(x, 300), self._d, self._s, self.p1) for x in digits.tolist()]
+        curves = {
+            # On this scale theorem 1 falls from 1 to 0 within the width of the line.
+            f"theorem 1, eps = {self._eps:g}": (digits, (digits < needed.iloc[0]) * 1.0),
+            f"theorem 2, p1 = {self.p1:.2g}": (digits, np.exp(np.minimum(recovery, 0))),
+        }
+        ax = plots.axes(ax, "log10 of the sample size", "bound on the failure probability")
+        ax.set_xscale("log")
+        ax.axvline(max(1, math.log10(self._n)), color=plots.GREY, lw=1)
+        ax.text(max(1, math.log10(self._n)), 0.3, f"n = {self._n:,}", rotation=90, ha="right")
+        return plots.lines(ax, curves)
 
     def _notes(self) -> Iterator[str]:
         yield "Each row says that its error passes the tolerance with at most the failure probability."

@@ -53,6 +53,11 @@ def data_facts(response: Response, rows: Rows) -> list[tuple[str, object]]:
     return facts
 
 
+def method_name(record: Record) -> str:
+    name = {"ipir": "IPIR", "lpsr": "LPSR", "slpsr": "S-LPSR", "slpsr-batch": "batch S-LPSR"}[record.method]
+    return name + ", smoothed" * record.smooth + ", averaged" * (record.average > 1)
+
+
 def formula_note(formula: str) -> str:
     text = " ".join(formula.split())
     return f"Formula: {text if len(text) <= 150 else text[:120] + ' ... ' + text[-25:]}"
@@ -64,7 +69,7 @@ def _header(record: Record, response: Response) -> Table:
         *data_facts(response, record.rows),
         ("Candidates", f"{screened}{record.n_predictors}"),
         ("Selected (s)", len(record.supports[0].terms)),
-        ("Method", record.method.upper().replace("SLPSR", "S-LPSR").replace("-BATCH", " (batch)")),
+        ("Method", method_name(record)),
         ("Solver", "CBC" if record.solver == "cbc" else record.solver),
         ("Status", record.status.replace("_", " ")),
     ]

@@ -1,12 +1,14 @@
 """The result of `sparse_isoreg`."""
 
+import os
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from sparseiso import estimator
-from sparseiso.core.arguments import one_of
+from sparseiso.core.arguments import flag, one_of
 from sparseiso.core.errors import ComparabilityWarning, DegeneracyWarning, TimeLimitWarning, warn
 from sparseiso.core.sample import Floats, Sample
 from sparseiso.estimator import Estimate, Options
@@ -15,16 +17,21 @@ from sparseiso.formula.frame import Frame
 from sparseiso.inference.conformal import Calibration, calibrate
 from sparseiso.inference.evidence import Evidence, gather
 from sparseiso.isotonic.monotone import RULES
-from sparseiso.results import fit_summary
+from sparseiso.results import fit_summary, plots, storage
 from sparseiso.results.base import FittedModel
 from sparseiso.results.bound_report import BoundReport, digest
+from sparseiso.results.fit_plots import Picture
 from sparseiso.results.model import Model, check_classes, classify, predict_rows
 from sparseiso.results.permutation import PermutationTest
 from sparseiso.results.prediction import Prediction, fold_predictions
 from sparseiso.results.record import Record, Role, record_fit, roles
+from sparseiso.results.rules import Rules, rules
 from sparseiso.results.stability import Stability
 from sparseiso.results.tables import Summary
 from sparseiso.results.training import Training
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -205,6 +212,54 @@ class SparseIsoResults(FittedModel):
         """
         return BoundReport(self._record, self._evidence, eps, alpha, rule, p1)
 
+    def _column(self) -> tuple[dict[str, object], dict[str, object]]:
+        record = self._record
+        facts = {
+            "Dep. Variable": self._response.name,
+            "Method": fit_summary.method_name(record),
+            "No. Observations": self.nobs,
+        }
+        facts |= {"Predictors used": len(self._model.terms), "Status": self.status, "R-squared": f"{self.rsquared:.3f}"}
+        if record.misclassified is not None:
+            facts["Training error"] = f"{record.misclassified:.1%}"
+        return self.directions.to_dict(), facts
+
+    def rules(self, threshold: float | None = None) -> Rules:
+        """The min rule as thresholds, in the predictors' own names and units.
+
+        Parameters
+        ----------
+        threshold : float, optional
+            For a binary response, give only the few rules that reach this probability, with their ``class``.
+
+        Returns
+        -------
+        DataFrame
+            ``rule``, and its ``prediction`` or ``probability``; the first rule that holds applies. The frame's
+            ``summary()`` gives it as text, HTML, LaTeX or CSV.
+        """
+        return rules(self._model, threshold)
+
+    def plot(self, ax: "Axes | None" = None, *, kind: str = "fit") -> "Axes":
+        """Draw the fit, and return the axes.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+        kind : {"fit", "dependence", "residuals", "roc", "calibration"}
+            "fit" is a curve for one predictor, a staircase for two, slices for three and partial dependence for more.
+            The last three show the training rows; those of ``cross_validate().plot`` are the honest ones.
+        """
+        kind, source = one_of("kind", kind, ("fit", "dependence", *plots.DIAGNOSTICS)), self._made_from("plot")
+        if kind in plots.DIAGNOSTICS:
+            return plots.diagnostic(kind, source.sample, source.fitted, ax, held_out=False)
+        picture = Picture(self._model, source.sample)
+        return picture.draw(ax) if kind == "fit" else picture.dependence(ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `sparseiso.load`. It keeps the used predictors' values, but not the table."""
+        storage.write(storage.Stored(self._record, self._model, self._roles, self._evidence), path)
+
     def stability(self, n_resamples: int = 100) -> Stability:
         """Repeat the whole selection on random halves of the rows. Has ``frequencies`` and ``supports``."""
         return Stability(self._data("stability"), self.selected, n_resamples)
@@ -248,3 +303,26 @@ def label_fit(design: Design, options: Options, estimate: Estimate, caveats: tup
     refit = partial(estimator.fit, options=options.for_refits())
     training = Training(design, refit, options.s, options.screen, options.seed, options.workers, caveats)
     return SparseIsoResults(record, model, Source(training, sample, options, estimate.fitted))
+
+
+def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoResults:
+    """Read a model that ``save`` wrote. It predicts, evaluates and summarises, but cannot be resampled or plotted.
+
+    Parameters
+    ----------
+    path : str or path
+    trusted : bool
+        Loading runs no code. A model with a term such as ``np.log(x)`` would run that term, so it needs True.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, sparseiso as si
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     si.sparse_isoreg("mpg ~ weight", si.datasets.load("auto"), 1).save(pathlib.Path(folder, "fit.json"))
+    ...     si.load(pathlib.Path(folder, "fit.json"))
+    <SparseIsoResults: mpg on weight (-); optimal>
+    """
+    stored = storage.read(path, flag("trusted", trusted))
+    results = SparseIsoResults(stored.record, stored.model, None)
+    results._roles, results._evidence = stored.roles, stored.evidence
+    return results

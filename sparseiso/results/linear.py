@@ -87,6 +87,11 @@ class LinearResults(FittedModel):
         slopes = totals.cumsum(axis=0) / steps.scaling.scale[moved] * (1 if steps.logit else self._response.stretch)
         return pd.DataFrame(slopes, pd.Index(stops, name="step"), [self._design.names[k] for k in moved])
 
+    def _column(self) -> tuple[dict[str, object], dict[str, object]]:
+        slopes: dict[str, object] = {self._design.names[k]: self.params.iloc[k + 1] for k in sorted(self._largest())}
+        facts = {"Dep. Variable": self._response.name, "Method": self._title, "No. Observations": self.nobs}
+        return slopes, {**facts, "Predictors used": len(self.selected)}
+
     def _per_sd(self) -> pd.Series:
         return self.params.iloc[1:] * self._design.sample.X.std(axis=0)
 

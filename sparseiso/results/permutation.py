@@ -1,12 +1,18 @@
 """A permutation test of the whole pipeline."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from sparseiso.core.arguments import whole_number
 from sparseiso.inference.measures import squared_error
 from sparseiso.inference.resample import PERMUTATION_FOLDS, permuted_statistics
+from sparseiso.results import plots
 from sparseiso.results.tables import Report, Summary, Table
 from sparseiso.results.training import Training
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class PermutationTest(Report):
@@ -49,3 +55,7 @@ class PermutationTest(Report):
             "wide data, permuted responses fit perfectly too.",
         ]
         return Summary("Permutation Test", [facts], [*notes, *self._caveats])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The null distribution, and the observed statistic."""
+        return plots.null_distribution(self.null, self.statistic, self.pvalue, self._name, ax)

@@ -5,12 +5,13 @@ The colours are Okabe and Ito's, and lines also differ in style, so that no char
 
 from collections.abc import Collection, Mapping
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.sample import Floats
+from sparseiso.core.errors import InputError
+from sparseiso.core.sample import Floats, Sample
 from sparseiso.results.escape import mathtext
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8C8C8C"
 COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+OUTSIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # for a legend
+DIAGNOSTICS = ("residuals", "roc", "calibration")
 STYLES = ("-", "--", "-.", ":")
 
 
@@ -27,23 +30,36 @@ def label(name: object, most: int = 40) -> str:
     return mathtext(text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}")
 
 
-def axes(ax: "Axes | None", x: str, y: str, height: float = 4.0) -> "Axes":
+def axes(ax: "Axes | None", x: str, y: str, height: float = 4.0, width: float = 6.4) -> "Axes":
     if ax is None:
         import matplotlib.pyplot as plt
 
-        ax = plt.subplots(figsize=(6.4, height), layout="constrained")[1]
+        ax = plt.subplots(figsize=(width, height), layout="constrained")[1]
     ax.set(xlabel=x, ylabel=y)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def lines(ax: "Axes", curves: Mapping[str, tuple[Floats, Floats]], title: str | None = None, **style: object) -> "Axes":
+def lines(
+    ax: "Axes",
+    curves: Mapping[str, tuple[Floats, Floats]],
+    title: str | None = None,
+    outside: bool = False,
+    **style: Any,
+) -> "Axes":
     drawn = [
-        ax.plot(x, y, color=colour, linestyle=dashes, **style)[0]  # type: ignore[arg-type]
+        ax.plot(x, y, color=colour, linestyle=dashes, **style)[0]
         for (x, y), colour, dashes in zip(curves.values(), cycle(COLOURS), cycle(STYLES))
     ]
     # Labels are passed here, where matplotlib does not hide those that start with an underscore.
-    ax.legend(drawn, [label(name) for name in curves], title=title, frameon=False, fontsize="small")
+    ax.legend(
+        drawn,
+        [label(name) for name in curves],
+        title=title,
+        frameon=False,
+        fontsize="small",
+        **(OUTSIDE if outside else {}),
+    )
     return ax
 
 
@@ -90,13 +106,13 @@ def null_distribution(null: Floats, observed: float, pvalue: float, what: str, a
     return ax
 
 
-def roc(y: Floats, w: Floats, probability: Floats, auc: float, ax: "Axes | None") -> "Axes":
+def roc(y: Floats, w: Floats, probability: Floats, ax: "Axes | None") -> "Axes":
     from sklearn.metrics import roc_curve
 
     ax = axes(ax, "1 − specificity", "sensitivity")
     ax.plot([0, 1], [0, 1], color=GREY, lw=1, ls=":")
     false, true, _ = roc_curve(y, probability, sample_weight=w)
-    return lines(ax, {f"AUC = {auc:.3f}": (false, true)})
+    return lines(ax, {f"AUC = {np.trapezoid(true, false):.3f}": (false, true)})
 
 
 def calibration(y: Floats, w: Floats, probability: Floats, ax: "Axes | None") -> "Axes":
@@ -138,8 +154,7 @@ def paths(stagewise: pd.DataFrame, lasso: pd.DataFrame | None, ax: "Axes | None"
         [label(name, 24) for name in colours],
         frameon=False,
         fontsize="small",
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
+        **OUTSIDE,
     )
     return ax
 
@@ -149,3 +164,18 @@ def survival(curves: pd.DataFrame, ax: "Axes | None") -> "Axes":
     ax.set_ylim(0, 1.03)
     groups = {str(group): (part["time"], part["survival"]) for group, part in curves.groupby("group")}
     return lines(ax, groups, "risk group", drawstyle="steps-post")
+
+
+def diagnostic(kind: str, sample: Sample, predicted: Floats, ax: "Axes | None", held_out: bool) -> "Axes":
+    """One of DIAGNOSTICS, for predictions of the sample's rows."""
+    if sample.event is not None or (kind != "residuals" and not sample.binary):
+        raise InputError(
+            f"kind={kind!r} does not suit this response. ROC and calibration need two classes; for survival use "
+            "kaplan_meier."
+        )
+    if kind == "residuals":
+        ax = residuals(predicted, sample.y - predicted, "prediction", ax)
+    else:
+        ax = (roc if kind == "roc" else calibration)(sample.y, sample.w, predicted, ax)
+    ax.set_title("held-out rows" if held_out else "training rows (optimistic)", fontsize="medium")
+    return ax

@@ -1,14 +1,19 @@
 """How often each predictor is selected on halves of the data."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import whole_number
 from sparseiso.inference.resample import subsample_fits
+from sparseiso.results import plots
 from sparseiso.results.tables import Report, Summary, Table
 from sparseiso.results.training import Training
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _SHOWN = 10
 
@@ -53,3 +58,9 @@ class Stability(Report):
         ]
         tables = [Table(by_name, ["", "frequency", "in the fit"]), Table(by_support, ["frequency", "support"])]
         return Summary("Stability of the Selection", tables, notes)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The largest selection frequencies, with the fit's own predictors in colour."""
+        ax = plots.bars(self._shown(15), "share of resamples (in colour: in the fit)", ax, self._selected)
+        ax.set_xlim(0, 1)
+        return ax

@@ -143,8 +143,13 @@ def _latex_cell(text: str, wrapped: bool, right: bool) -> str:
         return (
             "$-$" + escape.latex(text[1:]) if text[:1] == "-" and escape.NUMBER.fullmatch(text) else escape.latex(text)
         )
-    words = (r"\allowbreak{}".join(map(escape.latex, textwrap.wrap(word, 10))) for word in text.split(" "))
-    return (r"\raggedleft " if right else r"\raggedright ") + " ".join(words)
+    return (r"\raggedleft " if right else r"\raggedright ") + _latex_breakable(text)
+
+
+def _latex_breakable(text: str) -> str:
+    """LaTeX never breaks a long name by itself."""
+    pieces = (textwrap.wrap(word, 8) if len(word) > 14 else [word] for word in text.split(" "))
+    return " ".join(r"\allowbreak{}".join(map(escape.latex, word)) for word in pieces)
 
 
 def _csv(rows: list[list[str]]) -> str:
@@ -184,7 +189,7 @@ class Summary:
     def as_latex(self) -> str:
         """A fragment for the body of a document. It needs no packages."""
         title = rf"\begin{{center}}\textbf{{{escape.latex(self.title)}}}\end{{center}}"
-        notes = [rf"{{\footnotesize\sloppy\noindent {escape.latex(note)}\par}}" for note in self._numbered()]
+        notes = [rf"{{\footnotesize\sloppy\noindent {_latex_breakable(note)}\par}}" for note in self._numbered()]
         return "\n".join([title, *(table.as_latex_tabular() for table in self.tables), *notes]) + "\n"
 
     def as_csv(self) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,11 +12,14 @@ from sparseiso.core.folds import make_folds
 from sparseiso.estimator import Options
 from sparseiso.formula.design import Design
 from sparseiso.inference import tuning
-from sparseiso.results import validation
+from sparseiso.results import plots, validation
 from sparseiso.results.isotonic import label_fit
 from sparseiso.results.tables import Report, Summary, Table
 from sparseiso.results.training import with_groups
 from sparseiso.results.validation import Validation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _OPTIMISTIC = "The settings were chosen on these same rows, so this is optimistic. nested() allows for the choice."
 
@@ -63,6 +67,10 @@ class Tuning(Report):
         caveats = ("The settings were chosen anew inside each fold, by an inner cross-validation.",)
         training = replace(self.best_fit._data("nested"), refit=self._procedure, caveats=caveats)
         return validation.cross_validate(training, cv, repeats, self._groups)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The cross-validated error against s."""
+        return plots.error_by_size(self.table, f"error ({self._error_name})", ax)
 
     def summary(self) -> Summary:
         """The error of each setting, and the choice."""

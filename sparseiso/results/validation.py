@@ -1,12 +1,12 @@
 """Reports on held-out predictions: cross-validation, and an outside cohort."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arguments import number_between
+from sparseiso.core.arguments import number_between, one_of
 from sparseiso.core.errors import InputError
 from sparseiso.core.folds import Fold, make_folds
 from sparseiso.core.sample import Sample
@@ -16,8 +16,12 @@ from sparseiso.formula.terms import Response
 from sparseiso.inference import measures
 from sparseiso.inference.baselines import baselines
 from sparseiso.inference.resample import HeldOut, cross_predict
+from sparseiso.results import plots
 from sparseiso.results.tables import Report, Summary, Table, cell
 from sparseiso.results.training import Training, with_groups
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MODEL = "this model"
 _HEADINGS = {"rsquared": "R-squared", "sensitivity": "sens.", "specificity": "spec.", "auc": "AUC", "brier": "Brier"}
@@ -42,6 +46,10 @@ class Scores(Report):
         low, high = zip(*(measures.error(sample, part).interval(0.05) for part in held.values()))
         self.table.insert(1, "ci_lower", low)
         self.table.insert(2, "ci_upper", high)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Each model's error, with its interval."""
+        return plots.intervals(self.table, f"error ({error_name(self._sample)})", ax)
 
     def _title(self) -> str:
         return "Comparison of Methods"
@@ -94,6 +102,13 @@ class Validation(Scores):
     def conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
         """A confidence interval for `error`. The summary states its method."""
         return measures.error(self._sample, self._held[MODEL]).interval(number_between("alpha", alpha, 0, 1))
+
+    def plot(self, ax: "Axes | None" = None, *, kind: str = "errors") -> "Axes":
+        """The "errors" beside the baselines', or the held-out "residuals", "roc" curve or "calibration"."""
+        if one_of("kind", kind, ("errors", *plots.DIAGNOSTICS)) == "errors":
+            return super().plot(ax)
+        held = self._held[MODEL]
+        return plots.diagnostic(kind, self._sample.take(held.rows), held.predicted, ax, held_out=True)
 
     def _title(self) -> str:
         return "Cross-Validation" if np.isfinite(self._held[MODEL].n_train) else "Evaluation on New Data"
