@@ -5,7 +5,7 @@
 #
 # ## Data
 #
-# Khan et al. (2001) measured 2,308 genes in 63 training and 20 test tumours. The test set stays untouched until the end.
+# Khan et al. (2001) measured 2,308 genes in 63 training and 20 test tumours. The test set is kept for the end.
 
 # %%
 import tempfile

@@ -94,6 +94,7 @@ def error_by_size(table: pd.DataFrame, what: str, ax: "Axes | None") -> "Axes":
                 x[part["chosen"]], part["error"][part["chosen"]], "o", ms=15, mfc="none", mec="black", label="chosen"
             )
     ax.set_xticks(table["s"].unique())
+    ax.margins(y=0.2)
     ax.legend(frameon=False, fontsize="small")
     return ax
 
@@ -102,6 +103,7 @@ def null_distribution(null: Floats, observed: float, pvalue: float, what: str, a
     ax = axes(ax, f"cross-validated {what}", "permutations")
     ax.hist(null, bins="sturges", color=GREY, label="permuted")
     ax.axvline(observed, color=ORANGE, lw=2, label=f"observed, p = {pvalue:.3g}")
+    ax.margins(y=0.2)  # room for the legend
     ax.legend(frameon=False, fontsize="small")
     return ax
 
