@@ -1,7 +1,12 @@
 """Whole genomes and long tables."""
 
+import _thread
+import contextlib
 import math
+import threading
+import time
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import plain
@@ -78,6 +83,21 @@ def triples(folder):
         yield in_new_process(default_call, folder, name)
 
 
+def control(folder):
+    """How long after a 2 s limit, or after Ctrl-C at 2 s, the call ends."""
+    for name in ("breast_er", "diamonds"):
+        data = read(folder, name)
+        call = partial(si.sparse_isoreg, f"{data.columns[0]} ~ .", data, 3, progress=False)
+        limited, fit = timed(call, time_limit=2)
+        assert fit.status == "time_limit"
+        start = time.perf_counter()
+        threading.Timer(2, _thread.interrupt_main).start()
+        with contextlib.suppress(KeyboardInterrupt):
+            call()
+        yield {"data": name, "after time_limit, s": limited - 2, "after Ctrl-C, s": time.perf_counter() - start - 2}
+        time.sleep(3)  # the threads finish their step
+
+
 def ten_minutes(folder):
     """The last row is the first that is not proved in time, or all the genes."""
     for screen in (2000, 4000, 5000, 6000, None):
@@ -127,7 +147,7 @@ def prediction(folder):
 
 
 def growth(folder):
-    for n, d, s in [(500, 100, 3), (5000, 100, 3), (500, 1000, 3), (100, 2000, 2), (1000, 2000, 2), (100, 20_000, 2)]:
+    for n, d, s in [(300, 50, 3), (3000, 50, 3), (300, 500, 3), (100, 2000, 2), (1000, 2000, 2), (100, 20_000, 2)]:
         data = si.datasets.simulate(n, d, s).data
         call = {"solver": "search", "time_limit": None, "progress": False}
         seconds, _ = timed(si.sparse_isoreg, "y ~ .", data, s, **call)
@@ -139,5 +159,5 @@ def growth(folder):
 
 
 if __name__ == "__main__":
-    sections = against_enumeration, triples, against_clarabel, prediction, growth, ten_minutes
+    sections = against_enumeration, triples, against_clarabel, prediction, growth, control, ten_minutes
     run(__doc__, {section.__name__: section for section in sections}, needs_data=True)

@@ -117,6 +117,7 @@ GOOD = {"x": [1, 2, 3], "y": [1, 2, 4]}
         ({"y": [5, 5, 5]}, {}, "'y' is constant.*5"),
         ({"y": ["a", "b", "c"]}, {}, r"'y' has 3 classes.*I\(y == 'c'\)"),
         ({"y": ["1,5", "2,5", "3"]}, {}, "'y'.*'1,5'.*decimal="),
+        ({"y": ["case", "Case ", "control"]}, {}, "differ only in spaces, case"),
         ({"y": [1, 2, np.inf]}, {}, "'y' is inf at row 2"),
         ({"y": [1, 1, np.inf]}, {}, "'y' is inf"),
         ({}, {"s": 0}, "s=0.*at least 1"),

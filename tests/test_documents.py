@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BUILD = runpy.run_path(str(ROOT / "vignettes" / "build.py"))
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "vignettes/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_readme_shows_real_output(tmp_path, monkeypatch):
@@ -41,6 +41,4 @@ def test_a_vignette_runs_and_its_page_is_up_to_date(source, tmp_path, monkeypatc
         return re.sub(r"```text\n.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
 
     monkeypatch.setenv("SPARSEISO_QUICK", "1")
-    assert without_output(BUILD["render"](source, tmp_path)) == without_output(
-        ROOT / "vignettes/pages" / f"{source.stem}.md"
-    )
+    assert without_output(BUILD["render"](source, tmp_path)) == without_output(BUILD["PAGES"] / f"{source.stem}.md")

@@ -13,6 +13,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 HERE = Path(__file__).parent
+PAGES = HERE.parent / "docs" / "vignettes"
 SOURCES = sorted(path for path in HERE.glob("*.py") if path.name != "build.py")
 
 
@@ -36,11 +37,13 @@ def render(source: Path, folder: Path) -> Path:
             parts.append(f"![Figure {n_figures}]({source.stem}_{n_figures}.png)")
         plt.close("all")
     page = folder / f"{source.stem}.md"
-    page.write_text("\n\n".join(parts) + f"\n\nBuilt from [{source.name}](../{source.name}).\n", encoding="utf-8")
+    page.write_text(
+        "\n\n".join(parts) + f"\n\nBuilt from [{source.name}](../../vignettes/{source.name}).\n", encoding="utf-8"
+    )
     return page
 
 
 if __name__ == "__main__":
     for path in [HERE / f"{name}.py" for name in sys.argv[1:]] or SOURCES:
         with warnings.catch_warnings():  # one vignette's filters must not reach the next
-            print(render(path, HERE / "pages").relative_to(HERE.parent))
+            print(render(path, PAGES).relative_to(HERE.parent))

@@ -1,6 +1,7 @@
 """Turning one column into ordered numbers, the same way when fitting and when predicting."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -79,6 +80,7 @@ def predictor_levels(values: pd.Series, name: str) -> tuple[Label, ...] | None:
     levels = observed_levels(values)
     if not categorical and looks_like_numbers(levels):
         raise _text_error(values, name)
+    refuse_misspelt(levels, name)
     if len(levels) <= 2:
         return tuple(plain(level) for level in levels)
     if len(levels) > 0.9 * values.count() and not categorical:
@@ -105,6 +107,16 @@ def level_codes(values: pd.Series, levels: Sequence[Label], name: str) -> Floats
     return np.array([*(place[plain(label)] for label in found), np.nan], dtype=np.float64)[codes]
 
 
+def refuse_misspelt(levels: Sequence[Any], name: str) -> None:
+    """Explain a two-valued column that has more values only because a label was typed in two ways."""
+    folded = {unicodedata.normalize("NFKC", str(level)).strip().casefold() for level in levels[:20]}
+    if len(folded) <= 2 < len(levels):
+        raise InputError(
+            f"{name!r} has the labels {list(map(str, levels[:6]))!a}, some of which differ only in spaces, case or "
+            "Unicode form. Make them one, for example with .str.normalize('NFKC').str.strip().str.lower()."
+        )
+
+
 def looks_like_numbers(levels: Sequence[Any]) -> bool:
     """Whether text is a column of numbers that was read badly. Two bands such as '<50' and '>=50' are not."""
     like = [level for level in levels if isinstance(level, Real) or _NUMBER_LIKE.fullmatch(str(level))]
@@ -125,8 +137,9 @@ def _text_error(values: pd.Series, name: str) -> InputError:
     unreadable = text[pd.to_numeric(text.astype(str), errors="coerce").isna().to_numpy()]
     if unreadable.empty:
         return InputError(
-            f"{name!r} holds numbers as text, such as {str(text.iloc[0])!r}. Convert it with pandas.to_numeric, or "
-            "with .astype('category') if they are labels."
+            f"{name!r} holds numbers as text, such as {str(text.iloc[0])!r}; a stray row in the file, such as one of "
+            "units, can cause that. Skip the row, or convert with pandas.to_numeric, or with .astype('category') for "
+            "labels."
         )
     return InputError(
         f"{name!r} should hold numbers, but has the text {str(unreadable.iloc[0])!r} at row {unreadable.index[0]} "

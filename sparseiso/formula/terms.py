@@ -129,6 +129,8 @@ def learn_response(name: str, source: Source, values: pd.Series, positive: objec
     numeric = not categorical and coding.holds_numbers(values)
     if len(levels) == 2:
         return _binary_response(name, source, levels, numeric, positive)
+    if not numeric:
+        coding.refuse_misspelt(levels, name)
     if not numeric and (categorical or not coding.looks_like_numbers(levels)):
         raise InputError(
             f"The response {name!r} has {len(levels):,} classes ({listing(levels)}), and only two can be fitted. Mend "
