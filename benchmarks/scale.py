@@ -32,7 +32,7 @@ def posed(data, s, screen, loss="misclassification"):
     return pose(candidates, design.sample.y, design.sample.w, loss, s)
 
 
-def searched(problem, n_best=1, n_jobs=2, repeats=3):
+def searched(problem, n_best=1, n_jobs=2, repeats=1):
     seconds, (solution, _) = timed(search, problem, n_best, Deadline(None), Workers(n_jobs, False), repeats=repeats)
     return seconds, solution.ranked[0].loss
 
@@ -44,8 +44,9 @@ def against_enumeration(folder):
         data = read(folder, name)
         problem = posed(data, s, screen)
         theirs, least = timed(plain.least_loss, problem)
-        (one, _), (two, loss) = searched(problem, n_jobs=1), searched(problem)
-        assert loss == least
+        assert searched(problem)[1] == least
+        # In turns, so that a drift in the machine's speed reaches both.
+        one, two = np.median([[searched(problem, n_jobs=jobs)[0] for jobs in (1, 2)] for _ in range(15)], axis=0)
         call = {"screen": screen, "n_best": 1, "solver": "search", "progress": False}
         yield {
             "data": name,
@@ -56,8 +57,8 @@ def against_enumeration(folder):
             "search, s": two,
             "ratio": theirs / two,
             "gain of 2 threads": one / two,
-            "n_best=10, s": searched(problem, 10, repeats=1)[0],
-            "squared loss, s": searched(posed(data, s, screen, "squared"), repeats=1)[0],
+            "n_best=10, s": searched(problem, 10)[0],
+            "squared loss, s": searched(posed(data, s, screen, "squared"))[0],
             "whole call, s": timed(si.sparse_isoreg, f"{data.columns[0]} ~ .", data, s, **call)[0],
         }
 

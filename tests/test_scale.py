@@ -61,7 +61,7 @@ def test_the_bar_shows_the_share_ruled_out(capsys):
 def test_a_long_table_needs_no_square_matrix():
     data = si.datasets.load("diamonds")
     tracemalloc.start()
-    fit = si.sparse_isoreg("price ~ carat + color + clarity + cut", data, 3, direction="increasing", n_best=1)
+    fit = si.sparse_isoreg("price ~ carat + color + clarity + cut", data, 3, direction="increasing", n_best=1, n_jobs=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (fit.selected, fit.status) == (["carat", "color", "clarity"], "optimal")
@@ -113,12 +113,12 @@ def test_a_dask_cluster_gives_the_same_answer_even_if_a_worker_dies(monkeypatch,
 
     expected, advance, marker = answers(), driver.advance, tmp_path / "died"
 
-    def advance_or_die(terrain, shard, *rest):
+    def advance_or_die(terrain, shard, **rest):
         if shard.path[0] > 0 and not marker.exists():  # part of this shard is done
             distributed.get_worker()  # raises anywhere but on a worker
             marker.touch()
             os._exit(1)
-        return advance(terrain, shard, *rest)
+        return advance(terrain, shard, **rest)
 
     monkeypatch.setattr(driver, "advance", advance_or_die)
     monkeypatch.setattr(driver, "_REMOTE_ROUND_SECONDS", 0.01)

@@ -37,7 +37,7 @@ class DegeneracyWarning(SparseIsoWarning):
 def warn(message: str, category: type[SparseIsoWarning]) -> None:
     """Warn, pointing at the user's line however deep in the package the cause was found."""
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] == "sparseiso":
+    while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] in ("sparseiso", "contextlib"):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 

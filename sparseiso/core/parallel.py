@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -16,7 +17,13 @@ from sparseiso.core.errors import InputError
 T = TypeVar("T")
 R = TypeVar("R")
 
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+
 _QUIET_SECONDS = 2.0
+
+
+def in_turn(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    return [function(item) for item in items]
 
 
 def _backend() -> Any:
@@ -46,6 +53,23 @@ class Workers:
 
     def share_memory(self) -> bool:
         return bool(getattr(_backend(), "supports_sharedmem", False))
+
+    @contextmanager
+    def rounds(self) -> Iterator[Mapper]:
+        """Yields a `map` for many short rounds of one job a worker.
+
+        joblib polls for results every 10 ms, as long as a whole search can take, so its threads are not used here.
+        """
+        if self.count() == 1:
+            yield in_turn
+        elif self.share_memory():
+            threads = ThreadPoolExecutor(self.count())
+            try:
+                yield lambda function, items: list(threads.map(function, items))
+            finally:
+                threads.shutdown(wait=False, cancel_futures=True)  # Ctrl-C need not wait for the round
+        else:
+            yield lambda function, items: self.pool(batch_size=1, max_nbytes=None)(map(delayed(function), items))
 
     def map(self, function: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
         results = []

@@ -4,16 +4,17 @@ numba vectorises only simple inner loops, through memory. The sieve's inner loop
 its running sum, so it is written with these. LLVM lowers them to whatever width the processor has.
 """
 
+import math
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, models, register_model
-
-from sparseiso.core.sample import Ints
+from numpy.typing import NDArray
 
 TILE = 64
+_LINE_PAIR = 128  # bytes: processors fetch cache lines in twos
 _IR, _BYTES = ir.VectorType(ir.IntType(16), TILE), ir.VectorType(ir.IntType(8), TILE)
 
 
@@ -31,11 +32,11 @@ class _Model(models.PrimitiveModel):
 _vector, _int = VectorType(), numba.int64
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Ints:
-    """A table that starts on a cache line, so that no load straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+    """A table with cache lines of its own, so that no load straddles two and no other thread writes to one."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 2 * _LINE_PAIR, np.uint8)
+    start = -memory.ctypes.data % _LINE_PAIR
     return memory[start : start + size].view(dtype).reshape(shape)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from sparseiso.core.bits import lowest_bit
 from sparseiso.core.jit import hot_step, int64, step, uint64
 from sparseiso.core.sample import Floats, Ints
+from sparseiso.core.vectors import aligned_zeros
 from sparseiso.selection.search.rows import Rows
 
 _AVERAGING_PASSES = 8
@@ -29,7 +30,7 @@ LINE, SINK, QUEUE, STAMP, FIRST_ARC, VIA_ARC, VIA_SINK, PARENT, GROUP = range(9)
 
 def allocate(n: int, words: int) -> Scratch:
     return Scratch(
-        np.empty((3, n // 64 + words + 1), np.int64),
+        aligned_zeros((3, n // 64 + words + 1), np.int64),
         np.empty((9, n), np.int64),
         np.empty(9 * n),
         np.empty((8 * n, 2), np.int64),

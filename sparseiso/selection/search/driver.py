@@ -1,9 +1,11 @@
 """Runs the search: first incumbents, then the shards in rounds until they are done or time is up."""
 
-import numpy as np
-from joblib import delayed
+from dataclasses import replace
+from functools import partial
 
-from sparseiso.core.parallel import Deadline, Workers
+import numpy as np
+
+from sparseiso.core.parallel import Deadline, Mapper, Workers
 from sparseiso.selection.problem import Problem, Solution, SolverWork, isotonic_loss
 from sparseiso.selection.search.leaders import Entry, Leaders, entry
 from sparseiso.selection.search.local import local_search
@@ -22,10 +24,19 @@ def search(problem: Problem, n_best: int, deadline: Deadline, workers: Workers) 
     # One support is fitted whatever the time limit, so that there is always an answer.
     leaders.offer([entry(problem, problem.favourite(), problem.evaluate(problem.favourite()))])
     work = count_supports(problem) * len(problem.y)
-    if work >= LOCAL_SEARCH_WORK and problem.s - problem.n_forced > 2:
-        leaders.offer(local_search(terrain, deadline))
-    shards = split(problem, workers.count() if work >= PARALLEL_WORK else 1)
-    shards = _run(terrain, shards, leaders, deadline, workers)
+    if work < PARALLEL_WORK:
+        workers = replace(workers, n_jobs=1)
+    local = workers.count() == 1 or workers.share_memory()
+    with workers.rounds() as each, workers.bar("supports ruled out") as show:
+        if local:
+            terrain.tables(each)
+        if work >= LOCAL_SEARCH_WORK and problem.s - problem.n_forced > 2:
+            leaders.offer(local_search(terrain, deadline))
+        shards = split(problem, min(workers.count(), problem.d))
+        seconds = _ROUND_SECONDS if local else _REMOTE_ROUND_SECONDS
+        while not deadline.passed and not all(shard.done for shard in shards):
+            shards = _round(each, terrain, shards, leaders, seconds, deadline)
+            show(_share(problem, shards))
     ranked = leaders.entries
     supports = tuple(problem.support(known.choice, known.loss) for known in ranked)
     n_tied = sum(known.relative == ranked[0].relative for known in ranked)
@@ -36,25 +47,15 @@ def search(problem: Problem, n_best: int, deadline: Deadline, workers: Workers) 
     return Solution(supports, floor, "time_limit", stopped, n_tied), ranked
 
 
-def _run(terrain: Terrain, shards: list[Shard], leaders: Leaders, deadline: Deadline, workers: Workers) -> list[Shard]:
-    """Threads share `leaders` as they go. Other workers get a copy, which is merged after each round."""
-    local = len(shards) == 1 or workers.share_memory()
-    seconds = _ROUND_SECONDS if local else _REMOTE_ROUND_SECONDS
-    if local:
-        terrain.tables  # noqa: B018 (built once, before the threads start)
-    with workers.bar("supports ruled out") as show:
-        while not deadline.passed and (active := [shard for shard in shards if not shard.done]):
-            jobs = [(terrain, shard, leaders, seconds, deadline.left) for shard in active]
-            if local and len(jobs) == 1:
-                results = [advance(*jobs[0])]
-            else:
-                results = workers.pool(batch_size=1, max_nbytes=None)(delayed(advance)(*job) for job in jobs)
-            shards = [shard for shard in shards if all(shard is not other for other in active)]
-            for shard, found in results:
-                shards.append(shard)
-                leaders.offer(found.entries)
-            show(_share(terrain.problem, shards))
-    return shards
+def _round(
+    each: Mapper, terrain: Terrain, shards: list[Shard], leaders: Leaders, seconds: float, deadline: Deadline
+) -> list[Shard]:
+    """Threads share `leaders` as they go. Other workers get a copy, which is merged afterwards."""
+    finished, active = ([shard for shard in shards if shard.done == done] for done in (True, False))
+    results = each(partial(advance, terrain, leaders=leaders, seconds=seconds, limit=deadline.left), active)
+    for _, found in results:
+        leaders.offer(found.entries)
+    return finished + [shard for shard, _ in results]
 
 
 def _share(problem: Problem, shards: list[Shard]) -> float:

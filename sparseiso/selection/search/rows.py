@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.core.jit import kernel
+from sparseiso.core.parallel import Mapper, in_turn
 from sparseiso.core.ranks import rank_columns
 from sparseiso.core.sample import Floats, Ints
 from sparseiso.core.vectors import TILE, aligned_zeros
@@ -22,6 +23,8 @@ from sparseiso.selection.problem import Problem
 MAX_BLOCK_ROWS = 8192
 HELD_BYTES = 256 << 20
 _HELD_FOR_PAIRS = 512  # a search of pairs uses most matrices only once
+_CELLS_PER_PART = 100_000
+_LOW_BITS = np.array([(1 << count) - 1 for count in range(64)] + [-1], np.int64)
 
 
 class Rows(NamedTuple):
@@ -40,37 +43,42 @@ class Columns(NamedTuple):
     root: Ints  # (a, words): the sinks of lower response
 
 
-def lay_out(problem: Problem) -> tuple[Rows, Columns]:
-    n, size = len(problem.y), block_rows(len(problem.y))
+def lay_out(problem: Problem, each: Mapper = in_turn) -> tuple[Rows, Columns]:
+    """`each` may build the parts of the tables on several threads."""
+    (m, n), size = problem.ranks.shape, block_rows(len(problem.y))
     order = _row_order(problem, size)
-    y, ranks = problem.y[order], np.empty(problem.ranks.shape, np.int16)
-    n_below = np.empty(n, np.int64)
-    for start in range(0, n, size):
-        block = slice(start, start + size)
-        part = problem.ranks[:, order[block]]
-        ranks[:, block] = part if n <= size else rank_columns(part.T)
-        n_below[block] = np.searchsorted(y[block], y[block])
+    rows, root = _rows(problem, order, size)
+    n_held = min(m, m if problem.s > 2 else _HELD_FOR_PAIRS, HELD_BYTES // max(root.nbytes, 1))
+    ranks, held = np.empty((m, n), np.int16), np.empty((n_held, *root.shape), np.int64)
+    lanes = aligned_zeros((m // TILE + 1, 2, n, TILE), np.uint8)
+    stride = TILE * -(-_CELLS_PER_PART // (n * TILE))
+
+    def build(first: int) -> None:
+        part = slice(first, first + stride)
+        for start in range(0, n, size):
+            block = problem.ranks[part].take(order[start : start + size], axis=1)
+            ranks[part, start : start + size] = block if n <= size else rank_columns(block.T)
+        _squeeze(ranks[part], lanes[first // TILE :])
+        bit_matrices(ranks[part], rows.sources, held[part], matrix_scratch(n, root.shape[1]))
+
+    each(build, range(0, m, stride))
+    return rows, Columns(ranks, lanes, held, root)
+
+
+def _rows(problem: Problem, order: Ints, size: int) -> tuple[Rows, Ints]:
+    """The rows, and the root's bit matrix."""
+    y = problem.y[order]
+    n_below = np.concatenate([np.searchsorted(block, block) for block in np.split(y, range(size, len(y), size))])
     source = np.flatnonzero(n_below)[::-1]
     words = max(1, -(-int(n_below.max()) // 64))
-    lower = np.arange(64 * words) < n_below[source, None]
-    root = np.packbits(lower, axis=1, bitorder="little").view("<i8").astype(np.int64)
+    root = _LOW_BITS[np.clip(n_below[source, None] - 64 * np.arange(words), 0, 64)]
     sources = np.column_stack([source, source // size * (size // 64), -(-n_below[source] // 64)]).astype(np.int64)
-    rows = Rows(y, problem.w[order] / problem.scale, np.ascontiguousarray(sources), problem.loss == "squared")
-    most = len(ranks) if problem.s > 2 else _HELD_FOR_PAIRS
-    held = np.empty((min(len(ranks), most, HELD_BYTES // max(root.nbytes, 1)), *root.shape), np.int64)
-    bit_matrices(ranks, rows.sources, held, matrix_scratch(n, words))
-    return rows, Columns(ranks, _in_tiles(ranks), held, root)
-
-
-def _in_tiles(ranks: Ints) -> Ints:
-    """The sieve waits on memory, so ranks are squeezed into a byte: rounded up as a source, and down as a sink."""
-    lanes = aligned_zeros((len(ranks) // TILE + 1, 2, ranks.shape[1], TILE), np.uint8)
-    _squeeze(ranks, lanes)
-    return lanes
+    return Rows(y, problem.w[order] / problem.scale, np.ascontiguousarray(sources), problem.loss == "squared"), root
 
 
 @kernel
 def _squeeze(ranks: Ints, lanes: Ints) -> None:
+    """The sieve waits on memory, so ranks are squeezed into a byte: rounded up as a source, and down as a sink."""
     for c in range(len(ranks)):
         top = 0
         for rank in ranks[c]:

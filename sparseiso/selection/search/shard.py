@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sparseiso.core.parallel import Deadline, OutOfTime
+from sparseiso.core.parallel import Deadline, Mapper, OutOfTime, in_turn
 from sparseiso.core.sample import Ints
+from sparseiso.core.vectors import aligned_zeros
 from sparseiso.selection.problem import Choice, Problem, TieKey
 from sparseiso.selection.search.leaders import Leaders, entry
 from sparseiso.selection.search.rows import Columns, Rows, lay_out
@@ -21,10 +21,11 @@ class Terrain:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.facts = np.array([problem.starts[problem.group + 1], problem.contrary, problem.name], np.int64)
+        self._tables: tuple[Rows, Columns] | None = None
 
-    @cached_property
-    def tables(self) -> tuple[Rows, Columns]:
-        return lay_out(self.problem)
+    def tables(self, each: Mapper = in_turn) -> tuple[Rows, Columns]:
+        self._tables = self._tables or lay_out(self.problem, each)
+        return self._tables
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Terrain, (self.problem,)
@@ -48,6 +49,12 @@ def _levels(s: int) -> Ints:
     return levels
 
 
+def _unbegun(s: int) -> Ints:
+    path = aligned_zeros((s,), np.int64)
+    path[:] = -1
+    return path
+
+
 def split(problem: Problem, count: int) -> list[Shard]:
     """Disjoint shards that cover all supports. They interleave, so each starts among the promising ones."""
     s, forced = problem.s, problem.n_forced
@@ -58,7 +65,7 @@ def split(problem: Problem, count: int) -> list[Shard]:
         levels[STOP] = problem.starts[[t + 1 if t < forced else problem.d - s + t + 1 for t in range(s)]]
         dividing = s - 2 if s - forced >= 2 else s - 1
         levels[SHARDS, dividing], levels[SHARD, dividing] = count, index
-        shards.append(Shard(levels, np.full(s, -1, np.int64)))
+        shards.append(Shard(levels, _unbegun(s)))
     return shards
 
 
@@ -67,13 +74,13 @@ def extensions(problem: Problem, fixed: Choice) -> Shard:
     levels = _levels(len(fixed) + 1)
     levels[FIRST] = [*fixed, problem.starts[problem.n_forced]]
     levels[STOP] = [*(c + 1 for c in fixed), len(problem.column)]
-    return Shard(levels, np.full(len(fixed) + 1, -1, np.int64))
+    return Shard(levels, _unbegun(len(fixed) + 1))
 
 
 def advance(terrain: Terrain, shard: Shard, leaders: Leaders, seconds: float, limit: float) -> tuple[Shard, Leaders]:
     """Work on a shard for about `seconds`. An exact fit under way then may go on until `limit` seconds."""
     deadline = Deadline(limit)
-    problem, (rows, columns) = terrain.problem, terrain.tables
+    problem, (rows, columns) = terrain.problem, terrain.tables()
     pause = Deadline(min(seconds, deadline.left))
     tree = Tree(problem.strength, terrain.facts, shard.levels)
     space, scratch = allocate(columns, len(shard.path))

@@ -60,10 +60,10 @@ def allocate(columns: Columns, s: int) -> tuple[Workspace, Scratch]:
     workspace = Workspace(
         matrices,
         aligned_zeros((s, (m // TILE + 2) * TILE), np.int16),
-        np.empty(s),
+        aligned_zeros((s,), np.float64),
         sieve.allocate(n),
         matrix_scratch(n, words),
-        np.empty(s, np.int64),
+        aligned_zeros((s,), np.int64),
         np.empty((_SURVIVORS_PER_CALL, s), np.int64),
         np.empty(_SURVIVORS_PER_CALL),
     )
