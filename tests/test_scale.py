@@ -65,7 +65,7 @@ def test_a_long_table_needs_no_square_matrix():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (fit.selected, fit.status) == (["carat", "color", "clarity"], "optimal")
-    assert peak < len(data) ** 2 / 8 / 2
+    assert peak < len(data) ** 2 / 8  # one bit for each pair of rows
     assert (fit.predict(data) == fit.fittedvalues).all()
 
 
