@@ -12,7 +12,7 @@ from sparseiso.core.ranks import quantile_bins, rank_columns, rank_correlations
 from sparseiso.core.sample import Bools, Floats, Ints, Sample, as_counts
 from sparseiso.isotonic.grids import GridAverage, fit_grids
 from sparseiso.isotonic.monotone import Monotone, Rule, fit_monotone
-from sparseiso.linear.components import preconditioned_response
+from sparseiso.linear.precondition import preconditioned_response
 from sparseiso.linear.trend import Trend, fit_trend
 from sparseiso.selection.ipir import Solver, solve_ipir
 from sparseiso.selection.lpsr import solve_lpsr
@@ -36,6 +36,7 @@ METHODS: tuple[Method, ...] = ("ipir", "lpsr", "slpsr", "slpsr-batch")
 AUTO, BOTH = 2, 0
 SIGNS = {"auto": AUTO, "increasing": 1, "decreasing": -1, "both": BOTH}
 SHORTLIST = 25  # supports among which a smoothed fit chooses
+_WEAKNESS_ROWS = 30  # what a smoothed fit pays for a predictor of no rank correlation, in variances of the response
 
 
 @dataclass(frozen=True)
@@ -123,12 +124,12 @@ def fit(sample: Sample, options: Options) -> Estimate:
     deadline = Deadline(options.time_limit)
     guide = sample
     if options.precondition:
-        guide = Sample(sample.X, preconditioned_response(sample), sample.w, binary=False)
+        guide = Sample(sample.X, preconditioned_response(sample, options.s), sample.w, binary=False)
         sample = sample if sample.event is None else guide
     candidates = _candidates(guide, options)
     solution = _select(pose(candidates, guide.y, guide.w, options.loss, options.s), options, deadline)
     if options.smooth:
-        solution, fits = _smooth_and_rerank(sample, solution, options.n_best)
+        solution, fits = _smooth_and_rerank(sample, solution, candidates, options.n_best)
     else:
         fits = [_fit_exactly(sample, support) for support in solution.ranked[: options.average]]
     members, fitted = zip(*fits[: options.average])
@@ -175,18 +176,27 @@ def _fit_exactly(sample: Sample, support: Support) -> tuple[Member, Floats]:
     return Member(support.columns, support.signs, function), fitted
 
 
-def _fit_smoothly(sample: Sample, support: Support) -> tuple[Member, Floats]:
+def fit_smoothly(sample: Sample, support: Support) -> tuple[Member, Floats]:
     points, w = sample.X[:, support.columns] * support.signs, as_counts(sample.w)
     grids, fitted = fit_grids(points, sample.y, w)
     trend = fit_trend(replace(sample, X=points, w=w))
     return Member(support.columns, support.signs, grids, trend), (fitted + trend.predict(points)) / 2
 
 
-def _smooth_and_rerank(sample: Sample, solution: Solution, n_best: int) -> tuple[Solution, list[tuple[Member, Floats]]]:
-    """A stiffer fit flatters a support less than the exact one, so its loss is the better guide among the leaders."""
-    fits = [_fit_smoothly(sample, support) for support in solution.ranked]
+def _smooth_and_rerank(
+    sample: Sample, solution: Solution, candidates: Candidates, n_best: int
+) -> tuple[Solution, list[tuple[Member, Floats]]]:
+    """A stiffer fit flatters a support less than the exact one, so its loss is the better guide among the leaders.
+
+    A column that helps the fit but is weak by itself is more often a fluke, hence a penalty, which fades with n.
+    """
+    fits = [fit_smoothly(sample, support) for support in solution.ranked]
+    null = null_loss(sample.y, sample.w, "squared")
+    places = np.searchsorted(candidates.column, [support.columns for support in solution.ranked])
+    weakness = (1 - np.abs(candidates.correlation[places])).sum(axis=1)
     losses = np.array([sample.w @ (sample.y - fitted) ** 2 for _, fitted in fits])
-    relative = (losses / (null_loss(sample.y, sample.w, "squared") or 1.0)).round(DECIMALS)
+    losses += _WEAKNESS_ROWS * weakness * null / as_counts(sample.w).sum()
+    relative = (losses / (null or 1.0)).round(DECIMALS)
     order = np.argsort(relative, kind="stable")[:n_best]
     reranked = replace(
         solution,

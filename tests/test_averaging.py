@@ -11,7 +11,9 @@ from numpy.testing import assert_allclose
 import sparseiso as si
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.SparseIsoWarning")
-SETTINGS = st.sampled_from([{"average": 4}, {"bins": 3}, {"smooth": True}, {"smooth": True, "average": 3, "bins": 4}])
+SETTINGS = st.sampled_from(
+    [{"average": 4}, {"bins": 3}, {"smooth": True}, {"precondition": True}, {"smooth": True, "average": 3, "bins": 4}]
+)
 
 
 def test_bins_select_and_the_raw_values_fit():
@@ -49,7 +51,11 @@ def test_the_fit_stays_monotone_and_weights_equal_repeated_rows(seed, settings):
 
 def test_a_smoothed_fit_claims_no_proof_and_ignores_n_best(alzheimer):
     fit, other = (si.sparse_isoreg("impaired ~ .", alzheimer, 3, screen=12, smooth=True, n_best=k) for k in (1, 40))
-    assert (fit.status, fit.selected, fit.objective) == ("heuristic", other.selected, pytest.approx(fit.ssr))
+    assert (fit.status, fit.selected) == ("heuristic", other.selected)
+    penalty = 30 * alzheimer["impaired"].var(ddof=0) * (1 - fit.tidy()["rank_correlation"].abs()).sum()
+    assert fit.objective == pytest.approx(fit.ssr + penalty)
+    without = si.sparse_isoreg("impaired ~ " + " + ".join(fit.selected[1:]), alzheimer, 2, smooth=True)
+    assert fit.tidy()["loss_if_dropped"].iloc[0] == pytest.approx(without.ssr)
     assert other.supports["objective"].is_monotonic_increasing
     assert fit.fittedvalues.between(0, 1).all()
     assert not fit.consistency_bound().table["applies"].any()
@@ -71,3 +77,10 @@ def test_a_smoothed_fit_claims_no_proof_and_ignores_n_best(alzheimer):
 def test_refusals(alzheimer, arguments, message):
     with pytest.raises(si.InputError, match=message):
         si.sparse_isoreg("impaired ~ .", alzheimer, 2, **arguments)
+
+
+@pytest.mark.parametrize("settings", [{"smooth": True}, {"precondition": True}])
+def test_the_scale_of_fractional_weights_does_not_matter(auto, settings):
+    w = np.random.default_rng(0).uniform(1, 2, len(auto))
+    small, large = (si.sparse_isoreg("mpg ~ .", auto, 2, weights=k * w, **settings) for k in (0.01, 1000))
+    assert_allclose(small.fittedvalues, large.fittedvalues)

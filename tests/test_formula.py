@@ -122,3 +122,11 @@ def test_what_patsy_would_misread_is_refused(formula, message):
     outside = np.arange(9)  # noqa: F841
     with pytest.raises(si.InputError, match=message):
         design(formula)
+
+
+@pytest.mark.parametrize(("old", "new", "constant"), [([0, 1], ["0", "1"], "1"), (["0", "1"], [0, 1], "'1'")])
+def test_a_comparison_refuses_new_data_of_another_type(old, new, constant):
+    fit = si.sparse_isoreg(f"y ~ I(k == {constant})", pd.DataFrame({"k": old * 2, "y": [1, 5, 3, 7]}), 1)
+    assert fit.predict(pd.DataFrame({"k": pd.Categorical(old)})).tolist() == [2, 6]
+    with pytest.raises(si.InputError, match=r"'k', which now holds"):
+        fit.predict(pd.DataFrame({"k": new}))

@@ -176,6 +176,17 @@ def test_the_bridge_gives_a_monotone_risk_score(everyone):
     assert fit.permutation_test(9).pvalue == 0.1
 
 
+@pytest.mark.parametrize("d", [6, 200])
+def test_the_bridge_finds_two_independent_risk_factors_with_their_signs(d):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        data = pd.DataFrame(rng.normal(size=(200, d))).add_prefix("g")
+        data = data.assign(time=rng.exponential(np.exp(data["g1"] - data["g0"])), event=1)
+        fit = si.sparse_isoreg("Surv(time, event) ~ .", data, 2, precondition=True, solver="search")
+        assert fit.directions.to_dict() == {"g0": "increasing", "g1": "decreasing"}
+    assert f"{fit.evaluate(data).measures['concordance']:.3f}" in fit.summary().tables[0].as_text()
+
+
 def test_compare_names_all_five_and_takes_survival(everyone):
     assert si.compare(NUMERIC, everyone, methods=highdim.__all__, cv=2).table["rsquared"].min() > 0
     assert si.compare(SURVIVAL, everyone, 2, cv=2, screen=20).table["concordance"].drop("constant").min() > 0.55
@@ -186,13 +197,14 @@ def test_compare_names_all_five_and_takes_survival(everyone):
     [
         (highdim.supervised_pc, SURVIVAL, {"event": 0}, {}, "no events"),
         (highdim.supervised_pc, SURVIVAL, {"time": -1}, {}, "negative time -1"),
-        (highdim.supervised_pc, SURVIVAL, {"event": 2}, {}, r"I\(status == 2\)"),
+        (highdim.supervised_pc, SURVIVAL, {"event": 2}, {}, "as in event == 2"),
         (highdim.supervised_pc, SURVIVAL, {}, {"weights": "y"}, "weights cannot be combined"),
         (highdim.supervised_pc, NUMERIC, {}, {"n_features": 101}, "n_features=101"),
         (highdim.supervised_pc, NUMERIC, {}, {"n_features": 1, "n_components": 2}, "n_components=2"),
         (highdim.ridge, SURVIVAL, {}, {}, "cannot take the response"),
         (highdim.ridge, NUMERIC, {}, {"family": "binomial"}, "family='binomial'"),
         (highdim.ridge, NUMERIC, {}, {"alpha": "auto"}, "number or 'cv'"),
+        (highdim.ridge, "y ~ Intercept", {"Intercept": 3}, {}, "'Intercept'.*Rename"),
         (highdim.ridge, "y ~ x1", {"x1": 3}, {}, "Every predictor is constant"),
         (si.sparse_isoreg, SURVIVAL, {}, {"s": 2}, "precondition=True"),
         (si.compare, SURVIVAL, {}, {"methods": ["knn"]}, "'knn' cannot take"),

@@ -70,7 +70,8 @@ def test_text_stays_narrow(summaries):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles_with_no_packages_and_fits_the_page(summaries, tmp_path):
-    body = "\n\\clearpage\n".join(summary.as_latex() for summary in summaries)
+    long = si.sparse_isoreg("progression ~ bmi + bp + s5", si.datasets.load("diabetes"), 3).rules().summary()
+    body = "\n\\clearpage\n".join(summary.as_latex() for summary in [*summaries, long])
     (tmp_path / "all.tex").write_text(
         f"\\documentclass{{article}}\\begin{{document}}\n{body}\\end{{document}}", "utf-8"
     )
@@ -80,6 +81,7 @@ def test_latex_compiles_with_no_packages_and_fits_the_page(summaries, tmp_path):
     log = run.stdout.decode(errors="replace")
     assert run.returncode == 0, log[-2000:]
     assert max(map(float, re.findall(r"Overfull \\hbox \(([\d.]+)pt", log)), default=0) < 90
+    assert "Overfull \\vbox" not in log
 
 
 def test_every_plot_draws_on_the_given_axes(data, reports):

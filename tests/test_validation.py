@@ -195,3 +195,9 @@ def test_compare_refuses_what_it_does_not_know(auto):
         si.compare("mpg ~ .", auto, methods=["forest"])
     with pytest.raises(si.InputError, match="fit and predict"):
         si.compare("mpg ~ .", auto, estimators={"class": LinearRegression})
+
+
+def test_the_summary_says_when_a_class_is_absent_or_too_rare_for_a_pooled_auc(auto):
+    fit = si.sparse_isoreg("I(mpg > 44) ~ weight + year", auto, 1)
+    assert "biases it downwards" in " ".join(fit.cross_validate().summary().notes)
+    assert "Every tested row is of class False" in " ".join(fit.evaluate(auto[:50]).summary().notes)

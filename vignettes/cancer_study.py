@@ -49,8 +49,9 @@ def accuracy(X, n, sizes):
                 ours += [(f"{name} {rule}", s, 100 * (fit.predict_class(new, rule) == truth).mean()) for rule in rules]
         for k, (name, model) in enumerate(rivals):
             theirs.append((name, k, 100 * model.fit(X.iloc[train], y.iloc[train]).score(new, truth)))
-    table = pd.DataFrame(ours).pivot_table(2, 1, 0, sort=False).rename_axis(index="s", columns=None)
-    return table.assign(**pd.DataFrame(theirs).pivot_table(2, 1, 0).max())
+    ours = pd.DataFrame(ours, columns=["method", "s", "score"]).pivot_table("score", "s", "method", sort=False)
+    theirs = pd.DataFrame(theirs, columns=["method", "setting", "score"]).pivot_table("score", "setting", "method")
+    return ours.assign(**theirs.max())
 
 
 # %% [markdown]
@@ -81,7 +82,15 @@ with plt.style.context("tableau-colorblind10"):
 # %% [markdown]
 # ## Reading
 #
-# READING
+# **It does not hold here.** The SVM and k-NN, on all 30 columns, win every cell. With three columns the package's
+# defaults come within 2 to 4 points of the SVM.
+#
+# **The paper's own IPIR collapses from s = 3.** Radius, perimeter and area are nearly one measurement. Given
+# opposite signs, two of them leave almost no rows comparable, so the training loss is 0 and the rules have nothing
+# to go on. That is what `ComparabilityWarning` is for. In figure 2, noise breaks those correlations and so helps it.
+#
+# **TSIR matches or beats IPIR in nearly every cell**, as it did in most of the paper's. It ranks columns one at a
+# time, and so never falls into that trap.
 #
 # ## Limits
 #

@@ -5,6 +5,7 @@ from sparseiso.core.errors import InputError
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000_000
 MAX_CELLS = 500_000_000
+MAX_SURVIVAL_ROWS = 50_000  # concordance compares every pair
 MAX_S = 50
 MAX_N_BEST = 10_000
 

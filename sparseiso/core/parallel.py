@@ -1,6 +1,7 @@
 """Parallel work through joblib, with a progress bar when it is long."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,10 +21,27 @@ R = TypeVar("R")
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 
 _QUIET_SECONDS = 2.0
+_BLAS_LOCK = threading.Lock()
 
 
 def in_turn(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return [function(item) for item in items]
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Many small matrices gain nothing from BLAS's threads, which spin and slow a busy machine tenfold."""
+    if not _BLAS_LOCK.acquire(blocking=False):  # an outer call has seen to it
+        yield
+        return
+    try:
+        import scipy.linalg  # noqa: F401 (it has a BLAS of its own, which must be loaded to be limited)
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1, user_api="blas"):
+            yield
+    finally:
+        _BLAS_LOCK.release()
 
 
 def _backend() -> Any:
@@ -75,7 +93,7 @@ class Workers:
         results = []
         streams = _backend().supports_return_generator
         pool = self.pool(return_as="generator" if streams else "list")
-        with self.bar(label) as show:
+        with self.bar(label) as show, one_blas_thread():
             for result in pool(delayed(function)(item) for item in items):
                 results.append(result)
                 show(len(results) / len(items))

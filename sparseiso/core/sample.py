@@ -51,5 +51,5 @@ def is_positive(probability: Floats, threshold: float = 0.5) -> Bools:
 
 
 def as_counts(w: Floats) -> Floats:
-    """Weights that can be read as numbers of rows: unchanged, unless they average less than 1."""
-    return w / min(1.0, float(w.mean()))
+    """Weights that can be read as numbers of rows: whole numbers as they are, and others scaled to average 1."""
+    return w if (w == w.round()).all() else w / w.mean()

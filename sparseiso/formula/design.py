@@ -11,7 +11,7 @@ import pandas as pd
 from sparseiso.core.arguments import one_of, whole_number
 from sparseiso.core.errors import InputError, MissingDataWarning, warn
 from sparseiso.core.garbage import collector_paused
-from sparseiso.core.limits import check_table_size
+from sparseiso.core.limits import MAX_SURVIVAL_ROWS, check_table_size
 from sparseiso.core.sample import Bools, Floats, Ints, Sample
 from sparseiso.formula import coding, parse
 from sparseiso.formula.aligned import read_weights
@@ -94,7 +94,7 @@ def build_design(
     left, right = parse.split_sides(formula, whole)
     name, left_pieces = parse.response(left, whole)
     if len(left_pieces) == 2:
-        _check_survival(name, survival, weights, positive)
+        _check_survival(name, len(whole), survival, weights, positive)
     outcomes = [_source(piece, whole, environment) for piece in left_pieces]
     reserved = {column for source in outcomes for column in columns_of(source)}
     pieces = parse.predictors(right, whole, reserved | ({weights} if isinstance(weights, str) else set()))
@@ -132,11 +132,15 @@ def _checked_frame(data: object) -> Frame:
     return frame
 
 
-def _check_survival(name: str, allowed: bool, weights: object, positive: object) -> None:
+def _check_survival(name: str, n: int, allowed: bool, weights: object, positive: object) -> None:
     if not allowed:
         raise InputError(
             f"This method cannot take the response {name}. Use sparse_isoreg with precondition=True, "
             "highdim.supervised_pc or highdim.preconditioned_lasso."
+        )
+    if n > MAX_SURVIVAL_ROWS:
+        raise InputError(
+            f"The data has {n:,} rows, and the limit for {name} is {MAX_SURVIVAL_ROWS:,}. Fit a sample of the rows."
         )
     if weights is not None or positive is not None:
         raise InputError(

@@ -18,7 +18,8 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.errors import InputError
+from sparseiso.core.errors import InputError, listing
+from sparseiso.formula.coding import holds_numbers
 from sparseiso.formula.frame import Frame
 
 QUOTED = r"`[^`]*`|'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
@@ -61,6 +62,7 @@ class Expression:
     modules: dict[str, str]  # the name in the code, and the name to import
     objects: dict[str, Any]  # the caller's functions and constants
     transforms: dict[str, dict[str, Any]]  # what center(), standardize() and the like have learnt
+    numeric: tuple[bool, ...] = ()  # for each column, whether it held numbers in the training data
 
     def __reduce__(self) -> tuple[Any, ...]:
         # cloudpickle, so that a lambda or a function from a script is there in another process.
@@ -73,7 +75,8 @@ class Expression:
         for index in range(passes):
             self._guarded(factor.memorize_chunk, state, index, inputs)
             factor.memorize_finish(state, index)
-        learnt = replace(self, transforms={key: dict(vars(value)) for key, value in state["transforms"].items()})
+        transforms = {key: dict(vars(value)) for key, value in state["transforms"].items()}
+        learnt = replace(self, transforms=transforms, numeric=tuple(map(_holds_numbers, inputs.values())))
         learnt._check_rowwise(inputs)
         return learnt
 
@@ -100,6 +103,11 @@ class Expression:
             # As given, -x would wrap on unsigned integers and a + b would be "or" on booleans.
             if kind in ("integer", "floating", "mixed-integer-float", "decimal", "boolean"):
                 values = values.astype(np.int64 if kind == "boolean" else np.float64)
+            if self.numeric and _holds_numbers(values) != self.numeric[k]:  # x == 1 would be quietly false of "1"
+                raise InputError(
+                    f"The term {self.name!r} was fitted with {'numbers' if self.numeric[k] else 'labels'} in "
+                    f"{column!r}, which now holds {listing(values, 1)}. Convert it to the type that it had."
+                )
             inputs[_ALIAS.format(k)] = values
         return inputs
 
@@ -153,6 +161,10 @@ class Expression:
                     f"The term {self.name!r} gives a row a value that depends on the other rows, so it cannot be "
                     "applied to new data. Use center() or standardize(), or add it to the data as a column."
                 )
+
+
+def _holds_numbers(values: pd.Series) -> bool:
+    return holds_numbers(values.astype(object) if isinstance(values.dtype, pd.CategoricalDtype) else values)
 
 
 def _unpickle(fields: bytes) -> Expression:

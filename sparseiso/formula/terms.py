@@ -12,7 +12,7 @@ from sparseiso.core.sample import Floats
 from sparseiso.formula import coding
 from sparseiso.formula.coding import Label
 from sparseiso.formula.expression import Expression
-from sparseiso.formula.frame import Frame
+from sparseiso.formula.frame import Frame, quoted
 
 Source = str | Expression  # a column's name, or code
 
@@ -103,9 +103,10 @@ class Response:
             return None
         column = read(self.event, frame)
         if others := [level for level in coding.observed_levels(column) if level not in (0, 1)]:
+            example = f"{quoted(columns_of(self.event)[0])} == {coding.plain(others[-1])!r}"
+            advice = f"Say which value is an event, as in {example}." if len(others) < 6 else "The time comes first."
             raise InputError(
-                f"The event in {self.name} must be 0 or 1, or boolean, but has {listing(others)}. Say which value is "
-                f"an event, as in Surv(time, I(status == {coding.plain(others[-1])!r}))."
+                f"The event in {self.name} must be 0 or 1, or boolean, but has {listing(others)}. {advice}"
             )
         return coding.numbers(column, self.name)
 

@@ -86,6 +86,8 @@ def begin(
         raise InputError(
             "increasing() and decreasing() are for sparse_isoreg; a linear fit finds its own signs. Remove them."
         )
+    if "Intercept" in design.names:
+        raise InputError("The predictor 'Intercept' has the name of the model's own. Rename it or leave it out.")
     if not np.ptp(sample.X, axis=0).any():
         raise InputError(f"Every predictor is constant, starting with {design.names[0]!r}. Add one that varies.")
     logit = sample.binary and family != "gaussian"

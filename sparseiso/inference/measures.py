@@ -48,9 +48,8 @@ def _discordance(sample: Sample, event: Bools, held: HeldOut) -> Error:
             held.predicted[part], sample.y[held.rows[part]], event[held.rows[part]]
         )
     if not pairs.any():
-        raise InputError(
-            "No two tested rows can be compared: concordance needs an event and a later time. Use fewer folds."
-        )
+        advice = "Use fewer folds." if math.isfinite(held.n_train) else "Check how the events are coded."
+        raise InputError(f"No two tested rows can be compared: concordance needs an event and a later time. {advice}")
     value, tested = float(wrong.sum() / pairs.sum()), np.unique(held.rows)
     units = held.rows if sample.groups is None else sample.groups[held.rows]
     # Each pair is counted at both of its rows, hence the 4.

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparseiso.core.sample import Floats, Ints, Sample, as_counts
+from sparseiso.core.sample import Floats, Ints, Sample
 from sparseiso.linear.cox import cox_scores, final_cox, quick_cox
 from sparseiso.linear.glm import Linear, Scaling, fit_designs
 
 Directions = Callable[[Floats, Sample, int], Floats]  # centred columns -> (columns, at most m) loadings
 
 _SEPARATION_PENALTY = 1e-6  # keeps a logistic fit finite, and is otherwise too small to see
-_FALSE_DISCOVERIES = 0.1
 
 
 def principal(Z: Floats, sample: Sample, m: int) -> Floats:
@@ -45,7 +44,7 @@ class Screened:
 
     @classmethod
     def of(cls, sample: Sample, standardize: bool = True, cox_offset: bool = False) -> "Screened":
-        scaling, w = Scaling.of(sample.X, sample.w, standardize), as_counts(sample.w)
+        scaling, w = Scaling.of(sample.X, sample.w, standardize), sample.w / sample.w.mean()
         Z = scaling.apply(sample.X)
         if sample.event is not None:
             scores = cox_scores(Z, sample.y, sample.event, cox_offset)
@@ -75,21 +74,3 @@ class Screened:
             slopes = np.zeros(self.Z.shape[1])
             slopes[kept] = loadings[:, :m] @ theta[1:]
             yield self.scaling.model(theta[0], slopes, logit)
-
-
-def preconditioned_response(sample: Sample) -> Floats:
-    """The one-component supervised-PC prediction of each row, for selecting on.
-
-    It keeps the columns that pass a false discovery rate of 10%, and at least 25 or a tenth of them. A rule, unlike
-    cross-validation, does not depend on the order of the rows.
-    """
-    from scipy.special import erfc
-
-    screened = Screened.of(sample)
-    d = len(screened.scores)
-    passing = (
-        erfc(np.abs(screened.scores[screened.order]) / 2**0.5)
-        <= _FALSE_DISCOVERIES * np.arange(1, len(screened.order) + 1) / d
-    )
-    n_features = max(np.flatnonzero(passing).max(initial=0) + 1, min(25, d // 10))
-    return next(screened.models(principal, n_features, [1], sample.binary)).predict(sample.X)

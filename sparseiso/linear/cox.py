@@ -8,10 +8,22 @@ _STABILISER = 1e-4  # a penalty on scaled coefficients, so that a perfectly orde
 _DIVERGING = 8.0  # a log hazard ratio, per standard deviation
 
 
-def _risk_sets(time: Floats, event: Bools) -> tuple[Floats, Floats]:
-    """Who is at risk at each distinct event time, (times, n), and how many events there are then."""
-    times, deaths = np.unique(time[event], return_counts=True)
-    return (time >= times[:, None]) * 1.0, deaths * 1.0
+class _RiskSets:
+    """Sums over the rows at risk at each distinct event time, in memory that is linear in the rows."""
+
+    def __init__(self, time: Floats, event: Bools) -> None:
+        times, self.deaths = np.unique(time[event], return_counts=True)
+        self._latest_first = np.argsort(-time, kind="stable")
+        self._size = len(time) - np.searchsorted(np.sort(time), times)
+        self._lived_to = np.searchsorted(times, time, side="right")
+
+    def at(self, risk: Floats, Z: Floats) -> tuple[Floats, Floats]:
+        """Given relative risks: each row's cumulative hazard, and the risk-weighted means of Z at each time."""
+        risk, Z = risk[:, None], Z[self._latest_first]
+        Z *= risk[self._latest_first]
+        total = risk[self._latest_first].cumsum(axis=0)[self._size - 1]
+        hazard = risk[:, 0] * np.r_[0, np.cumsum(self.deaths / total[:, 0])][self._lived_to]
+        return hazard, np.cumsum(Z, axis=0, out=Z)[self._size - 1] / total
 
 
 def cox_scores(Z: Floats, time: Floats, event: Bools, offset: bool = False) -> Floats:
@@ -19,24 +31,21 @@ def cox_scores(Z: Floats, time: Floats, event: Bools, offset: bool = False) -> F
 
     With `offset`, the median denominator is added to each, as R's superpc does.
     """
-    at_risk, deaths = _risk_sets(time, event)
-    shares = at_risk / at_risk.sum(axis=1, keepdims=True)
-    hazard, means = deaths @ shares, shares @ Z
-    spread = np.sqrt(np.maximum(np.einsum("i,ij,ij->j", hazard, Z, Z) - deaths @ means**2, 0))
+    sets = _RiskSets(time, event)
+    hazard, means = sets.at(np.ones(len(time)), Z)
+    spread = np.sqrt(np.maximum(np.einsum("i,ij,ij->j", hazard, Z, Z) - sets.deaths @ means**2, 0))
     spread += np.median(spread) if offset else 0
     return np.divide((event - hazard) @ Z, spread, out=np.zeros(len(spread)), where=spread > 0)
 
 
 def quick_cox(Z: Floats, time: Floats, event: Bools) -> Floats:
     """Coefficients of a few scaled columns, with Breslow ties: for tuning, where PHReg would be the whole cost."""
-    at_risk, deaths = _risk_sets(time, event)
+    sets = _RiskSets(time, event)
     beta = np.zeros(Z.shape[1])
     for _ in range(40):
         link = Z @ beta
-        shares = at_risk * np.exp(np.maximum(link - link.max(), -600))
-        shares /= shares.sum(axis=1, keepdims=True)
-        hazard, means = deaths @ shares, shares @ Z
-        information = (Z.T * hazard) @ Z - (means.T * deaths) @ means + _STABILISER * np.eye(len(beta))
+        hazard, means = sets.at(np.exp(np.maximum(link - link.max(), -600)), Z)
+        information = (Z.T * hazard) @ Z - (means.T * sets.deaths) @ means + _STABILISER * np.eye(len(beta))
         step = np.linalg.solve(information, (event - hazard) @ Z - _STABILISER * beta)
         size = np.abs(step).max(initial=0)
         beta += step / max(1.0, size)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparseiso.core.parallel import one_blas_thread
 from sparseiso.core.sample import Floats, Ints, Sample
 from sparseiso.linear.glm import Linear, Scaling, fit_designs, logistic
 
@@ -55,6 +56,7 @@ class Ridge:
         slopes = (values / (values**2 + alphas[:, None]) * (U.T @ (np.sqrt(w) * (y - level)))) @ Wt
         return np.column_stack([level - slopes @ centre, slopes])
 
+    @one_blas_thread()
     def held_out_loss(self, folds: Sequence[tuple[Ints, Ints]], alphas: Floats, logit: bool) -> Floats:
         """The mean squared error of each penalty over the folds' test rows."""
         total, weight = np.zeros(len(alphas)), 0.0

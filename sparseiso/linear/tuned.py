@@ -1,9 +1,8 @@
 """The p >> N methods as whole estimators. A setting of None is chosen by cross-validation, screening included."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from sparseiso.linear.ridge import Ridge
 from sparseiso.linear.stagewise import Stagewise, stagewise
 
 FOLDS = 10
+COMPONENTS = range(1, 6)
 MAX_RANK = 5000  # of rows and columns, the smaller
 _STAGEWISE_REACH = 8.0  # how far the steps may go in all, in standard deviations of the response
 
@@ -44,18 +44,51 @@ class LinearFit:
         return self.model.predict(X)
 
 
-def _best(sample: Sample, candidates: Callable[[Sample], Iterable[Linear]], context: Context) -> int:
-    """Which of the candidates has the least held-out squared error, or for survival the fewest discordant pairs."""
-    folds = inner_folds(sample, FOLDS, context.seed)
-    return int(np.sum(context.workers.map(partial(_losses, sample, candidates), folds, "tuning"), axis=0).argmin())
+Candidates = Callable[[Sample], Iterable[Linear]]
 
 
-def _losses(sample: Sample, candidates: Callable[[Sample], Iterable[Linear]], fold: Fold) -> list[float]:
+def _best(sample: Sample, candidates: Candidates, context: Context) -> int:
+    return int(_held_out(sample, candidates, inner_folds(sample, FOLDS, context.seed), context).argmin())
+
+
+def _held_out(sample: Sample, candidates: Candidates, folds: Sequence[Fold], context: Context) -> Floats:
+    """Each candidate's held-out squared error, or for survival its discordant pairs."""
+    return np.sum(context.workers.map(partial(_losses, sample, candidates), folds, "tuning"), axis=0)
+
+
+def _losses(sample: Sample, candidates: Candidates, fold: Fold) -> list[float]:
     test = sample.take(fold.test)
     predictions = (model.predict(test.X) for model in candidates(sample.take(fold.train)))
     if test.event is not None:
         return [discordant_pairs(risk, test.y, test.event)[0].sum() for risk in predictions]
     return [float(test.w @ (test.y - values) ** 2) for values in predictions]
+
+
+def feature_counts(least: int, most: int, count: int) -> list[int]:
+    return sorted({round(k) for k in np.geomspace(min(least, most), most, count)})
+
+
+def best_components(
+    sample: Sample,
+    context: Context,
+    folds: Sequence[Fold],
+    directions: Directions,
+    counts: Sequence[int],
+    sizes: Sequence[int],
+    cox_offset: bool = False,
+) -> tuple[int, int]:
+    """The number of features and of components that does best on held-out rows."""
+    from scipy.ndimage import gaussian_filter1d
+
+    def candidates(part: Sample) -> Iterable[Linear]:
+        screened = Screened.of(part, context.standardize, cox_offset)
+        return (model for k in counts for model in screened.models(directions, k, sizes, context.logit, final=False))
+
+    losses = _held_out(sample, candidates, folds, context).reshape(len(counts), len(sizes))
+    # The true error changes slowly with the number of features, so neighbours' estimates are worth sharing.
+    smoothed = gaussian_filter1d(losses / (losses.max() or 1.0), len(counts) / 12, axis=0, mode="nearest")
+    k, m = divmod(int(smoothed.round(10).argmin()), len(sizes))
+    return counts[k], sizes[m]
 
 
 def fit_components(
@@ -67,18 +100,13 @@ def fit_components(
     cox_offset: bool = False,
 ) -> LinearFit:
     d = sample.X.shape[1]
-    least = min(d, max(n_components or 1, d // 500))
-    counts = (
-        [n_features] if n_features else sorted({round(k) for k in np.geomspace(least, max(least, min(d, 2000)), 12)})
-    )
-    sizes = [n_components] if n_components else [1, 2, 3]
-
-    def candidates(part: Sample) -> Iterable[Linear]:
-        screened = Screened.of(part, context.standardize, cox_offset)
-        return (model for k in counts for model in screened.models(directions, k, sizes, context.logit, final=False))
-
-    grid = list(product(counts, sizes))
-    k, m = grid[_best(sample, candidates, context) if len(grid) > 1 else 0]
+    least = max(n_components or 1, d // 500)
+    counts = [n_features] if n_features else feature_counts(least, min(d, max(least, 2000)), 12)
+    sizes = [n_components] if n_components else COMPONENTS
+    k, m = counts[0], sizes[0]
+    if len(counts) * len(sizes) > 1:
+        folds = inner_folds(sample, FOLDS, context.seed)
+        k, m = best_components(sample, context, folds, directions, counts, sizes, cox_offset)
     screened = Screened.of(sample, context.standardize, cox_offset)
     k = min(k, len(screened.order))
     model = next(screened.models(directions, k, [m], context.logit))

@@ -80,6 +80,8 @@ def _header(record: Record, response: Response) -> Table:
         right.append(("LP objective", record.lp_objective))
     if record.misclassified is not None:
         right.append(("Training error", f"{record.misclassified:.1%}"))
+    if record.concordance is not None:
+        right.append(("Concordance", f"{record.concordance:.3f}"))
     right += [
         ("R-squared", f"{1 - record.ssr / record.tss:.3f}"),
         ("Sum of sq. resid.", record.ssr),
@@ -95,22 +97,23 @@ def _notes(record: Record, model: Model) -> Iterator[str]:
     if record.rows.events is not None:
         yield (
             "This is a risk score: the supervised-PC linear predictor was fitted, and the losses and R-squared "
-            "refer to it."
+            "refer to it. Only the concordance refers to the times."
         )
     elif record.precondition:
         yield (
             "Supports were selected on the supervised-PC prediction, and their losses refer to it. The final fit "
-            "is to the response."
+            "and 'loss if dropped' are for the response."
         )
     if record.smooth:
         yield (
             "The fit is smoothed: half a mean of isotonic fits on shifted grids, and half a monotone linear "
-            "trend. The losses shown are its own."
+            "trend. Supports are ranked by its sum of squares plus a penalty on weak rank correlations. Compare "
+            "'loss if dropped' with the sum of squares alone."
         )
     if record.bins is not None and not record.smooth:
         yield (
             f"Supports were selected, and their losses are given, on {record.bins} quantile bins of each "
-            "predictor. The final fit is on the raw values."
+            "predictor. The final fit and 'loss if dropped' are on the raw values."
         )
     if record.average > 1:
         yield f"Fitted values, predictions and R-squared are those of the mean over the {record.average} best supports."

@@ -131,6 +131,8 @@ class LinearResults(FittedModel):
         notes = [fit_summary.formula_note(design.formula)]
         if len(self.selected) > _SHOWN:
             notes.append(f"The {_SHOWN} largest of {len(self.selected):,} slopes are shown; params has them all.")
+        if sample.event is not None:
+            notes.append("Slopes are log hazard ratios. The intercept only centres the score on the training rows.")
         if self._tuned:
             notes.append(f"Settings were chosen by {FOLDS}-fold cross-validation, with any screening inside the folds.")
         notes.append(

@@ -8,10 +8,11 @@ import numpy as np
 from sparseiso.core.errors import listing
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.core.sample import Floats, Sample, is_positive
-from sparseiso.estimator import AUTO, BOTH, Estimate, Options, Predictor
+from sparseiso.estimator import AUTO, BOTH, Estimate, Options, Predictor, fit_smoothly
 from sparseiso.formula.design import Design
 from sparseiso.isotonic.monotone import comparable_share
-from sparseiso.selection.problem import Relaxation, isotonic_loss, null_loss
+from sparseiso.linear.cox import discordant_pairs
+from sparseiso.selection.problem import Relaxation, Support, isotonic_loss, null_loss
 
 DIRECTION = {1: "increasing", -1: "decreasing"}
 _BACKGROUND_ROWS = 500
@@ -67,6 +68,7 @@ class Record:
     ssr: float
     tss: float
     misclassified: float | None  # the share of the weight
+    concordance: float | None  # of a risk score with the training times
     comparable: float  # the share of pairs of rows that the best support orders
 
     @property
@@ -132,8 +134,16 @@ def record_fit(design: Design, sample: Sample, options: Options, estimate: Estim
         ssr=float(sample.w @ (sample.y - estimate.fitted) ** 2) * design.response.stretch**2,
         tss=null_loss(sample.y, sample.w, "squared") * design.response.stretch**2,
         misclassified=float(np.average(wrong, weights=sample.w)) if sample.binary else None,
+        concordance=_concordance(design.sample, estimate.fitted),
         comparable=comparable_share(sample.X[:, best.columns] * best.signs, sample.w),
     )
+
+
+def _concordance(sample: Sample, risk: Floats) -> float | None:
+    if sample.event is None:
+        return None
+    wrong, pairs = discordant_pairs(risk, sample.y, sample.event)
+    return float(1 - wrong.sum() / pairs.sum()) if pairs.any() else None
 
 
 def _doubts(lp: Relaxation, names: list[str]) -> Iterator[str]:
@@ -162,7 +172,11 @@ def roles(design: Design, sample: Sample, options: Options, predictor: Predictor
         low, high = partial_dependence(
             sample, predictor, column, ends if ends[0] < ends[1] else np.array([x.min(), x.max()])
         )
-        dropped = isotonic_loss(np.delete(ranks, k, axis=0), sample.y, sample.w, options.loss)
+        if options.smooth and len(ranks) > 1:
+            others = Support(best.columns[:k] + best.columns[k + 1 :], best.signs[:k] + best.signs[k + 1 :], 0.0)
+            dropped = float(sample.w @ (sample.y - fit_smoothly(sample, others)[1]) ** 2)
+        else:
+            dropped = isotonic_loss(np.delete(ranks, k, axis=0), sample.y, sample.w, options.loss)
         found.append(
             Role(
                 float(correlation[k]),

@@ -6,7 +6,7 @@ import io
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import accumulate, groupby, zip_longest
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,6 +18,7 @@ from sparseiso.results import escape
 WIDTH = 78
 _WIDEST = 118  # past this, long cells are wrapped
 _LATEX_WIDTH = 72  # about how many characters of \small type fit on a line
+_LATEX_HEIGHT = 32  # and lines on a page, with room to spare
 
 
 def cell(value: object) -> str:
@@ -117,10 +118,14 @@ class Table(SimpleTable):
             + r" \tabularnewline"  # \raggedright takes over the usual double backslash
             for row in self.lines
         ]
-        if self.headings:
-            rows.insert(1, r"\hline")
+        head, body = ([rows[0], r"\hline"], rows[1:]) if self.headings else ([], rows)
+        # A tabular cannot break across pages, so a long table is several, each with the headings.
+        heights = (max(-(-len(text) // size) for text, size in zip(row, widths)) for row in self.body)
+        parts = groupby(zip(accumulate(heights), body), lambda row: row[0] // _LATEX_HEIGHT)
         lines = [f"{escape.latex(self.title)}\\par\\nopagebreak\\smallskip"] if self.title else []
-        lines += [rf"\begin{{tabular}}{{{layout}}}", r"\hline", *rows, r"\hline", r"\end{tabular}"]
+        for number, part in enumerate([[row for _, row in part] for _, part in parts] or [[]]):
+            lines += [r"\par\medskip"] * (number > 0)
+            lines += [rf"\begin{{tabular}}{{{layout}}}", r"\hline", *head, *part, r"\hline", r"\end{tabular}"]
         return "\n".join([r"\begin{center}\small", *lines, r"\end{center}"] if center else lines)
 
     def csv_rows(self) -> list[list[str]]:

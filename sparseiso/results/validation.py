@@ -61,6 +61,18 @@ class Scores(Report):
         within = f" Within its interval: {'; '.join(close)}." if close else ""
         yield f"The least error is that of {best}, {cell(errors[best])}.{within}"
 
+    def _class_notes(self) -> Iterator[str]:
+        if self._response.classes is None:
+            return
+        tested = self._sample.y[next(iter(self._held.values())).rows]
+        if np.ptp(tested) == 0:
+            yield f"Every tested row is of class {self._response.classes[int(tested[0])]}. Check the labels."
+        elif "constant" in self.table.index and self.table.loc["constant", "auc"] < 0.45:
+            yield (
+                "AUC pools the folds, which biases it downwards when each tests few rows of a class: a constant should "
+                "score 0.5. Use fewer folds."
+            )
+
     def summary(self) -> Summary:
         """The table, how it was made, and who wins."""
         sample, held = self._sample, next(iter(self._held.values()))
@@ -70,7 +82,7 @@ class Scores(Report):
         )
         shown = self.table.rename(columns=_HEADINGS | {"ci_lower": "[0.025", "ci_upper": "0.975]"})
         shown = shown.map(lambda value: f"{value:.3f}" if sample.binary and value == value else value)
-        notes = [*self._verdict(), *self._caveats, _interval_note(sample, held)]
+        notes = [*self._verdict(), *self._caveats, *self._class_notes(), _interval_note(sample, held)]
         if self._response.classes is not None:
             notes.append(f"The positive class is {self._response.classes[1]}, called at a probability of 0.5.")
         return Summary(self._title(), [facts, Table.of_frame(shown)], notes)
