@@ -19,6 +19,7 @@ SOURCES = sorted(path for path in HERE.glob("*.py") if path.name != "build.py")
 
 def render(source: Path, folder: Path) -> Path:
     plt.switch_backend("agg")
+    plt.close("all")  # any figure that is open would be taken for the vignette's
     folder.mkdir(exist_ok=True)
     parts, namespace, n_figures = [], {"__name__": "__main__"}, 0
     cells = re.split(r"^# %%( \[markdown\])?\n", source.read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]
