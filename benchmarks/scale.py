@@ -6,6 +6,7 @@ import math
 import threading
 import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -37,16 +38,23 @@ def searched(problem, n_best=1, n_jobs=2, repeats=1):
     return seconds, solution.ranked[0].loss
 
 
+def searched_twice(problem):
+    """Seconds for two separate one-thread searches at once, which shows what the machine's second core is worth."""
+    with ThreadPoolExecutor(2) as threads:
+        return timed(lambda: list(threads.map(partial(searched, n_jobs=1), [problem] * 2)))[0]
+
+
 def against_enumeration(folder):
     """Both sides start from the ranked columns and build their own bit matrices."""
     plain.least_loss(posed(si.datasets.load("wdbc"), 2, 5))
     for name, s, screen in SEARCHES:
         data = read(folder, name)
         problem = posed(data, s, screen)
-        theirs, least = timed(plain.least_loss, problem)
+        theirs, least = timed(plain.least_loss, problem, repeats=3)
         assert searched(problem)[1] == least
-        # In turns, so that a drift in the machine's speed reaches both.
-        one, two = np.median([[searched(problem, n_jobs=jobs)[0] for jobs in (1, 2)] for _ in range(15)], axis=0)
+        # In turns, so that a drift in the machine's speed reaches all three.
+        turns = [[searched(problem, n_jobs=1)[0], searched(problem)[0], searched_twice(problem)] for _ in range(15)]
+        one, two, twice = np.median(turns, axis=0)
         call = {"screen": screen, "n_best": 1, "solver": "search", "progress": False}
         yield {
             "data": name,
@@ -57,6 +65,7 @@ def against_enumeration(folder):
             "search, s": two,
             "ratio": theirs / two,
             "gain of 2 threads": one / two,
+            "of 2 separate searches": 2 * one / twice,
             "n_best=10, s": searched(problem, 10)[0],
             "squared loss, s": searched(posed(data, s, screen, "squared"))[0],
             "whole call, s": timed(si.sparse_isoreg, f"{data.columns[0]} ~ .", data, s, **call)[0],
@@ -101,7 +110,7 @@ def control(folder):
 
 def ten_minutes(folder):
     """The last row is the first that is not proved in time, or all the genes."""
-    for screen in (2000, 4000, 5000, 6000, None):
+    for screen in (2000, 3000, 4000, 5000, 6000, None):
         row = in_new_process(default_call, folder, "breast_er", screen, 600)
         yield row
         if row["status"] != "optimal":
