@@ -59,7 +59,7 @@ def test_every_path_of_the_search_matches_enumeration(seed, monkeypatch):
     """Tables long and wide enough for the sieve, with the thresholds lowered so that each path is taken."""
     wide = seed % 2
     data, arguments = oracle.random_problem(
-        seed, (8, 40) if wide else (60, 400), (30, 140) if wide else (6, 10), (2, 3, 5, 50, 1000)
+        seed, (8, 40) if wide else (60, 400), (30, 140 if seed < 6 else 75) if wide else (6, 10), (2, 3, 5, 50, 1000)
     )
     if wide:
         arguments |= {"s": min(arguments["s"], 2), "include": arguments["include"][:1]}

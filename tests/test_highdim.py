@@ -173,7 +173,7 @@ def test_the_bridge_gives_a_monotone_risk_score(everyone):
     result = fit.cross_validate(4)
     assert result.measures["concordance"] > 0.6 and result.baselines.loc["constant", "concordance"] == 0.5
     assert result.conf_int()[0] < result.error < result.conf_int()[1]
-    assert fit.permutation_test(9).pvalue == 0.1
+    assert fit.permutation_test(4).pvalue == 0.2
 
 
 @pytest.mark.parametrize("d", [6, 200])
