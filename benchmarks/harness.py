@@ -6,6 +6,7 @@ import resource
 import sys
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -57,8 +58,8 @@ def read(folder: Path, name: str) -> pd.DataFrame:
 
 def in_new_process(function, *args) -> dict:
     """The row that `function` returns, with the peak memory of a process that did nothing else."""
-    with multiprocessing.get_context("forkserver").Pool(1) as pool:
-        return pool.apply(_with_peak, (function, *args))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, function, *args).result()
 
 
 def _with_peak(function, *args) -> dict:
