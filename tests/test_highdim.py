@@ -89,7 +89,8 @@ def test_stagewise_approaches_the_lars_knots(reference):
 def test_logistic_ridge_matches_scikit_learn_and_df_is_the_trace(train):
     X, y = train.iloc[:, 3:], train["y"] > 0
     fit = highdim.ridge("I(y > 0) ~ . - time - event", train, 4, standardize=False)
-    assert_allclose(fit.params[1:], LogisticRegression(C=1 / 4, tol=1e-10, max_iter=9999).fit(X, y).coef_[0], atol=1e-6)
+    theirs = LogisticRegression(tol=1e-10, max_iter=9999).fit(X, y, sample_weight=np.full(len(y), 1 / 4))
+    assert_allclose(fit.params[1:], theirs.coef_[0], atol=1e-6)
     assert (fit.predict_class() == y).all()
     Z = (X - X.mean()).to_numpy()
     trace = np.trace(Z @ np.linalg.solve(Z.T @ Z + 50 * np.eye(100), Z.T))

@@ -81,24 +81,32 @@ def _svm(sample: Sample, seed: int) -> list[Any]:
     return [SVR(C=cost * spread, epsilon=0.1 * spread, **kernel) for kernel in grid for cost in (0.1, 1)]
 
 
+def _logistic(alpha: float, l1: bool, seed: int) -> Any:
+    """Penalised logistic regression. scikit-learn 1.8 deprecates `penalty`, and 1.10 both `C` and liblinear."""
+    import sklearn
+    from sklearn.linear_model import LogisticRegression
+
+    version = tuple(map(int, sklearn.__version__.split(".")[:2]))
+    if version >= (1, 10):
+        return LogisticRegression(alpha=alpha, l1_ratio=float(l1), max_iter=2000)
+    lasso = {"solver": "liblinear"} | ({"l1_ratio": 1} if version >= (1, 8) else {"penalty": "l1"})
+    return LogisticRegression(C=1 / alpha, max_iter=2000, random_state=seed, **(lasso if l1 else {}))
+
+
 def _l2(sample: Sample, seed: int) -> list[Any]:
-    from sklearn.linear_model import LogisticRegression, Ridge
+    from sklearn.linear_model import Ridge
 
     strengths = np.logspace(3, -1.5, 10) * sample.w.mean()
-    return [LogisticRegression(C=1 / alpha, max_iter=2000) if sample.binary else Ridge(alpha) for alpha in strengths]
+    return [_logistic(alpha, False, seed) if sample.binary else Ridge(alpha) for alpha in strengths]
 
 
 def _l1(sample: Sample, seed: int) -> list[Any]:
-    import sklearn
-    from sklearn.linear_model import Lasso, LogisticRegression
+    from sklearn.linear_model import Lasso
 
     strengths = np.logspace(-0.3, -2.3, 6) * (float(sample.y.std()) or 1.0)
-    if not sample.binary:
-        return [Lasso(alpha, max_iter=20_000, tol=1e-3) for alpha in strengths]
-    # scikit-learn 1.8 replaced `penalty` with `l1_ratio`.
-    l1 = {"l1_ratio": 1} if tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 8) else {"penalty": "l1"}
-    costs = 1 / (strengths * sample.w.sum())
-    return [LogisticRegression(C=cost, solver="liblinear", max_iter=2000, random_state=seed, **l1) for cost in costs]
+    if sample.binary:
+        return [_logistic(alpha, True, seed) for alpha in strengths * sample.w.sum()]
+    return [Lasso(alpha, max_iter=20_000, tol=1e-3) for alpha in strengths]
 
 
 def _boosting(sample: Sample, seed: int) -> list[Any]:
