@@ -113,15 +113,15 @@ def test_a_dask_cluster_gives_the_same_answer_even_if_a_worker_dies(monkeypatch,
 
     expected, advance, marker = answers(), driver.advance, tmp_path / "died"
 
-    def advance_or_die(terrain, shard, **rest):
-        if shard.path[0] > 0 and not marker.exists():  # part of this shard is done
+    def advance_or_die(terrain, shard, seconds, **rest):
+        if shard.pending and not marker.exists():  # part of this shard is done
             distributed.get_worker()  # raises anywhere but on a worker
             marker.touch()
             os._exit(1)
-        return advance(terrain, shard, **rest)
+        # Rounds are single steps until then, so that no machine is fast enough to finish in the first.
+        return advance(terrain, shard, seconds=seconds if marker.exists() else 0, **rest)
 
     monkeypatch.setattr(driver, "advance", advance_or_die)
-    monkeypatch.setattr(driver, "_REMOTE_ROUND_SECONDS", 0.01)
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
         distributed.LocalCluster(
