@@ -9,11 +9,14 @@ There is no ``fastmath``: the bounds rely on IEEE arithmetic.
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+
+from sparseiso.core.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,10 +30,10 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # neither the package's folder nor the home folder is writable
-        return cast(F, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the home folder is writable
+        compiled._cache = KernelCache(function)
+    return cast(F, compiled)
 
 
 def step(function: F) -> F:
