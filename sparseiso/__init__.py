@@ -6,6 +6,7 @@ from sparseiso.compare import compare
 from sparseiso.core.errors import (
     ComparabilityWarning,
     DegeneracyWarning,
+    DirectionWarning,
     InputError,
     MissingDataWarning,
     SolverError,
@@ -20,6 +21,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ComparabilityWarning",
     "DegeneracyWarning",
+    "DirectionWarning",
     "InputError",
     "MissingDataWarning",
     "SolverError",

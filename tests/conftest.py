@@ -1,10 +1,14 @@
+import itertools
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from hypothesis import settings
 
 import sparseiso as si
+from sparseiso.core import parallel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -28,3 +32,10 @@ def wdbc():
 @pytest.fixture(scope="session")
 def auto():
     return si.datasets.load("auto")
+
+
+@pytest.fixture
+def ticking_clock(monkeypatch):
+    """Time passes by a millisecond each time that it is looked at, so a limit strikes alike on every machine."""
+    looks = itertools.count()
+    monkeypatch.setattr(parallel, "time", SimpleNamespace(monotonic=lambda: next(looks) / 1000, time=time.time))

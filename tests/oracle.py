@@ -1,5 +1,6 @@
 """Slow, obvious answers that share no code with the package."""
 
+from fractions import Fraction
 from itertools import combinations, product
 
 import numpy as np
@@ -53,7 +54,8 @@ def ranked_supports(data, s, kind, direction, include, loss=loss):
                 value = loss(X * signs, y, w, kind)
                 contrary = [sign != natural[name] for name, sign in sorted(zip(terms, signs))]
                 strength = round(sum(abs(rho[name]) for name in terms), 10)
-                key = round(value / null, 10), -strength, sum(contrary), sorted(terms), contrary
+                relative = float(f"{value / null:.10e}") if value > 1e-25 * null else 0  # its own means are rounded
+                key = relative, -strength, sum(contrary), sorted(terms), contrary
                 rows.append((key, terms, tuple("increasing" if sign > 0 else "decreasing" for sign in signs), value))
     return [row[1:] for row in sorted(rows)]
 
@@ -80,3 +82,51 @@ def random_problem(seed, rows=(4, 10), columns=(2, 6), distinct=(2, 3, 5, 50)):
         "direction": {name: str(rng.choice(words)) for name in names},
         "include": names[: rng.integers(0, s + 1)] if rng.random() < 0.3 else [],
     }
+
+
+def rational_loss(X, y, w, kind):
+    """`loss` with no rounding at all, for a few rows."""
+    y, w = (np.array([Fraction(value) for value in column.tolist()]) for column in (y, w))
+    if kind != "squared":
+        return min(w[chosen != y].sum() for chosen in upper_sets(X))
+    total, left = 0, np.arange(len(y))
+    while len(left):
+        level, top = max(
+            (((w * y)[left[rows]].sum() / w[left[rows]].sum(), rows) for rows in upper_sets(X[left])[1:]),
+            key=lambda pair: (pair[0], pair[1].sum()),
+        )
+        total += (w[left[top]] * (y[left[top]] - level) ** 2).sum()
+        left = left[~top]
+    return total
+
+
+def hard_problem(seed, rows=(5, 9), columns=(2, 5)):
+    """Outliers of up to 10^7 times the spread, weights over 12 decades, and a large offset, each at random."""
+    rng = np.random.default_rng([seed, 1])
+    n, d = rng.integers(*rows), rng.integers(*columns)
+    X = rng.integers(0, rng.choice([3, 6, 50]), (n, d))
+    y = rng.normal(size=n).round(rng.choice([0, 9])) + rng.choice([0, 3]) * X[:, 0] / (X.max() + 1)
+    y[:2] = y.min() - 1, y.max() + 1
+    binary = rng.random() < 0.3
+    for row in rng.choice(n, rng.integers(0, 3), replace=False):
+        side = rng.choice([-1, 1])
+        y[row] += side * 10 ** rng.choice([4, 7, rng.uniform(2, 7)])
+        if rng.random() < 0.7:  # every support fits it, so it swells only the constant's loss
+            X[row] = side * (100 + row)
+    y = (y > np.sort(y)[:-1].mean()) * 1.0 if binary else y + rng.choice([0, 0, 1e9, -1e6])
+    decades = [np.zeros(n), rng.uniform(-6, 6, n), 12.0 * (rng.random(n) < 0.3)][rng.integers(3)]
+    data = pd.DataFrame(X).add_prefix("g").assign(y=y, w=10**decades)
+    return data, {
+        "s": int(rng.integers(1, min(d, 3) + 1)),
+        "loss": "misclassification" if binary and rng.random() < 0.7 else "squared",
+        "direction": str(rng.choice(["increasing", "increasing", "both"])),
+    }
+
+
+def optimum(data, s, loss, direction, evaluate=rational_loss):
+    X, y, w = data.drop(columns=["y", "w"]).to_numpy(float), data["y"].to_numpy(), data["w"].to_numpy()
+    return min(
+        evaluate(X[:, columns] * signs, y, w, loss)
+        for columns in combinations(range(X.shape[1]), s)
+        for signs in product([1, -1] if direction == "both" else [1], repeat=s)
+    )

@@ -129,7 +129,7 @@ def test_without_cbc_auto_uses_the_search_and_cbc_is_refused(auto, monkeypatch):
 @pytest.mark.parametrize(
     "arguments", [{"s": 7}, pytest.param({"s": 3, "presolve": False, "screen": 30}, marks=needs_cbc)]
 )
-def test_a_time_limit_gives_the_best_so_far_and_says_so(alzheimer, arguments):
+def test_a_time_limit_gives_the_best_so_far_and_says_so(alzheimer, arguments, ticking_clock):
     with pytest.warns(si.TimeLimitWarning, match="screen="):
         fit = si.sparse_isoreg("I(tau) ~ .", alzheimer[:150], time_limit=0.3, **arguments)
     assert fit.status == "time_limit"

@@ -34,13 +34,13 @@ def test_the_tie_rule_settles_a_sea_of_perfect_supports():
     assert [terms[0] for terms in fit.supports["terms"]] == ["g0003", "g0004", "g0005"]
 
 
-def test_a_stopped_search_has_found_a_support_that_correlation_hides():
+def test_a_stopped_search_has_found_a_support_that_correlation_hides(ticking_clock):
     data = noise(400, 1500)
     hidden = ["g11", "g500", "g900", "g1200", "g1400"]
     data["y"] = data[hidden].sum(axis=1) > 2.5
     data.iloc[:, 20:26] = data[["g11"]].to_numpy() + data[["g500"]].to_numpy() / 2 + data.iloc[:, 20:26].to_numpy()
     with pytest.warns(si.TimeLimitWarning, match="ruled out"):
-        stopped = si.sparse_isoreg("y ~ .", data, 5, time_limit=2, progress=False)
+        stopped = si.sparse_isoreg("y ~ .", data, 5, time_limit=2, progress=False, n_jobs=1)
     assert stopped.objective <= 2 < si.sparse_isoreg("y ~ .", data, 5, screen=5, solver="search").objective
 
 

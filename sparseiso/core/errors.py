@@ -30,6 +30,10 @@ class ComparabilityWarning(SparseIsoWarning):
     """So few rows are ordered by the selected predictors that a low training loss means little."""
 
 
+class DirectionWarning(SparseIsoWarning):
+    """A direction that was taken from a predictor's own correlation is wrong, given the other selected predictors."""
+
+
 class DegeneracyWarning(SparseIsoWarning):
     """LPSR's linear programme does not single out a support, or is biased by ties."""
 

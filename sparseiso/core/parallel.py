@@ -1,12 +1,14 @@
 """Parallel work through joblib, with a progress bar when it is long."""
 
 import math
+import multiprocessing
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
@@ -21,6 +23,7 @@ R = TypeVar("R")
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 
 _QUIET_SECONDS = 2.0
+_GRACE_SECONDS = 1.0  # for a remote job that stops at the deadline to send its result
 _BLAS_LOCK = threading.Lock()
 
 
@@ -73,10 +76,11 @@ class Workers:
         return bool(getattr(_backend(), "supports_sharedmem", False))
 
     @contextmanager
-    def rounds(self) -> Iterator[Mapper]:
+    def rounds(self, deadline: "Deadline") -> Iterator[Mapper]:
         """Yields a `map` for many short rounds of one job a worker.
 
         joblib polls for results every 10 ms, as long as a whole search can take, so its threads are not used here.
+        Jobs that wait in a cluster's queue until after the deadline are given up: only the first results come back.
         """
         if self.count() == 1:
             yield in_turn
@@ -87,7 +91,21 @@ class Workers:
             finally:
                 threads.shutdown(wait=False, cancel_futures=True)  # Ctrl-C need not wait for the round
         else:
-            yield lambda function, items: self.pool(batch_size=1, max_nbytes=None)(map(delayed(function), items))
+            yield partial(self._remote_round, deadline)
+
+    def _remote_round(self, deadline: "Deadline", function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        patience = max(deadline.left, 0) + _GRACE_SECONDS
+        pool = self.pool(
+            batch_size=1,
+            max_nbytes=None,
+            pre_dispatch="all",
+            return_as="generator" if _backend().supports_return_generator else "list",
+            timeout=patience if math.isfinite(patience) else None,
+        )
+        results: list[R] = []
+        with suppress(TimeoutError, multiprocessing.TimeoutError):
+            results.extend(pool(map(delayed(function), items)))
+        return results
 
     def map(self, function: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
         results = []
@@ -121,10 +139,13 @@ class OutOfTime(Exception):
 
 
 class Deadline:
-    """A moment on this machine's clock."""
+    """A moment. It travels to another process as a time of day, so that waiting in a queue counts."""
 
     def __init__(self, seconds: float | None) -> None:
         self._end = math.inf if seconds is None else time.monotonic() + seconds
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrived, (self.left, time.time())
 
     @property
     def left(self) -> float:
@@ -137,3 +158,8 @@ class Deadline:
     def check(self) -> None:
         if self.passed:
             raise OutOfTime
+
+
+def _arrived(left: float, sent_at: float) -> Deadline:
+    # A machine whose clock is behind the sender's gains no time from that.
+    return Deadline(left - max(0.0, time.time() - sent_at))

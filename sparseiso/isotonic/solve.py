@@ -2,6 +2,10 @@
 
 A block of points is split at its mean by a minimum cut. The fit lies above that mean on the upper part and at
 or below it on the rest, so the two parts are solved apart. A block that does not split is one level of the fit.
+
+Weights may span many decades, and a response may have a large offset or a wild outlier. Two things keep a heavy row's
+rounding from drowning a light row's mass. A mean is refined from the differences to it, and what is left of it is
+carried apart. And a mass above the cut's own value is capped, which moves no cut and leaves the small ones more digits.
 """
 
 from collections.abc import Callable
@@ -9,19 +13,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.jit import int64, kernel, step
+from sparseiso.core.jit import hot_step, int64, kernel, step
 from sparseiso.core.sample import Floats, Ints, near_one
 from sparseiso.isotonic.cut import LEVEL, MASS, QUEUE, Network, allocate, upper_set
 
 _POINTS_PER_CALL = 20_000  # the kernel comes back this often, for Ctrl-C and the time limit
 _TOTAL_MASS = 2.0**61
+_COARSE_MASS = 2**20  # a mass below this has lost most of its digits
+_NOISE = 1e-15  # of a sum, as a share of its terms' sizes
+
+WEIGHT, TOTAL, MEAN = range(3)  # columns of a table of sums: weight, weight times response, and their ratio
 
 
 class Blocks(NamedTuple):
     """Distinct points, arranged so that each unsolved block is a run of `members`."""
 
     points: Ints  # (m, s)
-    sums: Floats  # (m, 2): weight, and weight times response
+    sums: Floats  # (m, 3)
     members: Ints  # (m,)
     spans: Ints  # (m, 2): a stack of the unsolved runs
     ranges: Floats  # (m, 2): the least and greatest value that each may take
@@ -47,9 +55,9 @@ def _solve(ranks: Ints, y: Floats, w: Floats, classify: bool, poll: Callable[[],
     s, n = ranks.shape
     codes = np.zeros(n, np.int64)
     _z_codes(ranks, codes)
-    points, sums, point_of = np.empty((n, s), np.int32), np.zeros((n, 2)), np.empty(n, np.int64)
+    points, sums, point_of = np.empty((n, s), np.int32), np.empty((n, 3)), np.empty(n, np.int64)
     w = near_one(w)
-    m = _merge(ranks, np.argsort(codes, kind="stable"), w, w * y, points, sums, point_of)
+    m = _merge(ranks, np.argsort(codes, kind="stable"), np.column_stack([w, w * y, y]), points, sums, point_of)
     blocks = Blocks(
         points, sums, np.arange(m), np.empty((m, 2), np.int64), np.empty((m, 2)), np.empty(m), np.empty_like(points)
     )
@@ -85,21 +93,27 @@ def _z_codes(ranks: Ints, codes: Ints) -> None:
 
 
 @kernel
-def _merge(ranks: Ints, order: Ints, w: Floats, wy: Floats, points: Ints, sums: Floats, point_of: Ints) -> int:
+def _merge(ranks: Ints, order: Ints, row_sums: Floats, points: Ints, sums: Floats, point_of: Ints) -> int:
     """Pool rows that are equal and adjacent in `order`, and return the number of points.
 
     Equal rows that are not adjacent stay apart, and the cut still keeps them together.
     """
-    m = 0
-    for i in order:
-        new = m == 0
+    m = first = 0
+    for last in range(len(order)):
+        point_of[order[last]] = m
+        ends = last + 1 == len(order)
         for k in range(len(ranks)):
-            points[m, k] = ranks[k, i]
-            new = new or points[m - 1, k] != ranks[k, i]
-        m += new
-        point_of[i] = m - 1
-        sums[m - 1, 0] += w[i]
-        sums[m - 1, 1] += wy[i]
+            points[m, k] = ranks[k, order[last]]
+            ends = ends or ranks[k, order[last + 1]] != points[m, k]
+        if ends:
+            rows = order[first : last + 1]
+            sums[m, WEIGHT] = sums[m, TOTAL] = 0.0
+            for i in rows:
+                sums[m, WEIGHT] += row_sums[i, WEIGHT]
+                sums[m, TOTAL] += row_sums[i, TOTAL]
+            sums[m, MEAN] = _mean(row_sums, rows)[0]
+            m += 1
+            first = last + 1
     return m
 
 
@@ -113,15 +127,15 @@ def _partition(blocks: Blocks, unsolved: int, classify: bool, network: Network) 
         low, high = blocks.ranges[top, 0], blocks.ranges[top, 1]
         members = blocks.members[start:stop]
         done += len(members)
+        mean, remainder = (0.5, 0.0) if classify else _mean(blocks.sums, members)
         # Clipping keeps the fit monotone to the last bit, whatever the rounding of the means.
-        level = 0.5 if classify else min(max(_mean(blocks.sums, members), low), high)
-        _load(blocks, members, level, network)
-        if not upper_set(blocks.gathered[: len(members)], network):
+        level = min(max(mean, low), high) if not classify else mean
+        if not _cut(blocks, members, level, remainder if level == mean else 0.0, network):
             return unsolved, True
         n_lower = _lower_first(members, network)
         splits = not classify and 0 < n_lower < len(members)
         # Rounding can leave a crumb of mass unmatched, and with it a split between equal means.
-        if splits and _mean(blocks.sums, members[n_lower:]) > _mean(blocks.sums, members[:n_lower]):
+        if splits and _mean(blocks.sums, members[n_lower:])[0] > _mean(blocks.sums, members[:n_lower])[0]:
             blocks.spans[top, 1], blocks.ranges[top, 1] = start + n_lower, level
             blocks.spans[unsolved, 0], blocks.spans[unsolved, 1] = start + n_lower, stop
             blocks.ranges[unsolved, 0], blocks.ranges[unsolved, 1] = level, high
@@ -134,25 +148,63 @@ def _partition(blocks: Blocks, unsolved: int, classify: bool, network: Network) 
 
 
 @step
-def _mean(sums: Floats, members: Ints) -> float:
+def _mean(sums: Floats, members: Ints) -> tuple[float, float]:
+    """The weighted mean, and the remainder of it that a float cannot hold."""
+    if len(members) == 1:
+        return sums[members[0], MEAN], 0.0
     weight = total = 0.0
     for point in members:
-        weight += sums[point, 0]
-        total += sums[point, 1]
-    return total / weight
+        weight += sums[point, WEIGHT]
+        total += sums[point, TOTAL]
+    plain = total / weight
+    excess = spread = 0.0
+    for point in members:
+        own = sums[point, WEIGHT] * (sums[point, MEAN] - plain)
+        excess += own
+        spread += abs(own)
+    if abs(excess) <= _NOISE * spread:  # whole numbers keep their correctly rounded mean, so equal levels stay equal
+        return plain, excess / weight
+    refined = plain + excess / weight
+    excess = 0.0
+    for point in members:
+        excess += sums[point, WEIGHT] * (sums[point, MEAN] - refined)
+    return refined, excess / weight
+
+
+@hot_step
+def _excess(sums: Floats, point: int, level: float, remainder: float, cap: float) -> float:
+    return min(max(sums[point, WEIGHT] * ((sums[point, MEAN] - level) - remainder), -cap), cap)
 
 
 @step
-def _load(blocks: Blocks, members: Ints, level: float, network: Network) -> None:
-    """Gather a block's points, and give each its weighted excess over `level` as a whole number."""
-    total = 0.0
-    for point in members:
-        total += abs(blocks.sums[point, 1] - level * blocks.sums[point, 0])
+def _cut(blocks: Blocks, members: Ints, level: float, remainder: float, network: Network) -> bool:
+    """Mark the upper set of greatest weighted excess over level + remainder. False if the arcs ran out."""
+    masses = network.nodes[MASS]
     for i in range(len(members)):
-        excess = blocks.sums[members[i], 1] - level * blocks.sums[members[i], 0]
-        network.nodes[MASS, i] = int64(excess / total * _TOTAL_MASS) if total > 0 else 0
         for k in range(blocks.points.shape[1]):
             blocks.gathered[i, k] = blocks.points[members[i], k]
+    cap = np.inf
+    while True:
+        total = 0.0
+        for point in members:
+            total += abs(_excess(blocks.sums, point, level, remainder, cap))
+        flow = 0
+        coarse = False
+        for i in range(len(members)):
+            excess = _excess(blocks.sums, members[i], level, remainder, cap)
+            masses[i] = int64(excess / total * _TOTAL_MASS) if total > 0 else 0
+            flow += max(masses[i], 0)
+            coarse |= excess != 0 and abs(masses[i]) < _COARSE_MASS
+        if not upper_set(blocks.gathered[: len(members)], network):
+            return False
+        if not coarse:
+            return True
+        for i in range(len(members)):
+            flow -= max(masses[i], 0)
+        share = 2 * (flow + len(members)) / _TOTAL_MASS  # above the cut's value, whatever was rounded away
+        if share * len(members) > 0.01:  # a cap would gain few digits
+            return True
+        cap = share * total
 
 
 @step

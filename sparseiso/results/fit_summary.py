@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from decimal import ROUND_FLOOR, Context, Decimal
 
 import pandas as pd
 
@@ -17,6 +18,8 @@ _SUPPORTS_SHOWN = 5
 
 def summarise(record: Record, model: Model, tidy: pd.DataFrame, bounds: str) -> Summary:
     headings = ["direction", "rank corr.", "loss if dropped", "effect"]
+    if record.rows.events is not None:
+        headings = ["direction", "rank corr. (score)", "loss if dropped (score)", "effect"]
     tables = [_header(record, model.response), Table.of_frame(tidy.set_axis(headings, axis=1))]
     if record.average > 1:
         uses = Counter(
@@ -58,6 +61,11 @@ def method_name(record: Record) -> str:
     return name + ", smoothed" * record.smooth + ", averaged" * (record.average > 1)
 
 
+def status(record: Record) -> str:
+    """The status, with what it is the status of if that is not the response."""
+    return "optimal for a stand-in score" if record.precondition and record.status == "optimal" else record.status
+
+
 def formula_note(formula: str) -> str:
     text = " ".join(formula.split())
     return f"Formula: {text if len(text) <= 150 else text[:120] + ' ... ' + text[-25:]}"
@@ -71,9 +79,10 @@ def _header(record: Record, response: Response) -> Table:
         ("Selected (s)", len(record.supports[0].terms)),
         ("Method", method_name(record)),
         ("Solver", "CBC" if record.solver == "cbc" else record.solver),
-        ("Status", record.status.replace("_", " ")),
+        ("Status", status(record).replace("_", " ")),
     ]
-    right: list[tuple[str, object]] = [("Loss", record.loss), ("Objective", record.supports[0].objective)]
+    loss = f"{record.loss}, of the score" if record.precondition else record.loss
+    right: list[tuple[str, object]] = [("Loss", loss), ("Objective", record.supports[0].objective)]
     if not math.isnan(record.lower_bound):
         right.append(("Lower bound", record.lower_bound))
     if record.lp_objective is not None:
@@ -82,22 +91,24 @@ def _header(record: Record, response: Response) -> Table:
         right.append(("Training error", f"{record.misclassified:.1%}"))
     if record.concordance is not None:
         right.append(("Concordance", f"{record.concordance:.3f}"))
-    right += [
-        ("R-squared", f"{1 - record.ssr / record.tss:.3f}"),
-        ("Sum of sq. resid.", record.ssr),
-        ("Comparable pairs", f"{record.comparable:.1%}"),
-    ]
+    if record.rows.events is None:
+        right += [("R-squared", f"{record.rsquared:.3f}"), ("Sum of sq. resid.", record.ssr)]
+    right.append(("Comparable pairs", f"{record.comparable:.1%}"))
     return Table.of_facts(left, right)
 
 
 def _notes(record: Record, model: Model) -> Iterator[str]:
     yield formula_note(record.formula)
     yield proof(record)
+    if record.trouble:
+        yield f"The answer is the search's alone. CBC was tried, but {record.trouble}."
+    if record.misdirected:
+        yield misdirection(record)
     yield from record.lp_doubts
     if record.rows.events is not None:
         yield (
-            "This is a risk score: the supervised-PC linear predictor was fitted, and the losses and R-squared "
-            "refer to it. Only the concordance refers to the times."
+            "This is a risk score: the supervised-PC linear predictor was fitted as a stand-in for the times. The "
+            "status, the losses and the rank correlations refer to it. Only the concordance refers to the times."
         )
     elif record.precondition:
         yield (
@@ -152,12 +163,12 @@ def proof(record: Record) -> str:
     if record.status == "time_limit":
         solver = "CBC" if record.solver == "cbc" else "the search"
         ruled_out = (
-            "" if record.share_ruled_out is None else f" had ruled out {record.share_ruled_out:.2%} of the supports and"
+            "" if record.share_ruled_out is None else f" had ruled out about {_share(record)} of the supports and"
         )
         return (
             f"Not proved optimal: at the time limit {solver}{ruled_out} had "
-            f"proved that no loss among {among} is below {cell(record.lower_bound)}. The best found is "
-            f"{cell(record.supports[0].objective)}. Use screen= to keep fewer candidates, or raise time_limit."
+            f"proved that no loss among {among} is below {_rounded_down(record.lower_bound)}.{_scope(record)} The best "
+            f"found is {cell(record.supports[0].objective)}. Use screen= to keep fewer candidates, or raise time_limit."
         )
     if record.solver == "search":
         route = "branch and bound search"
@@ -165,7 +176,40 @@ def proof(record: Record) -> str:
         route = "CBC, without presolve"
     else:
         route = f"CBC; presolve kept {record.presolve_kept} of {record.n_candidates:,} predictors"
-    return f"Proved optimal among {among} ({route})."
+    return f"Proved optimal among {among} ({route}).{_scope(record)}"
+
+
+def _share(record: Record) -> str:
+    return f"{min(record.share_ruled_out or 0.0, 0.9999):.2%}"
+
+
+def _rounded_down(bound: float) -> str:
+    return cell(float(Context(4, ROUND_FLOOR).plus(Decimal(repr(bound)))))
+
+
+def _scope(record: Record) -> str:
+    """What a proof takes as given."""
+    given = []
+    if record.signs_estimated:
+        given.append("these directions, which are the signs of the predictors' own rank correlations")
+    elif not record.signs_searched:
+        given.append("the stated directions")
+    if record.bins is not None:
+        given.append("the binned predictors")
+    if record.precondition:
+        given.append("a stand-in score, not the response")
+    return f" That holds for {'; and for '.join(given)}." if given else ""
+
+
+def misdirection(record: Record) -> str:
+    best = record.supports[0]
+    reverse = {"increasing": "decreasing", "decreasing": "increasing"}
+    stated = {name: reverse[way] for name, way in zip(best.terms, best.directions) if name in record.misdirected}
+    return (
+        f"The direction of {' and of '.join(map(repr, stated))} was taken from its own correlation with the response, "
+        "but given the other selected predictors it is the reverse, which fits better. Set "
+        f"direction={stated!r}, or use direction='both'."
+    )
 
 
 def comparability(record: Record) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sparseiso import estimator
 from sparseiso.core.arguments import flag, one_of
-from sparseiso.core.errors import ComparabilityWarning, DegeneracyWarning, TimeLimitWarning, warn
+from sparseiso.core.errors import ComparabilityWarning, DegeneracyWarning, DirectionWarning, TimeLimitWarning, warn
 from sparseiso.core.sample import Floats, Sample
 from sparseiso.estimator import Estimate, Options
 from sparseiso.formula.design import Design
@@ -67,7 +67,7 @@ class SparseIsoResults(FittedModel):
 
     def __repr__(self) -> str:
         chosen = fit_summary.signed_names(self._record.supports[0])
-        return f"<SparseIsoResults: {self._model.response.name} on {chosen}; {self.status}>"
+        return f"<SparseIsoResults: {self._model.response.name} on {chosen}; {fit_summary.status(self._record)}>"
 
     @property
     def selected(self) -> list[str]:
@@ -126,8 +126,8 @@ class SparseIsoResults(FittedModel):
 
     @property
     def rsquared(self) -> float:
-        """The in-sample share of the weighted variance that is explained."""
-        return 1 - self._record.ssr / self._record.tss
+        """The in-sample share of the weighted variance that is explained; for survival, of the stand-in score."""
+        return self._record.rsquared
 
     def predict(self, newdata: pd.DataFrame | None = None, rule: str = "blend") -> pd.Series:
         """Predict the response.
@@ -219,7 +219,11 @@ class SparseIsoResults(FittedModel):
             "Method": fit_summary.method_name(record),
             "No. Observations": self.nobs,
         }
-        facts |= {"Predictors used": len(self._model.terms), "Status": self.status, "R-squared": f"{self.rsquared:.3f}"}
+        facts |= {"Predictors used": len(self._model.terms), "Status": fit_summary.status(record)}
+        if record.rows.events is None:
+            facts["R-squared"] = f"{self.rsquared:.3f}"
+        elif record.concordance is not None:
+            facts["Concordance"] = f"{record.concordance:.3f}"
         if record.misclassified is not None:
             facts["Training error"] = f"{record.misclassified:.1%}"
         return self.directions.to_dict(), facts
@@ -252,7 +256,10 @@ class SparseIsoResults(FittedModel):
         """
         kind, source = one_of("kind", kind, ("fit", "dependence", *plots.DIAGNOSTICS)), self._made_from("plot")
         if kind in plots.DIAGNOSTICS:
-            return plots.diagnostic(kind, source.sample, source.fitted, ax, held_out=False)
+            ax = plots.diagnostic(kind, source.sample, source.fitted, ax, held_out=False)
+            if self._response.event is not None:
+                ax.set(xlabel="fitted risk score", ylabel="residual of the stand-in score, not of the times")
+            return ax
         picture = Picture(self._model, source.sample)
         return picture.draw(ax) if kind == "fit" else picture.dependence(ax)
 
@@ -297,6 +304,8 @@ def label_fit(design: Design, options: Options, estimate: Estimate, caveats: tup
         warn(fit_summary.proof(record), TimeLimitWarning)
     for doubt in record.lp_doubts:
         warn(doubt, DegeneracyWarning)
+    if record.misdirected:
+        warn(fit_summary.misdirection(record), DirectionWarning)
     if record.few_comparable:
         warn(fit_summary.comparability(record), ComparabilityWarning)
     model = Model(design.response, tuple(design.terms[k] for k in estimate.predictor.used), estimate.predictor)

@@ -1,5 +1,6 @@
 """What a fit found, in the user's names and units: all that its summary needs."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,12 +8,13 @@ import numpy as np
 
 from sparseiso.core.errors import listing
 from sparseiso.core.ranks import rank_columns, rank_correlations
-from sparseiso.core.sample import Floats, Sample, is_positive
+from sparseiso.core.sample import Floats, Sample, is_positive, near_one
 from sparseiso.estimator import AUTO, BOTH, Estimate, Options, Predictor, fit_smoothly
 from sparseiso.formula.design import Design
+from sparseiso.inference.directions import misdirected
 from sparseiso.isotonic.monotone import comparable_share
 from sparseiso.linear.cox import discordant_pairs
-from sparseiso.selection.problem import Relaxation, Support, isotonic_loss, null_loss
+from sparseiso.selection.problem import Relaxation, Support, isotonic_loss, null_loss, standardised
 
 DIRECTION = {1: "increasing", -1: "decreasing"}
 _BACKGROUND_ROWS = 500
@@ -70,6 +72,15 @@ class Record:
     misclassified: float | None  # the share of the weight
     concordance: float | None  # of a risk score with the training times
     comparable: float  # the share of pairs of rows that the best support orders
+    trouble: str | None = None  # in CBC
+    misdirected: tuple[str, ...] = ()  # selected predictors whose estimated direction is wrong given the others
+    explained: float | None = None  # R-squared, where ssr and tss may be too small or large for a float
+
+    @property
+    def rsquared(self) -> float:
+        if self.explained is not None:
+            return self.explained
+        return 1 - self.ssr / self.tss if self.tss else math.nan
 
     @property
     def few_comparable(self) -> bool:
@@ -136,7 +147,17 @@ def record_fit(design: Design, sample: Sample, options: Options, estimate: Estim
         misclassified=float(np.average(wrong, weights=sample.w)) if sample.binary else None,
         concordance=_concordance(design.sample, estimate.fitted),
         comparable=comparable_share(sample.X[:, best.columns] * best.signs, sample.w),
+        trouble=solution.work.trouble,
+        misdirected=tuple(design.names[k] for k in misdirected(sample, best, options.signs == AUTO)),
+        explained=_explained(sample, estimate.fitted),
     )
+
+
+def _explained(sample: Sample, fitted: Floats) -> float:
+    y, unit = standardised(sample.y)
+    w = near_one(sample.w)
+    total = null_loss(y, w, "squared")
+    return 1 - float(w @ ((sample.y - fitted) / unit) ** 2) / total if total else math.nan
 
 
 def _concordance(sample: Sample, risk: Floats) -> float | None:

@@ -6,10 +6,14 @@ no dual weight at the optimum, so the objective is the same without them.
 
 CBC has no quadratic objective. For squared loss each row's loss is held from below by tangents. Tangents at a
 support's exact fit make the master exact on that support, so the loop ends when CBC returns one twice.
+
+CBC's tolerances are absolute, so beside an outlier or a heavy row it cannot tell close supports apart, and the bound
+that it reports when stopped can be false. Neither its bound nor its word is therefore passed on unchecked.
 """
 
 import importlib.util
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,8 +33,13 @@ MAX_CELLS = 30_000_000  # pairs of rows times candidates
 class Answer:
     choice: Choice
     loss: float
-    lower_bound: float
-    proved: bool
+    lower_bound: float  # from our own arithmetic
+    finished: bool  # CBC holds `choice` to be optimal, within `tolerance`
+
+
+def tolerance(problem: Problem) -> float:
+    """What CBC's optimum may be off by: each row's constraints hold only to TOLERANCE, on the scaled response."""
+    return TOLERANCE * (1 + float(problem.w.sum())) * (float(np.ptp(problem.y)) or 1.0) ** 2
 
 
 def available() -> bool:
@@ -66,41 +75,58 @@ def constraints(problem: Problem, kept: Ints) -> tuple[Ints, Ints, Bools]:
 
 
 def solve(problem: Problem, kept: Ints, known: Sequence[Choice], deadline: Deadline) -> Answer:
-    """The best support among the candidates `kept`. `known` are supports to start from, best first."""
-    best, loss, bound = known[0], problem.evaluate(known[0]), 0.0
-    try:
+    """The best support among the candidates `kept`. `known` are supports to start from, best first.
+
+    A SolverError's message is a clause that says what CBC did.
+    """
+    best = known[0]
+    loss = problem.evaluate(best)
+    finished = False
+    with suppress(OutOfTime):
         master = _Master(problem, kept, deadline)
         for start in known:
             master.make_exact(start)
-        while True:
-            choice, value, finished = master.optimise(best)
-            bound = max(bound, value)
+        while not finished:
+            choice, value = master.optimise(best)
             if choice is not None and (found := problem.evaluate(choice)) < loss:
-                best, loss = choice, found
-            if choice is None or not finished:
+                best = choice
+                loss = found
+            if choice is None or value is None:
                 break
-            if choice in master.exact or problem.loss != "squared" or bound >= loss - TOLERANCE / 10:
-                if abs(value - loss) > TOLERANCE * max(1.0, loss):
-                    raise SolverError(
-                        f"CBC's optimum, {value:.9g}, is not the exact loss of the best support, {loss:.9g} (both on "
-                        "the scaled response). Use solver='search', and please report this."
-                    )
-                return Answer(best, loss, loss, True)
-            master.make_exact(choice, also_at_last_solution=True)
-    except OutOfTime:
-        pass
-    return Answer(best, loss, min(bound, loss), False)
+            finished = choice in master.exact or problem.loss != "squared" or value >= loss - TOLERANCE / 10
+            if not finished:
+                master.make_exact(choice, also_at_last_solution=True)
+            elif abs(value - loss) > tolerance(problem):
+                raise SolverError(
+                    f"its optimum, {value:.9g}, is not the exact loss, {loss:.9g}, on the scaled response"
+                )
+    return Answer(best, loss, min(problem.unavoidable_loss(), loss), finished)
+
+
+def _new_model() -> tuple[Any, Any]:
+    """python-mip, and an empty model."""
+    try:
+        import mip
+
+        return mip, mip.Model(solver_name="CBC")  # named, or python-mip prefers Gurobi
+    except Exception as error:  # where CBC's library does not load, the import works and this raises a NameError
+        raise InputError(
+            f"CBC's library could not be loaded ({type(error).__name__}). Use solver='search', which is exact too."
+        ) from error
 
 
 class _Master:
     """The mixed-integer linear programme."""
 
     def __init__(self, problem: Problem, kept: Ints, deadline: Deadline) -> None:
-        import mip
-
-        self.mip, self.problem, self.kept, self.deadline = mip, problem, kept, deadline
+        mip, self.model = _new_model()
+        self.mip = mip
+        self.problem = problem
+        self.kept = kept
+        self.deadline = deadline
+        self.span = float(np.ptp(problem.y)) or 1.0
+        self.y = (problem.y - problem.y.min()) / self.span if problem.loss == "squared" else problem.y
         self.exact: set[Choice] = set()
-        self.model = mip.Model(solver_name="CBC")  # named, or python-mip prefers Gurobi
         self.model.verbose = 0
         self.v = [self.model.add_var(var_type=mip.BINARY) for _ in kept]
         self.F = [self.model.add_var(lb=0.0, ub=1.0) for _ in problem.y]
@@ -130,15 +156,15 @@ class _Master:
         if problem.loss == "squared":
             if also_at_last_solution:
                 self._add_tangents(np.array([variable.x for variable in self.F]))
-            self._add_tangents(isotonic_regression(problem.ranks[list(choice)], problem.y, problem.w))
+            self._add_tangents(isotonic_regression(problem.ranks[list(choice)], self.y, problem.w))
 
     def _add_tangents(self, at: Floats) -> None:
-        for loss, F, y, a in zip(self.losses, self.F, self.problem.y.tolist(), at.tolist()):
+        for loss, F, y, a in zip(self.losses, self.F, self.y.tolist(), at.tolist()):
             if abs(a - y) > 1e-9:
                 self._add([loss, F], [1.0, 2 * (y - a)], ">", y * y - a * a)
 
-    def optimise(self, start: Choice) -> tuple[Choice | None, float, bool]:
-        """CBC's support if it has one, its lower bound, and whether it finished."""
+    def optimise(self, start: Choice) -> tuple[Choice | None, float | None]:
+        """CBC's support if it has one, and its optimum if it finished."""
         self.deadline.check()
         model, states = self.model, self.mip.OptimizationStatus
         model.start = [(variable, float(c in start)) for variable, c in zip(self.v, self.kept)]
@@ -147,8 +173,11 @@ class _Master:
         if status not in (states.OPTIMAL, states.FEASIBLE):
             # On an early time-out the bound is +1.8e308, and the status may even be INFEASIBLE.
             if status == states.NO_SOLUTION_FOUND or self.deadline.passed:
-                return None, 0.0, False
-            raise SolverError(f"CBC ended with status {status.name}. Use solver='search', and please report this.")
+                return None, None
+            raise SolverError(f"it ended with status {status.name}")
         choice = tuple(int(c) for variable, c in zip(self.v, self.kept) if round(variable.x))
-        finished = status == states.OPTIMAL
-        return choice, self.constant + (model.objective_value if finished else model.objective_bound), finished
+        if len(choice) != self.problem.s:
+            raise SolverError(f"it chose {len(choice)} predictors, not {self.problem.s}")
+        if status != states.OPTIMAL or self.deadline.passed:
+            return choice, None
+        return choice, (self.constant + model.objective_value) * self.span**2

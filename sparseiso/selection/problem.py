@@ -15,7 +15,13 @@ Loss = Literal["squared", "misclassification"]
 Status = Literal["optimal", "time_limit", "heuristic"]
 Choice = tuple[int, ...]  # positions among a problem's candidates, ascending
 
-DECIMALS = 10
+DECIMALS = 10  # to which correlations and scores are compared
+LOSS_DIGITS = 11  # significant digits to which losses are compared
+
+
+def rounded_loss(loss: float) -> float:
+    """Two losses tie if they round alike. Their own size sets the scale, so an outlier that both fit hides nothing."""
+    return float(f"{loss:.{LOSS_DIGITS - 1}e}")
 
 
 class TieKey(NamedTuple):
@@ -39,6 +45,7 @@ class SolverWork:
     solver: Literal["search", "cbc", "linprog"]
     presolve_kept: int | None = None  # columns handed to CBC by the search
     share_ruled_out: float | None = None  # of all supports, when the search was stopped
+    trouble: str | None = None  # what went wrong in CBC, if the search had to answer alone
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +82,7 @@ class Problem:
     strength: Floats  # absolute rank correlation
     contrary: Bools  # the sign opposes the correlation
     name: Ints  # place of the column's name in sorted order
-    y: Floats  # in [0, 1], which the integer programme needs
+    y: Floats  # in [-1, 1]; 0 or 1 for misclassification
     w: Floats
     unit: float  # what a loss of 1 here is in the user's units
     weight_unit: float  # the same for a weight of 1
@@ -99,14 +106,14 @@ class Problem:
 
     @cached_property
     def scale(self) -> float:
-        """The loss of a constant, against which losses are compared; 1 if that is 0."""
+        """The loss of a constant, which makes losses free of units; 1 if that is 0."""
         return null_loss(self.y, self.w, self.loss) or 1.0
 
     def evaluate(self, choice: Sequence[int], poll: Callable[[], None] = lambda: None) -> float:
         return isotonic_loss(self.ranks[list(choice)], self.y, self.w, self.loss, poll)
 
     def relative(self, loss: float) -> float:
-        return round(loss / self.scale, DECIMALS)
+        return rounded_loss(loss / self.scale)
 
     def tie_key(self, choice: Iterable[int]) -> TieKey:
         rows = sorted((int(self.name[c]), bool(self.contrary[c]), float(self.strength[c])) for c in choice)
@@ -127,6 +134,13 @@ class Problem:
             ranked, math.nan, "heuristic" if finished else "time_limit", SolverWork("linprog"), 1, relaxation
         )
 
+    def unavoidable_loss(self) -> float:
+        """A bound for every support: the loss of the first rows under the order of all candidates at once."""
+        if len(self.ranks) > 2000:  # no two rows will be comparable
+            return 0.0
+        rows = slice(0, min(2000, 200_000 // len(self.ranks)))
+        return isotonic_loss(self.ranks[:, rows], self.y[rows], self.w[rows], self.loss)
+
     def favourite(self) -> Choice:
         """The support that wins every tie."""
         return tuple(self.starts[: self.s].tolist())
@@ -142,7 +156,8 @@ def isotonic_loss(ranks: Ints, y: Floats, w: Floats, loss: Loss, poll: Callable[
 
 def null_loss(y: Floats, w: Floats, loss: Loss) -> float:
     if loss == "squared":
-        return float(w @ (y - w @ y / w.sum()) ** 2)
+        from_heaviest = y - y[w.argmax()]  # so that neither an offset nor one heavy row costs the mean its digits
+        return float(w @ (from_heaviest - w @ from_heaviest / w.sum()) ** 2)
     return float(min(w @ y, w @ (1 - y)))
 
 
@@ -169,7 +184,7 @@ def pose(candidates: Candidates, y: Floats, w: Floats, loss: Loss, s: int) -> Pr
     sign = np.where(contrary, -natural[order], natural[order])
     ranks = candidates.ranks[order]
     np.subtract(ranks.max(axis=1, keepdims=True), ranks, out=ranks, where=sign[:, None] < 0)
-    span = float(np.ptp(y)) or 1.0
+    scaled_y, span = (y, 1.0) if loss == "misclassification" else standardised(y)
     scaled_w = near_one(w)
     weight_unit = float(w.max() / scaled_w.max())
     return Problem(
@@ -179,7 +194,7 @@ def pose(candidates: Candidates, y: Floats, w: Floats, loss: Loss, s: int) -> Pr
         strength=strength[order],
         contrary=contrary,
         name=candidates.name[order],
-        y=(y - y.min()) / span,
+        y=scaled_y,
         w=scaled_w,
         unit=span * span * weight_unit,
         weight_unit=weight_unit,
@@ -187,6 +202,16 @@ def pose(candidates: Candidates, y: Floats, w: Floats, loss: Loss, s: int) -> Pr
         s=s,
         n_forced=int(candidates.forced.sum()),
     )
+
+
+def standardised(y: Floats) -> tuple[Floats, float]:
+    """y less its median, in units that keep it within [-1, 1]; and that unit.
+
+    The unit is a power of two, so the bulk of the values keep all their digits however far out one of them lies.
+    """
+    centred = y - np.partition(y, len(y) // 2)[len(y) // 2]
+    exponent = int(np.frexp(np.abs(centred).max())[1])
+    return np.ldexp(centred, -exponent), 2 * math.ldexp(0.5, exponent)
 
 
 def natural_signs(correlation: Floats) -> Ints:

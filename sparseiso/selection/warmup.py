@@ -16,6 +16,7 @@ import numpy as np
 from sparseiso.core import jit
 from sparseiso.core.concordance import concordant_pairs
 from sparseiso.core.garbage import collector_paused
+from sparseiso.core.parallel import Deadline
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.isotonic.monotone import fit_monotone
 from sparseiso.selection.problem import Candidates, pose
@@ -64,4 +65,4 @@ def _rehearse_search() -> None:
     ranks, y, w, columns = rank_columns(np.eye(2)), np.arange(2.0), np.ones(2), np.arange(2)
     candidates = Candidates(ranks, columns, rank_correlations(ranks, y, w), np.ones(2, int), columns < 0, columns)
     problem = pose(candidates, y, w, "squared", 1)
-    advance(Terrain(problem), split(problem, 1)[0], Leaders(1), 0.0, 0.0)  # one step: the walk, and no exact fit
+    advance(Terrain(problem), split(problem, 1)[0], Leaders(1), 0.0, Deadline(0))  # one step, and no exact fit

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from sparseiso.core.parallel import Deadline, Mapper, Workers
-from sparseiso.selection.problem import Problem, Solution, SolverWork, isotonic_loss
+from sparseiso.selection.problem import Problem, Solution, SolverWork
 from sparseiso.selection.search.leaders import Entry, Leaders, entry
 from sparseiso.selection.search.local import local_search
 from sparseiso.selection.search.shard import Shard, Terrain, advance, count_supports, share_done, split
@@ -27,7 +27,7 @@ def search(problem: Problem, n_best: int, deadline: Deadline, workers: Workers) 
     if work < PARALLEL_WORK:
         workers = replace(workers, n_jobs=1)
     local = workers.count() == 1 or workers.share_memory()
-    with workers.rounds() as each, workers.bar("supports ruled out") as show:
+    with workers.rounds(deadline) as each, workers.bar("supports ruled out") as show:
         if local:
             terrain.tables(each)
         if work >= LOCAL_SEARCH_WORK and problem.s - problem.n_forced > 2:
@@ -43,7 +43,7 @@ def search(problem: Problem, n_best: int, deadline: Deadline, workers: Workers) 
     if all(shard.done for shard in shards):
         return Solution(supports, supports[0].loss, "optimal", SolverWork("search"), n_tied), ranked
     stopped = SolverWork("search", share_ruled_out=_share(problem, shards))
-    floor = min(_unavoidable_loss(problem) * problem.unit, supports[0].loss)
+    floor = min(problem.unavoidable_loss() * problem.unit, supports[0].loss)
     return Solution(supports, floor, "time_limit", stopped, n_tied), ranked
 
 
@@ -52,19 +52,11 @@ def _round(
 ) -> list[Shard]:
     """Threads share `leaders` as they go. Other workers get a copy, which is merged afterwards."""
     finished, active = ([shard for shard in shards if shard.done == done] for done in (True, False))
-    results = each(partial(advance, terrain, leaders=leaders, seconds=seconds, limit=deadline.left), active)
+    results = each(partial(advance, terrain, leaders=leaders, seconds=seconds, deadline=deadline), active)
     for _, found in results:
         leaders.offer(found.entries)
-    return finished + [shard for shard, _ in results]
+    return finished + [shard for shard, _ in results] + active[len(results) :]
 
 
 def _share(problem: Problem, shards: list[Shard]) -> float:
     return float(np.mean([share_done(problem, shard) for shard in shards]))
-
-
-def _unavoidable_loss(problem: Problem) -> float:
-    """A bound for every support: the loss of the first rows under the order of all candidates at once."""
-    if len(problem.ranks) > 2000:  # no two rows will be comparable
-        return 0.0
-    rows = slice(0, min(2000, 200_000 // len(problem.ranks)))
-    return isotonic_loss(problem.ranks[:, rows], problem.y[rows], problem.w[rows], problem.loss)

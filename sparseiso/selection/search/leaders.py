@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.selection.problem import DECIMALS, Choice, Problem, TieKey
+from sparseiso.selection.problem import LOSS_DIGITS, Choice, Problem, TieKey, rounded_loss
 from sparseiso.selection.search.walk import Cutoff
 
-_HALF_STEP = 0.5 * 10.0**-DECIMALS
-_ROUNDING = 1e-12  # allowed for in a bound's arithmetic
+_ROUNDING = 1e-12  # the share of a bound that is allowed for its arithmetic
 _LOCK = threading.Lock()  # kept outside the class, so that leaders can be sent to another machine
 
 
@@ -45,7 +44,8 @@ class Leaders:
 
     def may_enter(self, floor: float, tie: TieKey) -> bool:
         """Whether a support that is not here yet, with at least this relative loss, could get in."""
-        ranked, least = self.entries, round(floor - _ROUNDING, DECIMALS)
+        ranked = self.entries
+        least = rounded_loss(floor * (1 - _ROUNDING))
         return len(ranked) < self.size or (least, tie) < ranked[-1][:2]
 
     def cutoff(self) -> Cutoff:
@@ -53,5 +53,16 @@ class Leaders:
         if len(ranked) < self.size:
             return Cutoff(math.inf, math.inf, 0.0, 0, np.empty(0, np.int64))
         last = ranked[-1]
-        tied, behind = last.relative + _HALF_STEP + _ROUNDING, last.relative - _HALF_STEP + _ROUNDING
+        tied, behind = _tying_losses(last.relative)
         return Cutoff(tied, behind, -last.tie.weakness, last.tie.n_contrary, np.array(last.tie.names, np.int64))
+
+
+def _tying_losses(relative: float) -> tuple[float, float]:
+    """The greatest and the least bound that speak of a loss which rounds to `relative`."""
+    if relative == 0:
+        return 0.0, -1.0
+    allowance = relative * _ROUNDING
+    # The two steps differ at a power of ten.
+    step_up = 10.0 ** (math.floor(math.log10(relative + allowance)) + 1 - LOSS_DIGITS)
+    step_down = 10.0 ** (math.floor(math.log10(relative - allowance)) + 1 - LOSS_DIGITS)
+    return relative + step_up / 2 + allowance, relative - step_down / 2 + allowance

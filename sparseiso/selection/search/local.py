@@ -33,7 +33,7 @@ def local_search(terrain: Terrain, deadline: Deadline) -> list[Entry]:
 
 def _extend(terrain: Terrain, fixed: Choice, leaders: Leaders, deadline: Deadline) -> None:
     if not deadline.passed:
-        advance(terrain, extensions(terrain.problem, fixed), leaders, deadline.left, deadline.left)
+        advance(terrain, extensions(terrain.problem, fixed), leaders, deadline.left, deadline)
 
 
 def _completed(terrain: Terrain, partial: Choice) -> list[Entry]:

@@ -34,6 +34,7 @@ class Rows(NamedTuple):
     w: Floats  # scaled so that losses come out relative
     sources: Ints  # (a, 3): the row, the word at which its block starts, and its words in use; highest first
     squared: bool
+    rounding: float  # times the root of a bound from pooling: what its arithmetic can be off by
 
 
 class Columns(NamedTuple):
@@ -73,7 +74,11 @@ def _rows(problem: Problem, order: Ints, size: int) -> tuple[Rows, Ints]:
     words = max(1, -(-int(n_below.max()) // 64))
     root = _LOW_BITS[np.clip(n_below[source, None] - 64 * np.arange(words), 0, 64)]
     sources = np.column_stack([source, source // size * (size // 64), -(-n_below[source] // 64)]).astype(np.int64)
-    return Rows(y, problem.w[order] / problem.scale, np.ascontiguousarray(sources), problem.loss == "squared"), root
+    w = problem.w[order] / problem.scale
+    # Pooling rounds a row's value at most 200 n times. By Cauchy and Schwarz, errors e in the values move the bound
+    # by at most twice its root times the root of sum(w e²).
+    rounding = 400 * len(y) * np.finfo(float).eps * float(np.sqrt(w @ y**2))
+    return Rows(y, w, np.ascontiguousarray(sources), problem.loss == "squared", rounding), root
 
 
 @kernel

@@ -77,9 +77,10 @@ def extensions(problem: Problem, fixed: Choice) -> Shard:
     return Shard(levels, _unbegun(len(fixed) + 1))
 
 
-def advance(terrain: Terrain, shard: Shard, leaders: Leaders, seconds: float, limit: float) -> tuple[Shard, Leaders]:
-    """Work on a shard for about `seconds`. An exact fit under way then may go on until `limit` seconds."""
-    deadline = Deadline(limit)
+def advance(
+    terrain: Terrain, shard: Shard, leaders: Leaders, seconds: float, deadline: Deadline
+) -> tuple[Shard, Leaders]:
+    """Work on a shard for about `seconds`. An exact fit under way then may go on until the deadline."""
     problem, (rows, columns) = terrain.problem, terrain.tables()
     pause = Deadline(min(seconds, deadline.left))
     tree = Tree(problem.strength, terrain.facts, shard.levels)
@@ -93,7 +94,7 @@ def advance(terrain: Terrain, shard: Shard, leaders: Leaders, seconds: float, li
         else:
             found, shard.walked = walk(rows, columns, tree, leaders.cutoff(), shard.path, space, scratch)
             survivors = zip(space.floors[:found].tolist(), np.sort(space.survivors[:found]).tolist())
-            pending = [(round(floor, 12), problem.tie_key(choice), tuple(choice)) for floor, choice in survivors]
+            pending = [(float(f"{floor:.13e}"), problem.tie_key(choice), tuple(choice)) for floor, choice in survivors]
             # `extensions` may offer a column that is fixed already.
             shard.pending = sorted((p for p in pending if len(set(p[1].names)) == len(p[2])), reverse=True)
         if pause.passed:

@@ -110,7 +110,8 @@ def walk(
             if floor <= limit:
                 work += 16 * left.size
                 if rows.squared:
-                    floor = averaging(rows, left, right, scratch, n_pairs, limit)
+                    pooled = averaging(rows, left, right, scratch, n_pairs, limit)
+                    floor = max(floor, pooled - rows.rounding * np.sqrt(abs(pooled)))
                 else:
                     floor = max_flow(rows, left, right, scratch, n_pairs, limit)
             if floor <= limit:
