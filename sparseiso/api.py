@@ -7,15 +7,16 @@ from typing import Any
 import pandas as pd
 
 from sparseiso import estimator
-from sparseiso.core.arguments import one_of, seed
+from sparseiso.core.arguments import checks_keywords, one_of, seed, whole_number
 from sparseiso.core.errors import InputError
-from sparseiso.formula.design import build_design, capture
-from sparseiso.formula.options import possible_sizes, resolve
+from sparseiso.formula.design import Design, build_design
+from sparseiso.formula.options import SETTINGS, callers_namespace, possible_sizes, resolve
 from sparseiso.inference.tuning import CHOICES
 from sparseiso.results.isotonic import SparseIsoResults, label_fit
 from sparseiso.results.tuning import Tuning
 
 
+@checks_keywords()
 def sparse_isoreg(
     formula: str,
     data: pd.DataFrame,
@@ -112,7 +113,7 @@ def sparse_isoreg(
     design = build_design(
         formula,
         data,
-        capture(eval_env),
+        callers_namespace(eval_env),
         weights=weights,
         positive=positive,
         missing=missing,
@@ -144,6 +145,7 @@ def sparse_isoreg(
 _DEFAULT_SIZES = range(1, 6)
 
 
+@checks_keywords(SETTINGS)
 def cv_sparse_isoreg(
     formula: str,
     data: pd.DataFrame,
@@ -166,8 +168,8 @@ def cv_sparse_isoreg(
     Parameters
     ----------
     s, bins, average
-        One value or several. Every combination is tried on the same folds. The default for `s` is cut down to the
-        sizes that the formula, `include` and `screen` allow.
+        One value or several. Every combination is tried on the same folds. Several values of `s` are cut down to
+        those that the formula, `include` and `screen` allow.
     rule : {"min", "1se"}
         The least error, or the smallest `s` within one standard error of it.
     cv, repeats, groups
@@ -189,17 +191,26 @@ def cv_sparse_isoreg(
     design = build_design(
         formula,
         data,
-        capture(eval_env),
+        callers_namespace(eval_env),
         weights=weights,
         positive=positive,
         missing=missing,
         survival=bool(arguments.get("precondition")),
     )
-    sizes = possible_sizes(design, s, arguments.get("include"), arguments.get("screen")) if s is _DEFAULT_SIZES else s
+    sizes = _sizes(design, s, arguments.get("include"), arguments.get("screen"))
     arguments["random_state"] = seed(arguments.get("random_state", 0))
-    settings = product(_several("s", sizes), _several("bins", bins), _several("average", average))
+    settings = product(sizes, _several("bins", bins), _several("average", average))
     grid = [resolve(design, size, bins=b, average=a, **arguments) for size, b, a in settings]
     return Tuning(design, grid, one_of("rule", rule, CHOICES), cv, repeats, groups)
+
+
+def _sizes(design: Design, s: Any, include: Any, screen: object) -> list[int]:
+    asked = [whole_number("s", size) for size in _several("s", s)]
+    possible = possible_sizes(design, include, screen)
+    if kept := [size for size in asked if size in possible]:
+        return kept
+    # The default must work however many predictors are forced. The user's own sizes go on to be refused, with a reason.
+    return [possible.start] if s is _DEFAULT_SIZES else asked
 
 
 def _several(name: str, value: Any) -> list[Any]:

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from sparseiso import estimator
-from sparseiso.core.arguments import one_of
+from sparseiso.core.arguments import UnknownKeyword, check_keywords, checks_keywords, one_of
 from sparseiso.core.errors import InputError, listing
 from sparseiso.core.folds import make_folds
+from sparseiso.core.sample import Ints, Sample
 from sparseiso.estimator import Options
-from sparseiso.formula.design import Design, build_design, capture
-from sparseiso.formula.options import resolve
+from sparseiso.formula.design import Design, build_design
+from sparseiso.formula.options import SETTINGS, callers_namespace, resolve
 from sparseiso.inference import rivals
-from sparseiso.inference.baselines import fit_constant, fit_screened
+from sparseiso.inference.baselines import OnColumns, fit_constant, fit_screened, screen_sample
 from sparseiso.inference.resample import Refit, cross_predict
 from sparseiso.linear import tuned
 from sparseiso.linear.components import partial_least_squares
@@ -44,6 +45,7 @@ DEFAULT = ("ipir", "ipir-smooth", "ipir-averaged", "slpsr", "constant", "linear-
 FOR_SURVIVAL = ("ipir-preconditioned", "supervised_pc", "preconditioned_lasso", "constant")
 
 
+@checks_keywords()
 def compare(
     formula: str,
     data: pd.DataFrame,
@@ -76,9 +78,10 @@ def compare(
         The rivals are "constant", "linear-subset" (the best `s` linear terms), "knn", "svm" (polynomial),
         "linear-l2", "linear-l1" and "boosting" (monotone). By default, the first three, "slpsr" and the rivals.
     estimators : dict, optional
-        More rows, by name: any scikit-learn estimator, or a dict of arguments for `sparse_isoreg`.
+        More rows, by name: any scikit-learn estimator, or a dict of arguments for `sparse_isoreg`. An estimator
+        gets the coded predictors as an array or, if it cannot work with that, as a frame with their names.
     screen : int, optional
-        Inside each fold, every method gets the same screened columns.
+        Inside each fold, the methods get the same screened columns. The summary names any that screens otherwise.
     cv, repeats, groups
         As for ``cross_validate``.
 
@@ -95,7 +98,7 @@ def compare(
     'ipir'
     """
     design = build_design(
-        formula, data, capture(eval_env), weights=weights, positive=positive, missing=missing, survival=True
+        formula, data, callers_namespace(eval_env), weights=weights, positive=positive, missing=missing, survival=True
     )
     shared: dict[str, Any] = {"s": s, "screen": screen, "time_limit": time_limit, "random_state": random_state}
     run = resolve(design, **shared | {"s": 1}, n_jobs=n_jobs, progress=progress)
@@ -112,9 +115,12 @@ def compare(
     if not refits:
         raise InputError("methods is empty and there are no estimators. Name at least one.")
     sample = with_groups(design, groups)
-    folds = make_folds(sample, cv, repeats, run.seed)
+    folds = make_folds(sample, cv, repeats, run.seed, design.sample_rows, len(design.index))
     held = cross_predict(sample, refits, folds, run.workers)
-    notes = _notes(design, run, names, estimators or {})
+    settings = {name: OURS[name] for name in names if name in OURS}
+    settings |= {name: dict(given) for name, given in (estimators or {}).items() if isinstance(given, Mapping)}
+    own_options = {name: resolve(design, **shared | arguments) for name, arguments in settings.items()}
+    notes = _screening_notes(design, run, own_options) + _weight_notes(design, names, estimators or {})
     return Scores(design.response, sample, held, describe_folds(sample, cv, repeats, folds), notes)
 
 
@@ -143,21 +149,83 @@ def _named(name: str, design: Design, shared: dict[str, Any], run: Options) -> R
 
 
 def _given(name: str, given: Any, design: Design, shared: dict[str, Any], run: Options) -> Refit:
+    if isinstance(given, Mapping):
+        _check_settings(name, given)
     if not (isinstance(given, Mapping) and given.get("precondition")):
         _refuse_survival(name, design)
     if isinstance(given, Mapping):
         return _ours(design, shared | dict(given))
     if isinstance(given, type) or not (hasattr(given, "fit") and hasattr(given, "predict")):
         raise InputError(f"estimators[{name!r}] must be an object with fit and predict, or a dict of arguments.")
-    return partial(fit_screened, partial(rivals.fit_estimator, given), run.screen, run.name_order)
+    return partial(_fit_users_estimator, name, given, design.names, run.screen, run.name_order)
 
 
-def _notes(design: Design, run: Options, names: Sequence[str], estimators: Mapping[str, Any]) -> list[str]:
-    screened = f" and the same {run.screen} screened columns" if run.screen and run.screen < len(design.terms) else ""
-    notes = [f"Every method had the same folds{screened}. Selection and tuning were repeated inside each fold."]
-    own = [
-        name for name, given in estimators.items() if not (isinstance(given, Mapping) or rivals.takes_weights(given))
-    ]
-    if np.ptp(design.sample.w) > 0 and (unweighted := [name for name in names if name == "knn"] + own):
-        notes.append(f"Fitted without the weights, which they do not take: {', '.join(unweighted)}.")
+def _check_settings(name: str, given: Mapping[str, Any]) -> None:
+    receiver = f"estimators[{name!r}] of compare()"
+    for keyword in ("formula", "data", "weights", "positive", "missing", "eval_env"):
+        if keyword in given:
+            raise UnknownKeyword(f"{receiver} has {keyword!r}, which all methods share. Give it to compare() itself.")
+    check_keywords(receiver, given, SETTINGS)
+
+
+def _fit_users_estimator(
+    name: str, given: Any, names: Sequence[str], keep: int | None, name_order: Ints, sample: Sample
+) -> OnColumns:
+    """Only trying shows whether an estimator indexes an array or picks columns by name, so both are offered."""
+    used, narrow = screen_sample(keep, name_order, sample)
+    try:
+        model = rivals.fit_estimator(given, narrow)
+        model.predict(narrow.X[:2])  # some look at the columns only when they predict
+    except Exception:
+        columns = [names[k] for k in used]
+        try:
+            model = rivals.fit_estimator(given, narrow, partial(pd.DataFrame, columns=columns))
+        except Exception as error:
+            error.add_note(f"estimators[{name!r}] failed on an array, and on a frame of {listing(columns)}.")
+            if len(used) < len(names):
+                error.add_note(f"screen={keep} left only those columns. If it needs others, leave screen out.")
+            raise
+    return OnColumns(used, model)
+
+
+def _columns_kept(design: Design, options: Options) -> int:
+    return min(options.screen or len(design.terms), len(design.terms))
+
+
+def _own_screening(design: Design, run: Options, options: Options) -> str | None:
+    """How one of our methods came by its columns, if that is not the common way."""
+    kept = _columns_kept(design, options)
+    as_many = kept == _columns_kept(design, run)
+    if kept == len(design.terms):
+        return None if as_many else f"had all {kept} columns"
+    if as_many and not options.precondition and not options.include:
+        return None
+    how = f"screened its own {kept} columns"
+    if options.precondition:
+        how += ", on a supervised-PC prediction made from all columns"
+    if options.include:
+        how += f", with {', '.join(design.names[k] for k in options.include)} forced in"
+    return how
+
+
+def _screening_notes(design: Design, run: Options, own_options: Mapping[str, Options]) -> list[str]:
+    kept = _columns_kept(design, run)
+    screened = kept < len(design.terms)
+    ways = {name: _own_screening(design, run, options) for name, options in own_options.items()}
+    exceptions = [f"{name} {way}." for name, way in ways.items() if way]
+    common = f" and the same {kept} screened columns" if screened and not exceptions else ""
+    notes = [f"Every method had the same folds{common}. Selection and tuning were repeated inside each fold."]
+    if exceptions:
+        rest = f"the {kept} screened on the response" if screened else f"all {kept}"
+        notes.append(f"The columns differ. {' '.join(exceptions)} Any other method had {rest}.")
     return notes
+
+
+def _weight_notes(design: Design, names: Sequence[str], estimators: Mapping[str, Any]) -> list[str]:
+    unweighted = [name for name in names if name == "knn"]
+    for name, given in estimators.items():
+        if not isinstance(given, Mapping) and not rivals.takes_weights(given):
+            unweighted.append(name)
+    if np.ptp(design.sample.w) == 0 or not unweighted:
+        return []
+    return [f"Fitted without the weights, which they do not take: {', '.join(unweighted)}."]

@@ -1,24 +1,88 @@
 """Sparse isotonic regression as scikit-learn estimators."""
 
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparseiso import estimator
+from sparseiso.core.arguments import one_of
 from sparseiso.core.errors import InputError
-from sparseiso.core.sample import Floats, is_positive
-from sparseiso.formula.design import build_design
+from sparseiso.core.sample import Floats, Sample, is_positive
+from sparseiso.estimator import Estimate, Options
+from sparseiso.formula.design import Design, build_design
 from sparseiso.formula.options import resolve
-from sparseiso.results.isotonic import label_fit
+from sparseiso.isotonic.monotone import RULES, Rule
+from sparseiso.results.base import Scored
+from sparseiso.results.isotonic import SparseIsoResults, label_fit
 
 __all__ = ["SparseIsotonicClassifier", "SparseIsotonicRegressor"]
 
 
-class _SparseIsotonic(BaseEstimator):
+@dataclass(frozen=True)
+class _ByRule:
+    """An estimate whose predictions follow the estimator's rule, for resampling."""
+
+    estimate: Estimate
+    rule: Rule
+
+    @property
+    def predictor(self) -> estimator.Predictor:
+        return self.estimate.predictor
+
+    @property
+    def selected(self) -> tuple[int, ...]:
+        return self.estimate.selected
+
+    @property
+    def stopped(self) -> bool:
+        return self.estimate.stopped
+
+    def predict(self, X: Floats) -> Floats:
+        return self.predictor.predict(X[:, self.predictor.used], self.rule)
+
+
+def _refit_by_rule(sample: Sample, options: Options, rule: Rule) -> _ByRule:
+    return _ByRule(estimator.fit(sample, options), rule)
+
+
+def _score_by_rule(result: SparseIsoResults, options: Options, rule: Rule) -> None:
+    """Make the result's reports score the predictions that the estimator makes."""
+    note = f"Predictions follow the {rule} rule."
+    refit = partial(_refit_by_rule, options=options.for_refits(), rule=rule)
+    training = result._data("rule")
+    result._training = replace(training, refit=refit, caveats=(*training.caveats, note))
+    result._scored = Scored(partial(SparseIsoResults._predict, rule=rule), note)
+
+
+def _row_weights(sample_weight: Any, n: int) -> Any:
+    """By position, as scikit-learn has it. One number is every row's weight."""
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight)
+    return np.full(n, weights) if weights.ndim == 0 else weights
+
+
+def _only_value(y: Floats, weights: Any) -> float | None:
+    """The response, if it is the same on every row that counts. Bad weights are left for the fit to refuse."""
+    if weights is not None:
+        if weights.shape != y.shape or weights.dtype.kind not in "biuf":
+            return None
+        if not np.isfinite(weights).all() or (weights < 0).any():
+            return None
+        y = y[weights > 0]
+    return float(y[0]) if len(y) and np.ptp(y) == 0 else None
+
+
+class _SparseIsotonic(SelectorMixin, BaseEstimator):
+    result_: SparseIsoResults | None
+
     def __init__(
         self,
         s: int | None = None,
@@ -33,39 +97,68 @@ class _SparseIsotonic(BaseEstimator):
         average: int = 1,
         rule: str = "blend",
         time_limit: float | None = 60,
-        n_jobs: int = -1,
+        n_jobs: int | None = -1,
         random_state: Any = 0,
     ) -> None:
-        self.s, self.method, self.direction, self.include, self.screen = s, method, direction, include, screen
-        self.bins, self.smooth, self.precondition, self.average, self.rule = bins, smooth, precondition, average, rule
-        self.time_limit, self.n_jobs, self.random_state = time_limit, n_jobs, random_state
+        self.s = s
+        self.method = method
+        self.direction = direction
+        self.include = include
+        self.screen = screen
+        self.bins = bins
+        self.smooth = smooth
+        self.precondition = precondition
+        self.average = average
+        self.rule = rule
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def _frame(self, X: Floats) -> pd.DataFrame:
         return pd.DataFrame(X, columns=getattr(self, "feature_names_in_", [f"x{k}" for k in range(X.shape[1])]))
 
-    def _fit(self, X: Floats, y: Floats, sample_weight: Any, loss: str) -> Self:
-        frame, response = self._frame(X), "y"
+    def _pose(self, X: Floats, y: Floats, weights: Any, loss: str) -> tuple[Design, Options]:
+        frame = self._frame(X)
+        response = "y"
         while response in frame:
             response += "_"
-        settings = self.get_params() | {"s": min(3, X.shape[1]) if self.s is None else self.s}
-        del settings["rule"]
-        weights = None if sample_weight is None else np.asarray(sample_weight)  # by position, as scikit-learn has it
         design = build_design(f"{response} ~ .", frame.assign(**{response: y}), None, weights=weights)
-        options = resolve(
-            design, loss=loss, solver="search" if self.method == "ipir" else "auto", progress=False, **settings
-        )
+        settings = self.get_params()
+        del settings["rule"]
+        if self.s is None:
+            settings["s"] = min(3, X.shape[1])
+        if self.n_jobs is None:
+            settings["n_jobs"] = 1  # scikit-learn's convention
+        solver = "search" if self.method == "ipir" else "auto"
+        return design, resolve(design, loss=loss, solver=solver, progress=False, **settings)
+
+    def _fit(self, X: Floats, y: Floats, sample_weight: Any, loss: str) -> Self:
+        rule = one_of("rule", self.rule, RULES)
+        weights = _row_weights(sample_weight, len(y))
+        self._constant = _only_value(y, weights)
+        if self._constant is not None:
+            # Bagging draws such samples. There is nothing to select, but two stand-in rows get the parameters checked.
+            self._pose(X[[0, 0]], np.array([0.0, 1.0]), None, loss)
+            self.result_ = None
+            self.support_ = np.zeros(X.shape[1], bool)
+            return self
+        design, options = self._pose(X, y, weights, loss)
         self.result_ = label_fit(design, options, estimator.fit(design.sample, options))
-        self.support_ = frame.columns.isin([term.name for term in self.result_._model.terms])
+        if rule != "blend":
+            _score_by_rule(self.result_, options, rule)
+        self.support_ = self._frame(X).columns.isin([term.name for term in self.result_._model.terms])
         return self
 
     def _predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self.result_.predict(self._frame(validate_data(self, X, reset=False)), self.rule).to_numpy(copy=True)
+        X = validate_data(self, X, reset=False)
+        if self.result_ is None:
+            return np.full(len(X), self._constant)
+        return self.result_.predict(self._frame(X), self.rule).to_numpy(copy=True)
 
-    def get_support(self, indices: bool = False) -> np.ndarray:
-        """A mask, or the indices, of the features that predictions use. An averaged fit uses more than `s`."""
+    def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
-        return np.flatnonzero(self.support_) if indices else self.support_.copy()
+        return self.support_.copy()
 
 
 class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
@@ -73,10 +166,13 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
 
     The parameters are those of `sparse_isoreg`, and `rule` that of its ``predict``. `s` is 3 by default, or the number
     of features if that is less. `direction` and `include` go by name; an array's features are x0, x1, ...
+    ``get_support`` and ``transform`` give the features that predictions use; an averaged fit uses more than `s`.
 
     Attributes
     ----------
-    result_ : SparseIsoResults
+    result_ : SparseIsoResults or None
+        Its ``cross_validate``, ``evaluate`` and ``permutation_test`` score `rule`. None after a constant response,
+        which is predicted from no features.
 
     Examples
     --------
@@ -85,7 +181,7 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
+        X, y = validate_data(self, X, y, y_numeric=True)
         return self._fit(X, y.astype(float), sample_weight, "squared")
 
     def predict(self, X: Any) -> Floats:
@@ -107,20 +203,19 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = validate_data(self, X, y, ensure_min_samples=2)
+        X, y = validate_data(self, X, y)
         check_classification_targets(y)
         if type_of_target(y) != "binary":
             raise InputError(
                 "Only binary classification is supported. For more classes, wrap this in OneVsRestClassifier."
             )
         self.classes_, codes = np.unique(y, return_inverse=True)
-        weighted = np.asarray(sample_weight).shape == codes.shape
-        if len(np.unique(codes[np.asarray(sample_weight) > 0] if weighted else codes)) == 1:
-            raise InputError("y has only one class of positive weight, and a classifier needs two.")
         return self._fit(X, codes * 1.0, sample_weight, "auto")
 
     def predict_proba(self, X: Any) -> Floats:
         positive = self._predict(X)
+        if len(self.classes_) == 1:
+            return np.ones((len(positive), 1))
         # A half counts as positive, as in predict_class; scikit-learn expects the larger probability to be predicted.
         positive = np.where(is_positive(positive), np.maximum(positive, np.nextafter(0.5, 1)), positive)
         return np.column_stack([1 - positive, positive])

@@ -1,6 +1,12 @@
+import pickle
+
+import joblib
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.model_selection import GridSearchCV
+from sklearn.ensemble import BaggingClassifier, BaggingRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -32,3 +38,79 @@ def test_in_a_pipeline_and_a_grid_search(auto):
         data[["weight", "year"]], data["mpg"]
     )
     assert search.best_estimator_[-1].s == 2 and search.best_score_ > 0.8
+
+
+@pytest.mark.parametrize("rule", ["min", "max", "blend"])
+def test_the_results_reports_score_the_estimators_rule(wdbc, rule):
+    X = wdbc.iloc[::5].drop(columns="malignant").iloc[:, :4]
+    y = wdbc["malignant"].iloc[::5]
+    estimator = pickle.loads(pickle.dumps(SparseIsotonicClassifier(2, rule=rule).fit(X, y)))
+    held_out = cross_val_predict(estimator, X, y, cv=KFold(3), method="predict_proba")[:, 1]
+    assert_allclose(estimator.result_.cross_validate(KFold(3)).predictions, held_out)
+    cohort = wdbc[X.columns]
+    evaluated = estimator.result_.evaluate(cohort.assign(y=wdbc["malignant"]))
+    assert_allclose(evaluated.predictions, estimator.predict_proba(cohort)[:, 1])
+
+
+def test_the_rule_leaves_prediction_intervals_around_the_blend(auto):
+    X = auto[["weight", "year"]]
+    blend = SparseIsotonicRegressor().fit(X, auto["mpg"]).result_
+    lowest = SparseIsotonicRegressor(rule="min").fit(X, auto["mpg"]).result_
+    assert_allclose(lowest.get_prediction(X[:5]).summary_frame(), blend.get_prediction(X[:5]).summary_frame())
+
+
+@pytest.mark.parametrize("y", [[0, 0, 1], [1, 1, 1]])
+@pytest.mark.parametrize("kind", [SparseIsotonicRegressor, SparseIsotonicClassifier])
+def test_bad_parameters_are_refused_at_fit(kind, y):
+    with pytest.raises(si.InputError, match="rule='nope'"):
+        kind(rule="nope").fit([[1], [2], [3]], y)
+    with pytest.raises(si.InputError, match="s=2"):
+        kind(2).fit([[1], [2], [3]], y)
+
+
+def test_a_constant_response_or_one_class_is_predicted():
+    X = [[1], [2], [3]]
+    assert SparseIsotonicRegressor().fit(X, [7, 7, 7]).predict([[9]]).tolist() == [7]
+    assert SparseIsotonicRegressor().fit(X, [7, 7, 1], sample_weight=[1, 2, 0]).predict([[9]]).tolist() == [7]
+    alone = SparseIsotonicClassifier().fit(X, ["a", "a", "a"])
+    assert alone.predict([[9]]).tolist() == ["a"]
+    assert alone.predict_proba([[9]]).tolist() == [[1]]
+    weighted = SparseIsotonicClassifier().fit(X, ["a", "b", "b"], sample_weight=[0, 1, 1])
+    assert weighted.predict([[0]]).tolist() == ["b"]
+    assert weighted.predict_proba([[0]]).tolist() == [[0, 1]]
+
+
+def test_bagging_survives_draws_without_the_rare_class():
+    X = np.arange(12.0)[:, None]
+    y = (X[:, 0] == 11).astype(int)
+    votes = BaggingClassifier(SparseIsotonicClassifier(), n_estimators=12, random_state=0).fit(X, y)
+    means = BaggingRegressor(SparseIsotonicRegressor(), n_estimators=12, random_state=0).fit(X, y)
+    share_with_the_case = np.mean([11 in rows for rows in votes.estimators_samples_])
+    assert 0 < share_with_the_case < 1
+    assert_allclose(votes.predict_proba([[0], [11]])[:, 1], [0, share_with_the_case])
+    assert_allclose(means.predict([[0], [11]]), [0, share_with_the_case])
+
+
+def test_one_number_weights_every_row():
+    estimator = SparseIsotonicRegressor().fit([[1], [2], [3]], [1, 4, 2], sample_weight=2.0)
+    assert estimator.result_.ssr == pytest.approx(4)
+
+
+def test_n_jobs_none_is_one_worker(auto, monkeypatch):
+    asked = []
+    start = joblib.Parallel.__init__
+
+    def record(self, n_jobs=None, **settings):
+        asked.append(n_jobs)
+        start(self, n_jobs, **settings)
+
+    monkeypatch.setattr(joblib.Parallel, "__init__", record)
+    SparseIsotonicRegressor(1, n_jobs=None).fit(auto[["weight", "year"]], auto["mpg"]).result_.stability(4)
+    assert set(asked) <= {1}
+
+
+def test_transform_keeps_the_selected_features(auto):
+    X = auto[["acceleration", "weight", "year"]]
+    pipeline = make_pipeline(SparseIsotonicRegressor(2), LinearRegression()).fit(X, auto["mpg"])
+    assert pipeline[0].get_feature_names_out().tolist() == ["weight", "year"]
+    assert_allclose(pipeline[0].transform(X), X[["weight", "year"]])

@@ -173,7 +173,8 @@ def test_tuning_finds_the_size_and_nests():
     assert 0.04 < result.nested(3).error < 0.12
     grid = si.cv_sparse_isoreg("y ~ .", data, [1, 2], bins=[None, 4], average=[1, 2], cv=3, direction="increasing")
     assert len(grid.table) == 8 and grid.table["error"].idxmin() == grid.table["chosen"].idxmax()
-    assert "chosen" in grid.summary().as_text()
+    marks = [row[-1] for row in grid.summary().tables[1].data[1:]]
+    assert marks == ["chosen" if k == grid.table["error"].idxmin() else "" for k in range(8)]
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,15 +1,53 @@
 """Checks on single arguments. Each returns the value in its plain Python type."""
 
+import difflib
+import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import wraps
 from numbers import Real
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
 from sparseiso.core.errors import InputError, listing
 
 T = TypeVar("T", bound=str)
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class UnknownKeyword(InputError, TypeError):
+    """A TypeError, as Python's own complaint is, and an InputError, as every other bad argument is."""
+
+
+def check_keywords(receiver: str, given: Iterable[object], known: Collection[str]) -> None:
+    for keyword in given:
+        if keyword not in known:
+            nearest = difflib.get_close_matches(str(keyword).lower(), known, n=1)
+            advice = f"Did you mean {nearest[0]!r}?" if nearest else f"It takes {listing(known, len(known))}."
+            raise UnknownKeyword(f"{receiver} got an unexpected keyword argument {keyword!r}. {advice}")
+
+
+def keywords_of(function: Callable[..., object]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) and p.name != "self"]
+
+
+def checks_keywords(passed_on: Iterable[str] = ()) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Make a public function answer a misspelt keyword with the nearest one. `passed_on` is what its ** takes."""
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        known = dict.fromkeys([*keywords_of(function), *passed_on])
+
+        @wraps(function)
+        def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+            check_keywords(f"{function.__name__}()", keywords, known)
+            return function(*arguments, **keywords)
+
+        return checked
+
+    return decorate
 
 
 def _is_number(value: object) -> bool:

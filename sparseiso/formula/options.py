@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arguments import flag, number_between, one_of, seed, whole_number
+from sparseiso.core.arguments import flag, keywords_of, number_between, one_of, seed, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.core.limits import MAX_N_BEST, MAX_S
 from sparseiso.core.parallel import Workers
 from sparseiso.core.sample import Ints
 from sparseiso.estimator import BOTH, METHODS, SIGNS, Options, natural_loss
-from sparseiso.formula.design import Design
+from sparseiso.formula.design import Design, capture
 from sparseiso.selection.ipir import SOLVERS
 from sparseiso.selection.problem import Loss
 
@@ -62,10 +62,26 @@ def resolve(
     return options
 
 
-def possible_sizes(design: Design, sizes: Iterable[int], include: Any, screen: object) -> list[int]:
-    most = min(len(design.terms), MAX_S if screen is None else whole_number("screen", screen))
-    least = len(_forced(design, include))
-    return [s for s in sizes if least <= s <= most] or [least]
+SETTINGS = tuple(name for name in keywords_of(resolve) if name != "design")
+
+
+def callers_namespace(eval_env: Any) -> Any:
+    """Where a formula's names are looked up, for a public function that is wrapped by `checks_keywords`."""
+    import patsy
+
+    if isinstance(eval_env, patsy.EvalEnvironment):
+        return capture(eval_env)
+    # `capture` counts from its caller's caller. This function and the wrapper are two more frames.
+    return capture(whole_number("eval_env", eval_env, 0) + 2)
+
+
+def possible_sizes(design: Design, include: Any, screen: object) -> range:
+    """The values of s that the formula, `include` and `screen` allow."""
+    most = min(len(design.terms), MAX_S)
+    if screen is not None:
+        most = min(most, whole_number("screen", screen))
+    least = max(1, len(_forced(design, include)))
+    return range(least, most + 1)
 
 
 def _forced(design: Design, include: Any) -> tuple[int, ...]:

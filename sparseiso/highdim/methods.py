@@ -7,9 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arguments import flag, number_between, whole_number
+from sparseiso.core.arguments import checks_keywords, flag, number_between, whole_number
 from sparseiso.core.errors import InputError
-from sparseiso.formula.design import capture
+from sparseiso.formula.options import callers_namespace
 from sparseiso.highdim.call import Common, begin, number_or_cv
 from sparseiso.linear import tuned
 from sparseiso.linear.components import partial_least_squares
@@ -19,6 +19,7 @@ _MAX_STEPS = 10_000_000
 _positive = partial(number_between, low=0)
 
 
+@checks_keywords(Common.__annotations__)
 def supervised_pc(
     formula: str,
     data: pd.DataFrame,
@@ -47,13 +48,14 @@ def supervised_pc(
     >>> si.highdim.supervised_pc("progression ~ .", si.datasets.load("diabetes"), 3, 1).selected
     ['bmi', 'bp', 's5']
     """
-    call = begin(formula, data, capture(eval_env), True, **common)
+    call = begin(formula, data, callers_namespace(eval_env), True, **common)
     if flag("cox_offset", cox_offset) and call.design.sample.event is None:
         raise InputError("cox_offset=True is for a Surv(time, event) response. Leave it out.")
     counts = call.component_counts(n_features, n_components)
     return call.fit("Supervised Principal Components", tuned.fit_components, cox_offset=cox_offset, **counts)
 
 
+@checks_keywords(Common.__annotations__)
 def thresholded_pls(
     formula: str,
     data: pd.DataFrame,
@@ -71,13 +73,14 @@ def thresholded_pls(
     >>> si.highdim.thresholded_pls("progression ~ .", si.datasets.load("diabetes"), 2, 1).selected
     ['bmi', 's5']
     """
-    call = begin(formula, data, capture(eval_env), False, **common)
+    call = begin(formula, data, callers_namespace(eval_env), False, **common)
     counts = call.component_counts(n_features, n_components)
     return call.fit(
         "Thresholded Partial Least Squares", tuned.fit_components, directions=partial_least_squares, **counts
     )
 
 
+@checks_keywords(Common.__annotations__)
 def ridge(
     formula: str,
     data: pd.DataFrame,
@@ -99,7 +102,7 @@ def ridge(
     >>> round(si.highdim.ridge("progression ~ .", si.datasets.load("diabetes"), 0).effective_df)
     10
     """
-    call = begin(formula, data, capture(eval_env), False, **common)
+    call = begin(formula, data, callers_namespace(eval_env), False, **common)
     check = partial(number_between, low=0, closed=True)
     if isinstance(alpha, Iterable) and not isinstance(alpha, str):
         alphas = np.array(sorted((check("alpha", value) for value in alpha), reverse=True) or [check("alpha", alpha)])
@@ -108,6 +111,7 @@ def ridge(
     return call.fit("Ridge Regression", tuned.fit_ridge, alphas=None if value is None else np.array([value]))
 
 
+@checks_keywords(Common.__annotations__)
 def forward_stagewise(
     formula: str,
     data: pd.DataFrame,
@@ -132,7 +136,7 @@ def forward_stagewise(
     >>> si.highdim.forward_stagewise("progression ~ .", si.datasets.load("diabetes"), 1.0, 20).selected
     ['bmi', 's5']
     """
-    call = begin(formula, data, capture(eval_env), False, **common)
+    call = begin(formula, data, callers_namespace(eval_env), False, **common)
     return call.fit(
         "Forward Stagewise Regression",
         tuned.fit_stagewise,
@@ -141,6 +145,7 @@ def forward_stagewise(
     )
 
 
+@checks_keywords(Common.__annotations__)
 def preconditioned_lasso(
     formula: str,
     data: pd.DataFrame,
@@ -166,7 +171,7 @@ def preconditioned_lasso(
     >>> si.highdim.preconditioned_lasso("progression ~ .", si.datasets.load("diabetes"), 10, 2, 1).selected
     ['bmi', 's5']
     """
-    call = begin(formula, data, capture(eval_env), True, **common)
+    call = begin(formula, data, callers_namespace(eval_env), True, **common)
     counts = call.component_counts(n_features, n_components)
     return call.fit(
         "Pre-Conditioned Lasso", tuned.fit_preconditioned, alpha=number_or_cv("alpha", alpha, _positive), **counts

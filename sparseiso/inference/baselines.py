@@ -8,7 +8,7 @@ import numpy as np
 from sparseiso import estimator
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.core.sample import Floats, Ints, Sample, as_counts
-from sparseiso.inference.resample import Predicts, Refit
+from sparseiso.inference.resample import Predicts, Refit, margins_of
 from sparseiso.linear.components import Screened, principal
 from sparseiso.linear.glm import Linear
 from sparseiso.linear.subsets import best_subset
@@ -27,6 +27,9 @@ class OnColumns:
     def predict(self, X: Floats) -> Floats:
         return self.model.predict(X[:, self.used])
 
+    def margins(self, X: Floats) -> Floats | None:
+        return margins_of(self.model, X[:, self.used])
+
 
 def correlations(sample: Sample) -> Floats:
     """Each column's rank correlation with the response, or for survival its Cox score."""
@@ -35,12 +38,18 @@ def correlations(sample: Sample) -> Floats:
     return rank_correlations(rank_columns(sample.X), sample.y, sample.w)
 
 
-def fit_screened(refit: Refit, keep: int | None, name_order: Ints, sample: Sample) -> OnColumns:
-    """`refit` on the columns that ``screen=keep`` leaves."""
+def screen_sample(keep: int | None, name_order: Ints, sample: Sample) -> tuple[Ints, Sample]:
+    """The columns that ``screen=keep`` leaves, and the sample of those."""
     used = np.arange(len(name_order))
     if keep is not None and keep < len(used):
         used = estimator.screened(correlations(sample), name_order, keep)
-    return OnColumns(used, refit(replace(sample, X=sample.X[:, used], w=as_counts(sample.w))))
+    return used, replace(sample, X=sample.X[:, used], w=as_counts(sample.w))
+
+
+def fit_screened(refit: Refit, keep: int | None, name_order: Ints, sample: Sample) -> OnColumns:
+    """`refit` on the columns that ``screen=keep`` leaves."""
+    used, narrow = screen_sample(keep, name_order, sample)
+    return OnColumns(used, refit(narrow))
 
 
 def fit_constant(sample: Sample) -> OnColumns:

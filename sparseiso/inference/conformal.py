@@ -51,4 +51,6 @@ def calibrate(sample: Sample, refit: Callable[[Sample], Estimate], seed: int, wo
 
 def _fit_fold(sample: Sample, refit: Callable[[Sample], Estimate], fold: Fold) -> tuple[tuple[Predictor, Floats], bool]:
     estimate = refit(sample.take(fold.train))
-    return (estimate.predictor, np.abs(sample.y[fold.test] - estimate.predict(sample.X[fold.test]))), estimate.stopped
+    # Through the predictor, as `centres` is, so that residuals and centres follow the same rule.
+    predicted = estimate.predictor.predict(sample.X[fold.test][:, estimate.predictor.used])
+    return (estimate.predictor, np.abs(sample.y[fold.test] - predicted)), estimate.stopped

@@ -7,7 +7,7 @@ is repeated inside each fold. Random draws come from the seed and the resample's
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class HeldOut:
     fold: Ints
     predicted: Floats
     n_train: float  # the mean size of the training parts; inf for an outside cohort
+    margins: Floats | None = None  # only where `predicted` is not a probability: see `margins_of`
 
     @classmethod
     def of(cls, folds: Sequence[Fold], predictions: Sequence[Floats]) -> "HeldOut":
@@ -43,6 +44,11 @@ class HeldOut:
         fold = np.repeat(np.arange(len(folds)), [len(test) for test in tests])
         n_train = float(np.mean([len(fold.train) for fold in folds]))
         return cls(np.concatenate(tests), fold, np.concatenate(predictions), n_train)
+
+
+def margins_of(model: Any, X: Floats) -> Floats | None:
+    """What ranks the rows for a classifier without probabilities; NaN if it has only labels. None for other models."""
+    return model.margins(X) if hasattr(model, "margins") else None
 
 
 def stopped(model: object) -> bool:
@@ -66,14 +72,29 @@ def cross_predict(
 ) -> dict[T, HeldOut]:
     """Every estimator on the same folds."""
     jobs = [(refit, fold) for fold in folds for refit in refits.values()]
-    predictions = run_all(partial(_predict_fold, sample), jobs, workers, "cross-validation")
-    return {name: HeldOut.of(folds, predictions[k :: len(refits)]) for k, name in enumerate(refits)}
+    answers = run_all(partial(_predict_fold, sample), jobs, workers, "cross-validation")
+    return {name: _pool(folds, answers[k :: len(refits)]) for k, name in enumerate(refits)}
 
 
-def _predict_fold(sample: Sample, job: tuple[Refit, Fold]) -> tuple[Floats, bool]:
+class _Answer(NamedTuple):
+    predicted: Floats
+    margins: Floats | None
+
+
+def _predict_fold(sample: Sample, job: tuple[Refit, Fold]) -> tuple[_Answer, bool]:
     refit, fold = job
     model = refit(sample.take(fold.train))
-    return np.asarray(model.predict(sample.X[fold.test]), float), stopped(model)
+    X = sample.X[fold.test]
+    return _Answer(np.asarray(model.predict(X), float), margins_of(model, X)), stopped(model)
+
+
+def _pool(folds: Sequence[Fold], answers: Sequence[_Answer]) -> HeldOut:
+    held = HeldOut.of(folds, [answer.predicted for answer in answers])
+    if all(answer.margins is None for answer in answers):
+        return held
+    # A fold that trained on one class gives a probability, which is moved to the margins' scale: 0 is undecided.
+    margins = [2 * answer.predicted - 1 if answer.margins is None else answer.margins for answer in answers]
+    return replace(held, margins=np.concatenate(margins))
 
 
 def subsample_fits(
@@ -114,5 +135,5 @@ def _permuted(
 ) -> tuple[float, bool]:
     if number:
         sample = replace(sample, X=sample.X[np.random.default_rng([seed, number]).permutation(sample.n)])
-    predictions, stops = zip(*(_predict_fold(sample, (refit, fold)) for fold in folds))
-    return statistic(sample, HeldOut.of(folds, predictions)), any(stops)
+    answers, stops = zip(*(_predict_fold(sample, (refit, fold)) for fold in folds))
+    return statistic(sample, _pool(folds, answers)), any(stops)

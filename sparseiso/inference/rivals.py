@@ -19,13 +19,21 @@ _TUNING_FOLDS = 3
 class Fitted:
     estimator: Any
     binary: bool
-    scaling: Scaling | None = None
+    prepare: Callable[[Floats], Any]  # from the sample's columns to what the estimator takes
 
     def predict(self, X: Floats) -> Floats:
-        X = X if self.scaling is None else self.scaling.apply(X)
         if self.binary and hasattr(self.estimator, "predict_proba"):
-            return self.estimator.predict_proba(X)[:, 1]
-        return np.ravel(self.estimator.predict(X))
+            return np.asarray(self.estimator.predict_proba(self.prepare(X)))[:, 1]
+        return np.ravel(self.estimator.predict(self.prepare(X)))
+
+    def margins(self, X: Floats) -> Floats | None:
+        if not self.binary or hasattr(self.estimator, "predict_proba"):
+            return None
+        if hasattr(self.estimator, "decision_function"):
+            return np.ravel(self.estimator.decision_function(self.prepare(X))).astype(float)
+        gives_labels = hasattr(self.estimator, "classes_") or self.predict(X).dtype.kind in "biu"
+        # A regressor's predictions of a 0/1 response are estimates of its probability.
+        return np.full(len(X), np.nan) if gives_labels else None
 
 
 def takes_weights(estimator: Any) -> bool:
@@ -34,17 +42,16 @@ def takes_weights(estimator: Any) -> bool:
     return bool(has_fit_parameter(estimator, "sample_weight"))
 
 
-def fit_estimator(estimator: Any, sample: Sample, scaling: Scaling | None = None) -> Predicts:
+def fit_estimator(estimator: Any, sample: Sample, prepare: Callable[[Floats], Any] = np.asarray) -> Predicts:
     """A copy of any estimator, given the weights if it takes them."""
     from sklearn.base import clone
 
     if np.ptp(sample.y) == 0:
         return fit_constant(sample)
     weights = {"sample_weight": sample.w} if np.ptp(sample.w) > 0 and takes_weights(estimator) else {}
-    X = sample.X if scaling is None else scaling.apply(sample.X)
     fitted = clone(estimator, safe=False)
-    fitted.fit(X, sample.y.astype(int) if sample.binary else sample.y, **weights)
-    return Fitted(fitted, sample.binary, scaling)
+    fitted.fit(prepare(sample.X), sample.y.astype(int) if sample.binary else sample.y, **weights)
+    return Fitted(fitted, sample.binary, prepare)
 
 
 def fit_rival(name: str, seed: int, sample: Sample) -> Predicts:
@@ -53,7 +60,7 @@ def fit_rival(name: str, seed: int, sample: Sample) -> Predicts:
     folds = inner_folds(sample, _TUNING_FOLDS, seed) if len(settings) > 1 else []
 
     def loss(estimator: Any) -> float:
-        models = ((fit_estimator(estimator, sample.take(train), scaling), test) for train, test in folds)
+        models = ((fit_estimator(estimator, sample.take(train), scaling.apply), test) for train, test in folds)
         return sum(float(sample.w[t] @ (sample.y[t] - model.predict(sample.X[t])) ** 2) for model, t in models)
 
     best = min(settings, key=loss)
@@ -61,7 +68,7 @@ def fit_rival(name: str, seed: int, sample: Sample) -> Predicts:
         from sklearn.calibration import CalibratedClassifierCV
 
         best = CalibratedClassifierCV(best, cv=min(_TUNING_FOLDS, rarer), ensemble=False)
-    return fit_estimator(best, sample, scaling)
+    return fit_estimator(best, sample, scaling.apply)
 
 
 def _knn(sample: Sample, seed: int) -> list[Any]:

@@ -1,10 +1,13 @@
 """What every fitted model offers, isotonic or linear."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sparseiso.core.arguments import checks_keywords
 from sparseiso.core.errors import InputError
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Response
@@ -15,7 +18,17 @@ from sparseiso.results.training import Training
 from sparseiso.results.validation import Validation
 
 
+@dataclass(frozen=True)
+class Scored:
+    """Predictions for `evaluate` to score in place of the model's default ones, and the note that says so."""
+
+    predict: Callable[[Any, pd.DataFrame], pd.Series]  # of the model and the new rows
+    note: str
+
+
 class FittedModel:
+    _scored: Scored | None = None
+
     def __init__(self, response: Response, rows: Rows, training: Training | None) -> None:
         self._response, self._rows, self._training = response, rows, training
 
@@ -54,6 +67,7 @@ class FittedModel:
         observed = design.on_complete_rows(design.sample.y, design.idle_y)
         return self._response.in_units(observed) - self.fittedvalues.to_numpy()
 
+    @checks_keywords()
     def cross_validate(self, cv: Any = 10, repeats: int = 1, groups: Any = None) -> Validation:
         """Estimate the error on new data, beside simple baselines on the same folds.
 
@@ -61,8 +75,8 @@ class FittedModel:
 
         Parameters
         ----------
-        cv : int or scikit-learn splitter
-            Folds are shuffled, and stratified for a binary response.
+        cv : int, scikit-learn splitter, or iterable of (train, test) pairs
+            Folds are shuffled, and stratified for a binary response. Pairs hold positions in the data, or masks.
         repeats : int
             How many times to draw the folds.
         groups : str, array or Series, optional
@@ -77,10 +91,13 @@ class FittedModel:
 
     def evaluate(self, newdata: pd.DataFrame) -> Validation:
         """The measures of `cross_validate` on an outside cohort, which must hold the response."""
-        return validation.evaluate(
-            self._response, self._predict(Frame(newdata, "newdata").data), newdata, self._rows.weights
-        )
+        frame = Frame(newdata, "newdata")
+        if self._scored is None:
+            return validation.evaluate(self._response, self._predict(frame.data), frame, self._rows.weights)
+        predicted = self._scored.predict(self, frame.data)
+        return validation.evaluate(self._response, predicted, frame, self._rows.weights, [self._scored.note])
 
+    @checks_keywords()
     def kaplan_meier(self, newdata: pd.DataFrame | None = None, n_groups: int = 2) -> RiskGroups:
         """For survival: curves of risk groups that are cut on the training rows. Has ``table`` and ``plot()``."""
         if self._response.event is None:
@@ -90,5 +107,6 @@ class FittedModel:
         sample, own = self._data("kaplan_meier").design.sample, self._predict(None)
         if newdata is None:
             return RiskGroups(own.to_numpy(), own, sample.y, np.asarray(sample.event), n_groups, True)
-        tested, risk = validation.usable_rows(self._response, self._predict(newdata), newdata, None)
+        frame = Frame(newdata, "newdata")
+        tested, risk = validation.usable_rows(self._response, self._predict(frame.data), frame, None)
         return RiskGroups(own.to_numpy(), risk, tested.y, np.asarray(tested.event), n_groups, False)

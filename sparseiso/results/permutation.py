@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+def _forced_names(training: Training) -> list[str]:
+    """What ``include`` named. The refit is the estimator with its options bound, so those say what is forced."""
+    options = getattr(training.refit, "keywords", {}).get("options")
+    return [] if options is None else [training.design.names[k] for k in options.include]
+
+
 class PermutationTest(Report):
     """Returned by ``permutation_test``.
 
@@ -37,6 +43,7 @@ class PermutationTest(Report):
             "Brier score" if sample.binary else "squared error" if sample.event is None else "discordance",
             training.caveats,
         )
+        self._forced = _forced_names(training)
 
     def summary(self) -> Summary:
         """The statistic, its null distribution and the p-value."""
@@ -54,6 +61,13 @@ class PermutationTest(Report):
             f"Each permutation repeats the whole fit in {PERMUTATION_FOLDS} folds. Training loss would be no test: on "
             "wide data, permuted responses fit perfectly too.",
         ]
+        if self._forced:
+            notes.insert(
+                0,
+                f"The forced predictors alone can cause a small p-value: {', '.join(self._forced)}. They are permuted "
+                "with the rest, so this is no test of what the others add. For that, compare the cross-validated "
+                "errors with and without the others.",
+            )
         return Summary("Permutation Test", [facts], [*notes, *self._caveats])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

@@ -29,7 +29,7 @@ from sparseiso.linear.trend import Trend
 from sparseiso.results.model import Model
 from sparseiso.results.record import NamedSupport, Record, Role, Rows
 
-FORMAT, VERSION = "sparseiso model", 1
+FORMAT, VERSION = "sparseiso model", 2
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ _KINDS: dict[str, Any] = {
 
 def write(stored: Stored, path: str | os.PathLike[str]) -> None:
     """The file is either complete or as it was before."""
-    path, response = Path(path).resolve(), stored.model.response
+    path = Path(os.path.expanduser(path)).resolve()
+    response = stored.model.response
     if response.classes is not None:
         response = replace(response, classes=(plain(response.classes[0]), plain(response.classes[1])))
     content = _encode(replace(stored, model=replace(stored.model, response=response)))
@@ -61,6 +62,8 @@ def write(stored: Stored, path: str | os.PathLike[str]) -> None:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("x", encoding="utf-8") as file:
+            if path.exists():  # before any text is written, so that a private model is never readable by others
+                partial.chmod(path.stat().st_mode & 0o7777)
             file.write(text + "\n")
             file.flush()
             os.fsync(file.fileno())
@@ -71,7 +74,7 @@ def write(stored: Stored, path: str | os.PathLike[str]) -> None:
 
 def read(path: str | os.PathLike[str], trusted: bool) -> Stored:
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(Path(os.path.expanduser(path)).read_bytes())
         if document["format"] != FORMAT or type(document["version"]) is not int or document["version"] < 1:
             raise ValueError("its format is not known")
         if document["version"] > VERSION:

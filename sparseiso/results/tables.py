@@ -6,13 +6,14 @@ import io
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, groupby, zip_longest
+from itertools import accumulate, groupby, takewhile, zip_longest
 from numbers import Integral, Real
 from typing import Any
 
 import pandas as pd
-from statsmodels.iolib.table import SimpleTable
+from statsmodels.iolib.table import Cell, SimpleTable
 
+from sparseiso.core.errors import SparseIsoWarning, warn
 from sparseiso.results import escape
 
 WIDTH = 78
@@ -34,15 +35,49 @@ def cell(value: object) -> str:
 
 
 class Table(SimpleTable):
-    """A statsmodels table whose every format keeps text as text. `data` holds the cells, headings first."""
+    """A statsmodels table whose every format keeps text as text. `data` holds the cells, headings first.
+
+    Every format is made from the rows as they are at that moment, so edits to cells, rows and the title show.
+    """
 
     def __init__(self, rows: Iterable[Sequence[object]], headings: Sequence[str] = (), title: str = "") -> None:
-        self.body = [[cell(value) for value in row] for row in rows]
-        self.headings = [cell(heading) for heading in headings]
-        self.lines = [self.headings, *self.body] if headings else self.body
-        super().__init__(self.lines, title=escape.one_line(title))
-        numeric = [all(not text or escape.NUMBER.fullmatch(text) for text in column) for column in zip(*self.body)]
-        self.right = numeric if headings and self.body else [k % 2 == 1 for k in range(len(self.lines[0]))]
+        lines = [headings, *rows] if headings else rows
+        super().__init__([[cell(value) for value in line] for line in lines], title=escape.one_line(title))
+        if headings:
+            self[0].datatype = "header"
+
+    @property
+    def lines(self) -> list[list[str]]:
+        """The text of every row, padded to one length."""
+        length = max(map(len, self), default=0)
+        lines = [[cell(item.data if isinstance(item, Cell) else item) for item in row] for row in self]
+        return [line + [""] * (length - len(line)) for line in lines]
+
+    @property
+    def n_headings(self) -> int:
+        """How many of the first rows are headings."""
+        return len(list(takewhile(lambda row: getattr(row, "datatype", None) == "header", self)))
+
+    @property
+    def body(self) -> list[list[str]]:
+        return self.lines[self.n_headings :]
+
+    @property
+    def right(self) -> list[bool]:
+        """Which columns are set to the right: those of numbers, or in a table of facts, the values."""
+        if self.n_headings and self.body:
+            return [all(not text or escape.NUMBER.fullmatch(text) for text in column) for column in zip(*self.body)]
+        return [k % 2 == 1 for k in range(max(map(len, self), default=0))]
+
+    def _warn_of_formats(self, keywords: dict[str, Any]) -> None:
+        """statsmodels' format settings belong to its own writers, which these replace."""
+        edited = self.output_formats != SimpleTable([]).output_formats
+        if keywords or edited or any(getattr(row, "special_fmts", None) for row in self):
+            warn(
+                "This table's layout is fixed, so statsmodels' format settings are ignored. To use them, make a plain "
+                "table with statsmodels.iolib.SimpleTable(table.data).",
+                SparseIsoWarning,
+            )
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, title: str = "", index: str | None = "") -> "Table":
@@ -57,7 +92,7 @@ class Table(SimpleTable):
         return cls([text for pair in row for text in pair] for row in zip_longest(*halves, fillvalue=("", "")))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.body, self.headings, self.title)
+        return _rebuild, (self.lines, self.n_headings, self.title)
 
     def widths(self, most: int) -> list[int]:
         """Column widths, the widest cut down until the table fits in `most` characters."""
@@ -71,54 +106,61 @@ class Table(SimpleTable):
         return max(WIDTH, sum(self.widths(_WIDEST)) + 2 * (len(self.right) - 1))
 
     def text_lines(self, width: int) -> list[str]:
+        self._warn_of_formats({})
         widths = self.widths(width)
+        to_right = self.right
         gap, extra = divmod(width - sum(widths), max(1, len(widths) - 1))
-        if self.headings:
+        if self.n_headings:
             gap, extra = min(gap, 6), 0
         widths[0] += extra
-        lines = textwrap.wrap(self.title, width)
+        lines = textwrap.wrap(cell(self.title), width)
         for number, row in enumerate(self.lines):
             for parts in zip_longest(*(textwrap.wrap(text, size) for text, size in zip(row, widths)), fillvalue=""):
                 cells = (
                     text.rjust(size) if right else text.ljust(size)
-                    for text, size, right in zip(parts, widths, self.right)
+                    for text, size, right in zip(parts, widths, to_right)
                 )
                 lines.append((" " * gap).join(cells).rstrip())
-            if self.headings and number == 0:
+            if number == self.n_headings - 1:
                 lines.append("-" * width)
         return lines
 
-    def as_text(self, **_: Any) -> str:
+    def as_text(self, **formats: Any) -> str:
+        self._warn_of_formats(formats)
         return "\n".join(["=" * self.text_width, *self.text_lines(self.text_width), "=" * self.text_width])
 
-    def as_html(self, **_: Any) -> str:
+    def as_html(self, **formats: Any) -> str:
+        self._warn_of_formats(formats)
+        to_right = self.right
         lines = ['<table class="simpletable">']
         if self.title:
             lines.append(f"<caption>{_html(self.title)}</caption>")
         for number, row in enumerate(self.lines):
             cells = []
-            for text, right in zip(row, self.right):
-                tag = "th" if (number == 0 if self.headings else not right) else "td"
+            for text, right in zip(row, to_right):
+                tag = "th" if (number < self.n_headings if self.n_headings else not right) else "td"
                 cells.append(f'<{tag} style="text-align: {"right" if right else "left"}">{_html(text)}</{tag}>')
             lines.append(f"<tr>{''.join(cells)}</tr>")
         return "\n".join([*lines, "</table>"])
 
-    def as_latex_tabular(self, center: bool = True, **_: Any) -> str:
+    def as_latex_tabular(self, center: bool = True, **formats: Any) -> str:
+        self._warn_of_formats(formats)
+        to_right = self.right
         widths, natural = self.widths(_LATEX_WIDTH), self.widths(10**6)
         room = max(_LATEX_WIDTH, sum(widths) + 2 * len(widths))
         layout = "".join(
             f"p{{{size / room:.2f}\\linewidth}}" if size < full else "r" if right else "l"
-            for size, full, right in zip(widths, natural, self.right)
+            for size, full, right in zip(widths, natural, to_right)
         )
         rows = [
             " & ".join(
-                _latex_cell(text, size < full, right)
-                for text, size, full, right in zip(row, widths, natural, self.right)
+                _latex_cell(text, size < full, right) for text, size, full, right in zip(row, widths, natural, to_right)
             )
             + r" \tabularnewline"  # \raggedright takes over the usual double backslash
             for row in self.lines
         ]
-        head, body = ([rows[0], r"\hline"], rows[1:]) if self.headings else ([], rows)
+        head = [*rows[: self.n_headings], r"\hline"] if self.n_headings else []
+        body = rows[self.n_headings :]
         # A tabular cannot break across pages, so a long table is several, each with the headings.
         heights = (max(-(-len(text) // size) for text, size in zip(row, widths)) for row in self.body)
         parts = groupby(zip(accumulate(heights), body), lambda row: row[0] // _LATEX_HEIGHT)
@@ -129,13 +171,22 @@ class Table(SimpleTable):
         return "\n".join([r"\begin{center}\small", *lines, r"\end{center}"] if center else lines)
 
     def csv_rows(self) -> list[list[str]]:
+        self._warn_of_formats({})
         return [[self.title], *self.lines] if self.title else self.lines
 
-    def as_csv(self, **_: Any) -> str:
+    def as_csv(self, **formats: Any) -> str:
+        self._warn_of_formats(formats)
         return _csv(self.csv_rows())
 
     def _repr_html_(self, **_: Any) -> str:
         return self.as_html()
+
+
+def _rebuild(lines: list[list[str]], n_headings: int, title: str | None) -> Table:
+    table = Table(lines, title=cell(title))
+    for row in table[:n_headings]:
+        row.datatype = "header"
+    return table
 
 
 def _html(text: str) -> str:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from sparseiso import estimator
-from sparseiso.core.folds import make_folds
+from sparseiso.core.arguments import checks_keywords
+from sparseiso.core.folds import is_count, make_folds
 from sparseiso.estimator import Options
 from sparseiso.formula.design import Design
 from sparseiso.inference import tuning
@@ -40,7 +41,7 @@ class Tuning(Report):
         self, design: Design, grid: Sequence[Options], rule: tuning.Choose, cv: object, repeats: int, groups: object
     ) -> None:
         sample = with_groups(design, groups)
-        folds = make_folds(sample, cv, repeats, grid[0].seed)
+        folds = make_folds(sample, cv, repeats, grid[0].seed, design.sample_rows, len(design.index))
         trials = tuning.try_settings(sample, grid, folds, grid[0].workers)
         chosen = tuning.choose(grid, trials, rule)
         self.table = pd.DataFrame(
@@ -58,10 +59,11 @@ class Tuning(Report):
         self.best_fit = label_fit(design, best, estimator.fit(design.sample, best), (_OPTIMISTIC,) * (len(grid) > 1))
         self._error_name = validation.error_name(sample)
         self._scheme, self._rule = validation.describe_folds(sample, cv, repeats, folds), rule
-        inner = 10 if hasattr(cv, "split") else len(folds) // repeats
+        inner = len(folds) // int(repeats) if is_count(cv) else 10
         self._procedure = partial(tuning.fit_tuned, grid=grid, n_folds=max(inner, 2), rule=rule)
         self._groups = None if sample.groups is None else _on_all_rows(design, sample.groups)
 
+    @checks_keywords()
     def nested(self, cv: object = 5, repeats: int = 1) -> Validation:
         """Cross-validate the whole procedure, making the choice anew inside each of `cv` outer folds."""
         caveats = ("The settings were chosen anew inside each fold, by an inner cross-validation.",)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sparseiso.core.arguments import number_between, one_of
 from sparseiso.core.errors import InputError
-from sparseiso.core.folds import Fold, make_folds
+from sparseiso.core.folds import Fold, is_count, make_folds
 from sparseiso.core.sample import Sample
 from sparseiso.formula.aligned import read_weights
 from sparseiso.formula.frame import Frame
@@ -73,6 +73,24 @@ class Scores(Report):
                 "score 0.5. Use fewer folds."
             )
 
+    def _margin_notes(self) -> Iterator[str]:
+        for name, held in self._held.items():
+            if held.margins is None:
+                continue
+            if np.isnan(held.margins).any():
+                yield f"{name} gives only labels, so it has no AUC and no Brier score."
+            else:
+                yield f"{name} gives no probabilities, so its AUC is from its margins and it has no Brier score."
+
+    def _skew_notes(self) -> Iterator[str]:
+        skewed = [str(name) for name, held in self._held.items() if measures.error(self._sample, held).skew]
+        if skewed:
+            whose = "The errors" if len(skewed) == len(self._held) else f"The errors of {'; '.join(skewed)}"
+            yield (
+                f"{whose} are too skewed or heavy-tailed for a reliable interval. Its upper end is raised by Hall's "
+                "correction, and may still be too low. A transformed response, such as its logarithm, may help."
+            )
+
     def summary(self) -> Summary:
         """The table, how it was made, and who wins."""
         sample, held = self._sample, next(iter(self._held.values()))
@@ -82,7 +100,8 @@ class Scores(Report):
         )
         shown = self.table.rename(columns=_HEADINGS | {"ci_lower": "[0.025", "ci_upper": "0.975]"})
         shown = shown.map(lambda value: f"{value:.3f}" if sample.binary and value == value else value)
-        notes = [*self._verdict(), *self._caveats, *self._class_notes(), _interval_note(sample, held)]
+        notes = [*self._verdict(), *self._caveats, *self._class_notes(), *self._margin_notes()]
+        notes += [_interval_note(sample, held), *self._skew_notes()]
         if self._response.classes is not None:
             notes.append(f"The positive class is {self._response.classes[1]}, called at a probability of 0.5.")
         return Summary(self._title(), [facts, Table.of_frame(shown)], notes)
@@ -159,8 +178,9 @@ def _interval_note(sample: Sample, held: HeldOut) -> str:
 
 
 def describe_folds(sample: Sample, cv: object, repeats: int, folds: Sequence[Fold]) -> str:
-    if hasattr(cv, "split"):
-        return f"{type(cv).__name__}, {len(folds)} splits"
+    if not is_count(cv):
+        source = type(cv).__name__ if hasattr(cv, "split") else "as given"
+        return f"{source}, {len(folds)} splits"
     kinds = ["stratified"] * (sample.strata is not None) + ["grouped"] * (sample.groups is not None)
     return ", ".join([f"{cv}-fold", *kinds, *[f"{repeats} times"] * (repeats > 1)])
 
@@ -168,7 +188,7 @@ def describe_folds(sample: Sample, cv: object, repeats: int, folds: Sequence[Fol
 def cross_validate(training: Training, cv: object, repeats: int, groups: object) -> Validation:
     design = training.design
     sample = with_groups(design, groups)
-    folds = make_folds(sample, cv, repeats, training.seed)
+    folds = make_folds(sample, cv, repeats, training.seed, design.sample_rows, len(design.index))
     refits = {MODEL: training.refit} | baselines(sample, training.s, training.screen, design.name_order, training.seed)
     held = cross_predict(sample, refits, folds, training.workers)
     caveats = ["Every step that looks at the response was repeated inside each fold.", *training.caveats]
@@ -177,10 +197,9 @@ def cross_validate(training: Training, cv: object, repeats: int, groups: object)
 
 
 def usable_rows(
-    response: Response, predicted: pd.Series, newdata: object, weights: str | None
+    response: Response, predicted: pd.Series, frame: Frame, weights: str | None
 ) -> tuple[Sample, pd.Series]:
     """The rows of newdata that have a response, a prediction and a positive weight; and those predictions."""
-    frame = Frame(newdata, "newdata")
     y, event, w = response.values(frame), response.events(frame), read_weights(weights, frame)
     usable = ~np.isnan(y + (0 if event is None else event)) & predicted.notna().to_numpy() & (w > 0)
     if not usable.any():
@@ -191,13 +210,16 @@ def usable_rows(
     return sample.take(usable), predicted[usable]
 
 
-def evaluate(response: Response, predicted: pd.Series, newdata: pd.DataFrame, weights: str | None) -> Validation:
-    """`predicted` is on the scale that was fitted. The fit's weights column is used if newdata has it."""
-    weights = weights if weights and weights in Frame(newdata) else None
-    sample, predicted = usable_rows(response, predicted, newdata, weights)
+def evaluate(
+    response: Response, predicted: pd.Series, frame: Frame, weights: str | None, notes: Sequence[str] = ()
+) -> Validation:
+    """`predicted` is on the scale that was fitted. The fit's weights column is used if the new data has it."""
+    weights = weights if weights and weights in frame else None
+    sample, predicted = usable_rows(response, predicted, frame, weights)
     held = HeldOut(np.arange(sample.n), np.zeros(sample.n, int), predicted.to_numpy(), np.inf)
-    caveats = [f"Rows are weighted by {weights}."] * bool(weights)
-    caveats += [f"{len(newdata) - sample.n} rows were left out as incomplete or of weight 0."] * (
-        sample.n < len(newdata)
-    )
+    caveats = list(notes)
+    if weights:
+        caveats.append(f"Rows are weighted by {weights}.")
+    if sample.n < len(frame):
+        caveats.append(f"{len(frame) - sample.n} rows were left out as incomplete or of weight 0.")
     return Validation(predicted.index, response, sample, {MODEL: held}, "outside cohort", caveats)
