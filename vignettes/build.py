@@ -7,17 +7,26 @@ import contextlib
 import io
 import re
 import sys
+import tempfile
 import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 PAGES = HERE.parent / "docs" / "vignettes"
 SOURCES = sorted(path for path in HERE.glob("*.py") if path.name != "build.py")
 
 
 def render(source: Path, folder: Path) -> Path:
+    source = source.resolve()
+    folder = folder.resolve()
+    # Files that a vignette saves are for its reader, and do not belong in the checkout.
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        return _write_page(source, folder)
+
+
+def _write_page(source: Path, folder: Path) -> Path:
     plt.switch_backend("agg")
     plt.close("all")  # any figure that is open would be taken for the vignette's
     folder.mkdir(exist_ok=True)

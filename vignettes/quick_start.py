@@ -21,6 +21,8 @@ print(fit.summary())
 
 # %%
 ax = fit.plot()
+ax.figure.savefig("quick_start.png")
+print("The figure is in quick_start.png.")
 
 # %% [markdown]
 # ## Limits
