@@ -159,8 +159,8 @@ def test_bad_input_names_the_cause(columns, options, message):
 def test_duplicate_column_names_and_things_that_are_not_frames():
     with pytest.raises(si.InputError, match="duplicate column names: 'x'"):
         si.sparse_isoreg("y ~ x", pd.DataFrame([[1, 2, 3], [4, 5, 6]], columns=["y", "x", "x"]), 1)
-    with pytest.raises(si.InputError, match="DataFrame, not dict"):
-        si.sparse_isoreg("y ~ x", GOOD, 1)
+    with pytest.raises(si.InputError, match=r"or a dict of columns, not builtins\.list"):
+        si.sparse_isoreg("y ~ x", [GOOD], 1)
 
 
 @pytest.mark.parametrize(

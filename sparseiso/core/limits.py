@@ -6,8 +6,18 @@ MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000_000
 MAX_CELLS = 500_000_000
 MAX_SURVIVAL_ROWS = 50_000  # concordance compares every pair
+MAX_LEVELS = 5_000  # of one C(x), each of which becomes a column
 MAX_S = 50
 MAX_N_BEST = 10_000
+
+
+def check_level_count(name: str, levels: int) -> None:
+    """Refuse a C(x) that is too wide, before its indicators are made."""
+    if levels > MAX_LEVELS:
+        raise InputError(
+            f"C({name}) has {levels:,} levels, and the limit is {MAX_LEVELS:,}. If it is an identifier, leave it out; "
+            "otherwise merge its rare levels."
+        )
 
 
 def check_table_size(n: int, d: int) -> None:

@@ -8,11 +8,15 @@ import pandas as pd
 from sparseiso.core.errors import InputError, listing
 from sparseiso.core.sample import Floats
 from sparseiso.formula import coding
-from sparseiso.formula.frame import Frame
+from sparseiso.formula.frame import Frame, readable
 
 
 def aligned(argument: str, value: Any, index: pd.Index) -> pd.Series:
     """An array or a Series, on the data's index."""
+    return readable(_on_index(argument, value, index))
+
+
+def _on_index(argument: str, value: Any, index: pd.Index) -> pd.Series:
     if not isinstance(value, pd.Series):
         if np.shape(value) != (len(index),):
             raise InputError(

@@ -62,7 +62,13 @@ def observed_levels(values: pd.Series) -> list[Any]:
     """The values that occur, in the order of the categories or else sorted."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return list(values.cat.remove_unused_categories().cat.categories)
-    found = values.dropna().unique().tolist()
+    try:
+        found = values.dropna().unique().tolist()
+    except (TypeError, NotImplementedError):
+        raise InputError(
+            f"{values.name!r} holds values such as {listing(values.dropna().iloc[:1])}, which are neither numbers nor "
+            "labels. Leave it out of the formula, or make a column of one value a row from it."
+        ) from None
     try:
         return sorted(found)
     except TypeError:

@@ -11,13 +11,14 @@ import pandas as pd
 from sparseiso.core.arguments import one_of, whole_number
 from sparseiso.core.errors import InputError, MissingDataWarning, warn
 from sparseiso.core.garbage import collector_paused
-from sparseiso.core.limits import MAX_SURVIVAL_ROWS, check_table_size
+from sparseiso.core.limits import MAX_SURVIVAL_ROWS, check_level_count, check_table_size
 from sparseiso.core.sample import Bools, Floats, Ints, Sample
 from sparseiso.formula import coding, parse
 from sparseiso.formula.aligned import read_weights
-from sparseiso.formula.expression import compile_expression
-from sparseiso.formula.frame import Frame, quoted, suggest
+from sparseiso.formula.frame import Frame, is_plain_number, quoted, suggest
 from sparseiso.formula.parse import Piece
+from sparseiso.formula.resolve import compile_expression
+from sparseiso.formula.spare import spare_codes
 from sparseiso.formula.terms import Response, Source, Term, columns_of, learn_response, read, term_matrix
 
 
@@ -34,7 +35,7 @@ class Design:
     idle_X: Floats  # the complete rows of weight 0
     idle_y: Floats
     weights: str | None  # the column's name; "" for an array
-    spare: pd.DataFrame  # unused columns, as codes, for groups= to name
+    spare: dict[str, np.ndarray]  # unused columns, as codes, for groups= to name
 
     @cached_property
     def names(self) -> list[str]:
@@ -101,6 +102,8 @@ def build_design(
     check_table_size(len(whole), len(pieces))
     sources = [_source(piece, whole, environment) for piece in pieces]
     _check_predictors(pieces, sources, outcomes)
+    needed = dict.fromkeys(column for source in outcomes + sources for column in columns_of(source))
+    whole.refuse_duplicates(needed)
     w = read_weights(weights, whole)
     complete = _complete_rows(whole, outcomes + sources, w, missing)
     if not len(used := np.flatnonzero(complete & (w > 0))):
@@ -108,7 +111,8 @@ def build_design(
     outcomes, sources = (
         [s if isinstance(s, str) else s.learn(whole, used) for s in side] for side in (outcomes, sources)
     )
-    frame, w = whole if complete.all() else Frame(whole.data[complete]), w[complete]
+    frame = whole if complete.all() else whole.part(complete, needed)
+    w = w[complete]
     terms, directions = _learn_terms(pieces, sources, frame)
     response, y, event = _learn_response(name, outcomes, frame, w > 0, positive)
     X = term_matrix(terms, frame)
@@ -118,7 +122,7 @@ def build_design(
         sample=sample if w.all() else sample.take(w > 0),
         index=whole.data.index, complete=complete, weighted=w > 0, idle_X=X[w == 0], idle_y=y[w == 0],
         weights=None if weights is None else weights if isinstance(weights, str) else "",
-        spare=_spare_columns(whole, sources),
+        spare=spare_codes(whole, {column for source in sources for column in columns_of(source)}),
     )  # fmt: skip
 
 
@@ -128,7 +132,6 @@ def _checked_frame(data: object) -> Frame:
         raise InputError(
             f"data is empty: it has {len(frame)} rows and {len(frame.names)} columns. Check how it was read."
         )
-    frame.refuse_duplicates()
     return frame
 
 
@@ -149,7 +152,7 @@ def _check_survival(name: str, n: int, allowed: bool, weights: object, positive:
 
 
 def _source(piece: Piece, frame: Frame, environment: Any) -> Source:
-    return piece.name if piece.is_column else compile_expression(piece.name, frame, environment)
+    return piece.name if piece.is_column else compile_expression(piece.name, frame, environment).suited_to(frame)
 
 
 def _check_predictors(pieces: list[Piece], sources: list[Source], outcomes: list[Source]) -> None:
@@ -168,24 +171,30 @@ def _check_predictors(pieces: list[Piece], sources: list[Source], outcomes: list
             )
 
 
-def _spare_columns(frame: Frame, sources: list[Source], most: int = 50) -> pd.DataFrame:
-    """Codes, not values, so that a pickled fit carries no identifiers. Of very many, floats are the first to go."""
-    used, dtypes = {name for source in sources for name in columns_of(source)}, frame.data.dtypes.tolist()
-    names = sorted(
-        (name for name in frame.names if name not in used), key=lambda n: dtypes[frame.position[n]] == "float64"
-    )
-    codes = {
-        name: pd.factorize(frame[name].astype(str) if frame[name].dtype == object else frame[name])[0]
-        for name in names[:most]
-    }
-    return pd.DataFrame(
-        {name: np.where(frame[name].isna(), np.nan, code) for name, code in codes.items()}, frame.data.index
-    )
+def _absent(frame: Frame, sources: list[Source]) -> tuple[list[str], Bools]:
+    """The columns that are used, and where a gap in each leaves a term without a value: (rows, names)."""
+    dtypes = frame.data.dtypes.tolist()
+    block = []
+    others: dict[str, Bools] = {}
+    for source in sources:
+        if not isinstance(source, str):
+            gaps = source.missing_in_training(frame)
+            for column in source.columns:  # It is the column that the user can mend.
+                blamed = gaps & frame[column].isna().to_numpy(dtype=bool)
+                others[column] = others.get(column, False) | blamed
+        elif is_plain_number(dtypes[frame.position[source]]):
+            block.append(source)
+        else:
+            others[source] = frame[source].isna().to_numpy(dtype=bool)
+    block = list(dict.fromkeys(block))
+    for name in block if others else ():
+        others.pop(name, None)
+    in_block = frame.data.iloc[:, [frame.position[name] for name in block]].isna().to_numpy(dtype=bool)
+    return [*block, *others], np.column_stack([in_block, *others.values()])
 
 
 def _complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) -> Bools:
-    names = list(dict.fromkeys(name for source in sources for name in columns_of(source)))
-    absent = frame.data.isna().to_numpy(dtype=bool)[:, [frame.position[name] for name in names]]
+    names, absent = _absent(frame, sources)
     complete = ~absent.any(axis=1) & ~np.isnan(w)
     lost = len(complete) - int(complete.sum())
     if not lost:
@@ -211,14 +220,15 @@ def _complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str)
 
 
 def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tuple[tuple[Term, ...], dict[int, str]]:
-    numeric = [isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.data.dtypes.tolist()]
+    numeric = [is_plain_number(dtype) for dtype in frame.data.dtypes.tolist()]
     terms: list[Term] = []
     directions: dict[int, str] = {}
     for piece, source in zip(pieces, sources):
         first = len(terms)
         if piece.indicators:
             levels = tuple(coding.plain(level) for level in coding.observed_levels(read(source, frame)))
-            check_table_size(len(frame), len(pieces) + len(levels))
+            check_level_count(piece.name, len(levels))
+            check_table_size(len(frame), max(len(pieces), len(terms)) + len(levels))
             shown = range(len(levels) == 2, len(levels))  # of two levels, one indicator says it all
             terms += [Term(f"C({piece.name})[{levels[k]}]", source, levels, k) for k in shown]
         elif piece.is_column and numeric[frame.position[piece.name]]:

@@ -3,24 +3,22 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sparseiso.core.errors import InputError, listing
 
 
 class Frame:
-    """A user's DataFrame, which is only ever read. Labels that are not text are known by their text."""
+    """A user's table as a DataFrame, which is only ever read. Labels that are not text are known by their text."""
 
     def __init__(self, data: object, argument: str = "data") -> None:
-        if not isinstance(data, pd.DataFrame):
-            raise InputError(
-                f"{argument} must be a pandas DataFrame, not {type(data).__name__}. Build one with pandas.DataFrame, "
-                "or read a file with pandas.read_csv."
-            )
-        self.data, self.argument = data, argument
-        self.names = [str(label) for label in data.columns.tolist()]
+        self.data = _as_pandas(data, argument)
+        self.argument = argument
+        self.names = [str(label) for label in self.data.columns.tolist()]
         self.position = {name: k for k, name in enumerate(self.names)}
         repeats = Counter(self.names) if len(self.position) < len(self.names) else {}
         self.duplicates = [name for name, count in repeats.items() if count > 1]
@@ -33,18 +31,23 @@ class Frame:
 
     def __getitem__(self, name: str) -> pd.Series:
         self.require(name)
-        if name in self.duplicates:
-            self.refuse_duplicates()
-        return self.data.iloc[:, self.position[name]]
+        self.refuse_duplicates([name])
+        return readable(self.data.iloc[:, self.position[name]])
+
+    def part(self, rows: np.ndarray, names: Collection[str]) -> "Frame":
+        """Some rows of some columns. The other columns are not touched, since pandas cannot index every dtype."""
+        columns = self.data.iloc[:, [self.position[name] for name in names]]
+        swapped = {label: _native(dtype) for label, dtype in columns.dtypes.items() if _native(dtype) is not dtype}
+        return Frame((columns.astype(swapped) if swapped else columns)[rows], self.argument)
 
     def require(self, name: str) -> None:
         if name not in self:
             raise InputError(f"{self.argument} has no column {name!r}. {self._advice(name)}")
 
-    def refuse_duplicates(self) -> None:
-        if self.duplicates:
+    def refuse_duplicates(self, used: Collection[str]) -> None:
+        if repeated := [name for name in self.duplicates if name in used]:
             raise InputError(
-                f"{self.argument} has duplicate column names: {listing(self.duplicates)}. Rename or drop the repeats."
+                f"{self.argument} has duplicate column names: {listing(repeated)}. Rename or drop the repeats."
             )
 
     def _advice(self, name: str) -> str:
@@ -57,11 +60,71 @@ class Frame:
                     )
         if name in self.data.index.names:
             return "It is the index; data.reset_index() makes it a column."
-        if (self.data.iloc[:10, :1000].astype(str) == name).any(axis=None):
+        first_rows = (column.tolist() for _, column in self.data.iloc[:10, :1000].items())
+        if any(str(value) == name for values in first_rows for value in values):
             return (
                 "The name is among the first rows' values, so the header is further down. Read the file with header=."
             )
         return suggest(name, self.names)
+
+
+def _as_pandas(data: Any, argument: str) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    library = type(data).__module__.partition(".")[0]
+    try:
+        if library == "polars" and type(data).__name__ == "DataFrame":
+            # As numpy arrays, whole numbers with a gap would become floats and lose digits.
+            return data.to_pandas(use_pyarrow_extension_array=True)
+        if isinstance(data, pd.Series):
+            return data.to_frame().T.infer_objects()
+        if isinstance(data, Mapping):
+            one_row = not any(map(pd.api.types.is_list_like, data.values()))
+            return pd.DataFrame([dict(data)] if one_row else dict(data))
+    except (ValueError, TypeError, ImportError) as error:
+        raise InputError(
+            f"{argument} could not be made into a pandas DataFrame: {error}. Mend that, or pass a DataFrame."
+        ) from error
+    raise InputError(
+        f"{argument} must be a pandas or polars DataFrame, or a dict of columns, not {library}.{type(data).__name__}. "
+        "Build one with pandas.DataFrame, or read a file with pandas.read_csv."
+    )
+
+
+def is_plain_number(dtype: object) -> bool:
+    """Whether columns of this dtype need no care, and so can be read many at a time."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub" and dtype.isnative
+
+
+def readable(values: pd.Series) -> pd.Series:
+    """The same values, in a dtype of which pandas knows the gaps and the order."""
+    if isinstance(values.dtype, np.dtype):
+        return values if values.dtype.isnative else values.astype(_native(values.dtype))
+    if isinstance(values.dtype, pd.ArrowDtype):
+        values = _from_arrow(values)
+    if values.dtype.kind == "f" and not isinstance(values.dtype, pd.SparseDtype):
+        # Arrow and nullable floats can hold a NaN that is not a null, which isna() does not see.
+        floats = values.to_numpy(dtype=np.float64, na_value=np.nan)
+        if np.isnan(floats).sum() > values.isna().sum():
+            return values.mask(np.isnan(floats))
+    return values
+
+
+def _native(dtype: Any) -> Any:
+    return dtype.newbyteorder("=") if isinstance(dtype, np.dtype) and not dtype.isnative else dtype
+
+
+def _from_arrow(values: pd.Series) -> pd.Series:
+    import pyarrow as pa  # installed, or there would be no such column
+
+    arrow_type = values.dtype.pyarrow_dtype
+    if not pa.types.is_dictionary(arrow_type):
+        return values
+    array = pa.array(values)
+    if arrow_type.ordered:
+        return array.to_pandas().set_axis(values.index).rename(values.name)
+    # The order of an unordered dictionary is an accident of which value came first.
+    return pd.Series(pd.arrays.ArrowExtensionArray(array.cast(arrow_type.value_type)), values.index, name=values.name)
 
 
 def suggest(name: str, names: Collection[str]) -> str:

@@ -10,12 +10,14 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from sparseiso.core.errors import InputError
-from sparseiso.formula.expression import QUOTED, column_in, normalise
 from sparseiso.formula.frame import Frame, quoted
+from sparseiso.formula.resolve import QUOTED, column_in, normalise
 
 _STRUCTURE = re.compile(rf"{QUOTED}|[()\[\]{{}}~+\-,`'\"]")
 _CALL = re.compile(r"(\w*)\s*\((.*)\)", re.DOTALL)
 _JOINED = re.compile(r"(?<![\w.])[\w.]+(?:[-+][\w.]*)+")
+_KEYWORD = re.compile(r"(\w+)\s*=(?!=)\s*(.*)", re.DOTALL)
+_CHAIN = re.compile(r"(?:[\w.]|\s*\(\)|\s*\[\])+")  # the outline of np.log(x), or of (a - b).dt.days
 _OPERATOR = re.compile(r"\*\*|%in%|[:*/^|]")
 
 
@@ -90,9 +92,26 @@ def single(text: str, frame: Frame) -> Piece:
         raise InputError(
             f"The term {text!r} uses {operator.group()!r} outside a call. For arithmetic write I({arithmetic})."
         )
-    if not re.fullmatch(r"(?:[\w.]+\s*(?:\(\)|\[\])*)+(?:\(\)|\[\])", outline):
+    if not _is_chain(text, frame):
         frame.require(text)
     return Piece(normalise(text), False)
+
+
+def _is_chain(text: str, frame: Frame) -> bool:
+    """Whether `text` is calls and attributes with no operator between them, and so needs no I()."""
+    outline = _outline(text)
+    if not _CHAIN.fullmatch(outline) or outline == "()":
+        return False
+    if "(" in outline or "[" in outline or text.startswith("`"):
+        return True
+    # seen.dt.year starts with a column, and a misspelt Sepal.Length does not.
+    return any(text[: dot.start()] in frame for dot in re.finditer(r"\.", text))
+
+
+def argument(text: str, frame: Frame) -> Piece:
+    """An argument of Surv() or C(), where operators are Python's and not the formula's."""
+    is_name = text in frame or column_in(text) is not None or re.fullmatch(r"[\w.]+(?: +[\w.]+)*", text)
+    return single(text if is_name or _is_chain(text, frame) else f"I({text})", frame)
 
 
 def response(text: str, frame: Frame) -> tuple[str, list[Piece]]:
@@ -103,11 +122,27 @@ def response(text: str, frame: Frame) -> tuple[str, list[Piece]]:
     if function != "Surv":
         piece = single(text, frame)
         return piece.name, [piece]
-    parts = [part for _, part in split(inside, ",")]
-    if len(parts) != 2 or not all(parts):
-        raise InputError(f"The response {text!r} is not understood. Write Surv(time, event), for right-censored times.")
-    pieces = [single(f"I({part})" if "==" in _outline(part) else part, frame) for part in parts]
+    pieces = [argument(part, frame) for part in _survival_arguments(text, inside, frame)]
     return f"Surv({pieces[0].name}, {pieces[1].name})", pieces
+
+
+def _survival_arguments(text: str, inside: str, frame: Frame) -> list[str]:
+    """The time and the event, matched as R does: keywords first, and the rest in order."""
+    named: dict[str, str] = {}
+    unnamed = []
+    parts = [part for _, part in split(inside.removesuffix(","), ",")]
+    for part in parts:
+        if part not in frame and (keyword := _KEYWORD.fullmatch(part)):
+            named[keyword[1]] = keyword[2]
+        else:
+            unnamed.append(part)
+    named |= zip([name for name in ("time", "event") if name not in named], unnamed)
+    if len(parts) != 2 or not named.get("time") or not named.get("event"):
+        raise InputError(
+            f"The response {text!r} is not understood. Write Surv(time, event) or Surv(time=..., event=...), for "
+            "right-censored times."
+        )
+    return [named["time"], named["event"]]
 
 
 def predictors(text: str, frame: Frame, reserved: Collection[str]) -> list[Piece]:
@@ -149,7 +184,7 @@ def _expand(text: str, frame: Frame, reserved: Collection[str]) -> list[Piece]:
             raise InputError(
                 f"The term {text!r} is not understood. C(x) takes one column, and gives an indicator a level."
             )
-        return [single(inside, frame)._replace(indicators=True)]
+        return [argument(inside, frame)._replace(indicators=True)]
     return [single(text, frame)]
 
 

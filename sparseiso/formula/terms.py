@@ -12,13 +12,15 @@ from sparseiso.core.sample import Floats
 from sparseiso.formula import coding
 from sparseiso.formula.coding import Label
 from sparseiso.formula.expression import Expression
-from sparseiso.formula.frame import Frame, quoted
+from sparseiso.formula.frame import Frame, is_plain_number, quoted
 
 Source = str | Expression  # a column's name, or code
 
 
 def read(source: Source, frame: Frame) -> pd.Series:
-    return frame[source] if isinstance(source, str) else source.evaluate(frame).set_axis(frame.data.index)
+    if isinstance(source, str):
+        return frame[source]
+    return source.evaluate(frame).set_axis(frame.data.index).rename(source.name)
 
 
 def columns_of(source: Source) -> tuple[str, ...]:
@@ -46,22 +48,28 @@ class Term(NamedTuple):
             values = coding.numbers(column, self.name)
             coding.refuse_infinite(values, self.name, column.index)
             return values
-        codes = coding.level_codes(column, self.levels, self.source if isinstance(self.source, str) else self.name)
+        return self.from_codes(self.codes(column))
+
+    def codes(self, column: pd.Series) -> Floats:
+        name = self.source if isinstance(self.source, str) else self.name
+        return coding.level_codes(column, self.levels or (), name)
+
+    def from_codes(self, codes: Floats) -> Floats:
         return codes if self.indicator is None else np.where(np.isnan(codes), np.nan, codes == self.indicator)
 
 
 def term_matrix(terms: Sequence[Term], frame: Frame) -> Floats:
     """The terms' values, (n, d), with NaN for missing. Plain numeric columns are taken as one block."""
     dtypes = frame.data.dtypes.tolist()
-    plain = {dtype: isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in set(dtypes)}
     block = {
         k: frame.position[term.name]
         for k, term in enumerate(terms)
-        if term.source == term.name and term.levels is None and term.name in frame and not frame.duplicates
-        if plain[dtypes[frame.position[term.name]]]
+        if term.source == term.name and term.levels is None and term.name in frame and term.name not in frame.duplicates
+        if is_plain_number(dtypes[frame.position[term.name]])
     }
     X = np.empty((len(frame), len(terms)))
-    slots, positions = list(block), list(block.values())
+    slots = list(block)
+    positions = list(block.values())
     width = max(8, 500_000 // max(len(frame), 1))
     for start in range(0, len(block), width):
         part = slots[start : start + width]
@@ -71,8 +79,14 @@ def term_matrix(terms: Sequence[Term], frame: Frame) -> Floats:
             (np.abs(values) >= 2.0**53).any(axis=0)
         ).tolist():  # infinite, or too large: look closely
             del block[part[k]]
+    coded: Term | None = None  # The indicators of one C(x) stand together, and share its codes.
     for k, term in enumerate(terms):
-        if k not in block:
+        if term.indicator is not None:
+            if coded is None or term.source is not coded.source or term.levels is not coded.levels:
+                coded = term
+                codes = term.codes(read(term.source, frame))
+            X[:, k] = term.from_codes(codes)
+        elif k not in block:
             X[:, k] = term.values(frame)
     return X
 

@@ -12,6 +12,8 @@ from sparseiso.core.parallel import Workers
 from sparseiso.core.sample import Sample
 from sparseiso.formula.aligned import aligned
 from sparseiso.formula.design import Design
+from sparseiso.formula.frame import quoted, suggest
+from sparseiso.formula.terms import columns_of
 
 
 @dataclass(frozen=True)
@@ -25,17 +27,24 @@ class Training:
     caveats: tuple[str, ...] = ()  # for any validation of it
 
 
+def _why_not_spare(design: Design, name: str) -> str:
+    if any(name in columns_of(term.source) for term in design.terms):
+        return (
+            f"is not a column that the formula left unused. Leave it out of the predictors with '- {quoted(name)}', "
+            "or pass its values."
+        )
+    return f"does not name one column of numbers or labels in the data. {suggest(name, design.spare)}"
+
+
 def with_groups(design: Design, groups: object) -> Sample:
     """The design's sample, with the rows that must stay together marked."""
     if groups is None:
         return design.sample
     if isinstance(groups, str):
-        if groups not in design.spare.columns:
-            raise InputError(
-                f"groups={groups!r} is not a column that the formula left unused. Leave it out of the predictors with "
-                f"'- {groups}', or pass its values."
-            )
-        groups = design.spare[groups]
+        if groups not in design.spare:
+            raise InputError(f"groups={groups!r} {_why_not_spare(design, groups)}")
+        spare = design.spare[groups]
+        groups = np.where(spare < 0, np.nan, spare)
     codes = pd.factorize(aligned("groups", groups, design.index).iloc[design.sample_rows])[0]
     if (codes < 0).any():
         row = design.index[design.sample_rows[np.argmin(codes)]]

@@ -1,0 +1,115 @@
+"""Tables of every kind are read alike, and only the columns that a formula uses matter."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+import sparseiso as si
+
+pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.MissingDataWarning")
+COLUMNS = {"x": [1.0, 2.0, np.nan, 4.0], "y": [1, 2, 9, 4]}
+
+
+def arrow(array):
+    return pd.arrays.ArrowExtensionArray(array)
+
+
+@pytest.mark.parametrize("term", ["x", "np.log(x)", "I(2 * x)"])
+@pytest.mark.parametrize(
+    "x",
+    [
+        arrow(pa.array(COLUMNS["x"])),
+        arrow(pa.array(COLUMNS["x"], pa.float32())),
+        arrow(pa.array(COLUMNS["x"]).dictionary_encode()),
+        pd.arrays.FloatingArray(np.array(COLUMNS["x"]), np.zeros(4, bool)),
+        np.array(COLUMNS["x"], ">f8"),
+    ],
+)
+def test_a_real_nan_is_missing(x, term):
+    data = pd.DataFrame(COLUMNS | {"x": x})
+    fit = si.sparse_isoreg(f"y ~ {term}", data, 1)
+    assert fit.fittedvalues.to_dict() == {0: 1, 1: 2, 3: 4}
+    assert_array_equal(fit.predict(data), [1, 2, np.nan, 4])
+
+
+def test_dictionaries_keep_an_order_only_if_they_have_one():
+    ordered = pa.DictionaryArray.from_arrays([0, 1, 2], ["low", "mid", "high"], ordered=True)
+    enum = pl.Series(["low", "mid", "high"], dtype=pl.Enum(["low", "mid", "high"]))
+    for data in (pd.DataFrame({"x": arrow(ordered), "y": [1, 2, 4]}), pl.DataFrame({"x": enum, "y": [1, 2, 4]})):
+        assert si.sparse_isoreg("y ~ x", data, 1, direction="increasing").fittedvalues.tolist() == [1, 2, 4]
+    unordered = pl.DataFrame({"x": [1, 2], "y": pl.Series(["yes", "no"], dtype=pl.Categorical)})
+    assert si.sparse_isoreg("y ~ x", unordered, 1).fittedvalues.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("kind", [dict, pl.DataFrame])
+def test_polars_frames_and_dicts(kind):
+    fit = si.sparse_isoreg("y ~ x", kind(COLUMNS), 1)
+    assert_array_equal(fit.predict(kind(COLUMNS)), [1, 2, np.nan, 4])
+
+
+@pytest.mark.parametrize("kind", [dict, pd.Series])
+def test_one_new_row(kind):
+    fit = si.sparse_isoreg("y ~ x.fillna(1)", {"x": [1, 2, 3], "y": [1, 2, 4]}, 1)
+    assert fit.predict(kind({"x": 2, "id": "p1"})).tolist() == [2]
+    assert fit.predict(kind({"x": None, "id": "p1"})).tolist() == [1]
+
+
+def test_columns_of_different_lengths():
+    with pytest.raises(si.InputError, match="same length"):
+        si.sparse_isoreg("y ~ x", {"x": [1, 2], "y": [1, 2, 3]}, 1)
+
+
+@pytest.mark.parametrize(
+    "unused",
+    [
+        [[1], [2, 3], [], None],
+        [{"a": 1}] * 4,
+        [b"\xff", b"a", b"b", b"c"],
+        np.arange(4, dtype=">f8"),
+        np.ones(4, np.float16),
+        np.ones(4, np.longdouble),
+        np.ones(4, complex),
+        arrow(pa.array([[1], [2], [], None])),
+        arrow(pa.array([{"a": 1}] * 4)),
+    ],
+)
+def test_an_unused_column_is_ignored(unused):
+    data = pd.DataFrame(COLUMNS | {"unused": unused})
+    for formula in ("y ~ x", "y ~ . - unused", "y ~ np.log(x)"):
+        assert_array_equal(si.sparse_isoreg(formula, data, 1).predict(data), [1, 2, np.nan, 4])
+    with pytest.raises(si.InputError, match="no column 'z'"):
+        si.sparse_isoreg("y ~ z", data, 1)
+
+
+def test_unused_columns_may_share_a_name():
+    data = pd.DataFrame([[1, 1, 0, 0], [2, 3, 0, 0]], columns=["x", "y", "note", "note"])
+    assert si.sparse_isoreg("y ~ x", data, 1).predict(data).tolist() == [1, 3]
+    with pytest.raises(si.InputError, match="duplicate column names: 'note'"):
+        si.sparse_isoreg("y ~ .", data, 1)
+
+
+def test_a_used_column_of_lists_is_refused():
+    with pytest.raises(si.InputError, match=r"'x' holds values such as.*neither numbers nor labels"):
+        si.sparse_isoreg("y ~ x", {"x": [[1], [2]], "y": [1, 2]}, 1)
+
+
+@pytest.mark.parametrize("patient", [np.repeat([f"secret{k}" for k in range(6)], 2), np.repeat(np.arange(6) / 7, 2)])
+def test_groups_can_name_any_unused_column(patient):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(0, 9, (12, 80))).add_prefix("n")
+    data = data.assign(x=rng.random(12), y=rng.random(12), patient=patient)
+    fit = si.sparse_isoreg("y ~ x", data, 1, solver="search")
+    assert fit.cross_validate(3, groups="patient").error == fit.cross_validate(3, groups=data.patient).error
+    assert b"secret" not in pickle.dumps(fit)
+    with pytest.raises(si.InputError, match="Did you mean 'patient'"):
+        fit.cross_validate(3, groups="pateint")
+
+
+def test_too_many_levels_are_refused():
+    with pytest.raises(si.InputError, match=r"C\(id\) has 20,000 levels, and the limit is 5,000"):
+        si.sparse_isoreg("y ~ C(id)", {"id": range(20_000), "y": range(20_000)}, 1)
