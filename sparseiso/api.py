@@ -49,7 +49,7 @@ def sparse_isoreg(
     ----------
     formula : str
         Such as ``"y ~ a + b"`` or ``"y ~ . - id"``. A formula is code: do not take one from a stranger.
-    data : DataFrame
+    data : pandas or polars DataFrame, or dict of columns
         Never changed.
     s : int
         Exactly this many predictors are selected.

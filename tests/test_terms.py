@@ -250,3 +250,8 @@ def test_surv_takes_any_expressions(arguments):
 def test_surv_needs_a_time_and_an_event(arguments):
     with pytest.raises(si.InputError, match=r"Write Surv\(time, event\)"):
         design(f"Surv({arguments}) ~ x", TRIAL)
+
+
+def test_indicators_of_an_expression_keep_the_names_that_scripts_hold():
+    data = pd.DataFrame({"a": range(9), "y": range(9)})
+    assert si.sparse_isoreg("y ~ C(I(a // 3))", data, 1, include="C(I(a // 3))[0.0]").selected == ["C(I(a // 3))[0.0]"]

@@ -34,7 +34,7 @@ class Simulation:
         """The true function, without noise: 1 at or above any anchor, and else 0."""
         frame = Frame(newdata, "newdata")
         points = np.column_stack([frame[name] for name in self.support])
-        return pd.Series(_above_an_anchor(points, self.anchors.to_numpy()), index=newdata.index)
+        return pd.Series(_above_an_anchor(points, self.anchors.to_numpy()), index=frame.data.index)
 
 
 def _above_an_anchor(points: Floats, anchors: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """A formula and a data frame, as a sample with names."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -230,7 +231,8 @@ def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tu
             check_level_count(piece.name, len(levels))
             check_table_size(len(frame), max(len(pieces), len(terms)) + len(levels))
             shown = range(len(levels) == 2, len(levels))  # of two levels, one indicator says it all
-            terms += [Term(f"C({piece.name})[{levels[k]}]", source, levels, k) for k in shown]
+            labels = _indicator_labels(source, levels, frame)
+            terms += [Term(f"C({piece.name})[{labels[k]}]", source, levels, k) for k in shown]
         elif piece.is_column and numeric[frame.position[piece.name]]:
             terms.append(Term(piece.name, source))
         else:
@@ -238,6 +240,17 @@ def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tu
         if piece.direction:
             directions |= dict.fromkeys(range(first, len(terms)), piece.direction)
     return tuple(terms), directions
+
+
+def _indicator_labels(source: Source, levels: tuple[Any, ...], frame: Frame) -> tuple[Any, ...]:
+    """Scripts hold names such as ``C(I(a // 3))[0.0]``, so levels are spelt as they come out on floats."""
+    if isinstance(source, str):
+        return levels
+    with suppress(InputError):
+        on_floats = tuple(map(coding.plain, coding.observed_levels(read(replace(source, own_dtypes=False), frame))))
+        if on_floats == levels:
+            return on_floats
+    return levels
 
 
 def _learn_response(

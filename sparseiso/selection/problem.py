@@ -205,11 +205,11 @@ def pose(candidates: Candidates, y: Floats, w: Floats, loss: Loss, s: int) -> Pr
 
 
 def standardised(y: Floats) -> tuple[Floats, float]:
-    """y less its median, in units that keep it within [-1, 1]; and that unit.
+    """y less the point of its range nearest 0, in units that keep it within [-1, 1]; and that unit.
 
-    The unit is a power of two, so the bulk of the values keep all their digits however far out one of them lies.
+    That removes an offset, and with a power of two as the unit every value keeps its digits, whatever the outliers.
     """
-    centred = y - np.partition(y, len(y) // 2)[len(y) // 2]
+    centred = y - np.clip(0.0, y.min(), y.max())
     exponent = int(np.frexp(np.abs(centred).max())[1])
     return np.ldexp(centred, -exponent), 2 * math.ldexp(0.5, exponent)
 
