@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from sparseiso.core.bits import lowest_bit
+from sparseiso.native.bits import lowest_bit
 from sparseiso.selection.search import rows
 
 

@@ -15,12 +15,12 @@ from harness import in_new_process, read, run, timed
 from scipy import sparse
 
 import sparseiso as si
-from sparseiso import estimator
+from sparseiso.call.options import resolve
 from sparseiso.core.parallel import Deadline, Workers
 from sparseiso.core.ranks import rank_columns
 from sparseiso.formula.design import build_design
-from sparseiso.formula.options import resolve
 from sparseiso.isotonic.solve import isotonic_regression
+from sparseiso.model import estimator
 from sparseiso.selection.problem import pose
 from sparseiso.selection.search.driver import search
 

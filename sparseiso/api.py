@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from sparseiso import estimator
+from sparseiso.call.options import SETTINGS, callers_namespace, possible_sizes, resolve
 from sparseiso.core.arguments import checks_keywords, one_of, seed, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.formula.design import Design, build_design
-from sparseiso.formula.options import SETTINGS, callers_namespace, possible_sizes, resolve
 from sparseiso.inference.tuning import CHOICES
+from sparseiso.model import estimator
 from sparseiso.results.isotonic import SparseIsoResults, label_fit
 from sparseiso.results.tuning import Tuning
 

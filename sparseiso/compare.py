@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparseiso import estimator
+from sparseiso.call.options import SETTINGS, callers_namespace, resolve
 from sparseiso.core.arguments import UnknownKeyword, check_keywords, checks_keywords, one_of
+from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError, listing
-from sparseiso.core.folds import make_folds
-from sparseiso.core.sample import Ints, Sample
-from sparseiso.estimator import Options
 from sparseiso.formula.design import Design, build_design
-from sparseiso.formula.options import SETTINGS, callers_namespace, resolve
-from sparseiso.inference import rivals
-from sparseiso.inference.baselines import OnColumns, fit_constant, fit_screened, screen_sample
 from sparseiso.inference.resample import Refit, cross_predict
 from sparseiso.linear import tuned
 from sparseiso.linear.components import partial_least_squares
 from sparseiso.linear.subsets import best_subset
+from sparseiso.model import estimator
+from sparseiso.model.estimator import Options
 from sparseiso.results.training import with_groups
 from sparseiso.results.validation import Scores, describe_folds
+from sparseiso.rivals import usual as rivals
+from sparseiso.rivals.baselines import OnColumns, fit_constant, fit_screened, screen_sample
+from sparseiso.sample.folds import make_folds
+from sparseiso.sample.sample import Sample
 
 OURS: dict[str, dict[str, Any]] = {
     "ipir": {},

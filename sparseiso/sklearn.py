@@ -11,16 +11,17 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sparseiso import estimator
+from sparseiso.call.options import resolve
 from sparseiso.core.arguments import one_of
+from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError
-from sparseiso.core.sample import Floats, Sample, is_positive
-from sparseiso.estimator import Estimate, Options
 from sparseiso.formula.design import Design, build_design
-from sparseiso.formula.options import resolve
 from sparseiso.isotonic.monotone import RULES, Rule
+from sparseiso.model import estimator
+from sparseiso.model.estimator import Estimate, Options
 from sparseiso.results.base import Scored
 from sparseiso.results.isotonic import SparseIsoResults, label_fit
+from sparseiso.sample.sample import Sample
 
 __all__ = ["SparseIsotonicClassifier", "SparseIsotonicRegressor"]
 

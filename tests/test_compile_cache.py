@@ -8,12 +8,12 @@ import sys
 from pathlib import Path
 
 import sparseiso
-from sparseiso.core.cache import sources_of
+from sparseiso.native.cache import sources_of
 
 PACKAGE = Path(sparseiso.__file__).parent
-STEP = "from sparseiso.core.jit import step\n\n@step\ndef factor():\n    return {}\n"
+STEP = "from sparseiso.native.jit import step\n\n@step\ndef factor():\n    return {}\n"
 KERNEL = (
-    "from sparseiso.core import inner\nfrom sparseiso.core.jit import kernel\n\n"
+    "from sparseiso.core import inner\nfrom sparseiso.native.jit import kernel\n\n"
     "@kernel\ndef scaled(x):\n    return x * inner.factor()\n"
 )
 

@@ -13,7 +13,7 @@ from scipy import stats  # noqa: F401 (used in a formula)
 import sparseiso as si
 from sparseiso.formula.design import build_design
 from sparseiso.formula.frame import Frame
-from sparseiso.results import storage
+from sparseiso.storage import envelope as storage
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.MissingDataWarning")
 NAN = np.nan

@@ -1,1 +1,1 @@
-"""What every other room uses: errors, the sample record, ranks, compilation and parallel work."""
+"""What every other room uses: errors, checks on arguments, ranks and parallel work."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sparseiso.core.jit import kernel
-from sparseiso.core.sample import Floats, Ints
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.native.jit import kernel
 
 
 def distinct_pairs(values: Floats | Ints, w: Floats) -> float:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sparseiso.core.jit import kernel
-from sparseiso.core.sample import Floats, Ints, near_one
+from sparseiso.core.arrays import Floats, Ints, near_one
+from sparseiso.native.jit import kernel
 
 _CHUNK_CELLS = 250_000
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import number_between, one_of, whole_number
+from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.core.limits import check_table_size
-from sparseiso.core.sample import Floats
 from sparseiso.formula.frame import Frame
 
 

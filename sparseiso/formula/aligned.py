@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
-from sparseiso.core.sample import Floats
 from sparseiso.formula import coding
 from sparseiso.formula.frame import Frame, readable
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
-from sparseiso.core.sample import Floats
 from sparseiso.formula.frame import quoted
 
 Label = str | float | int | bool

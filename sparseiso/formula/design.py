@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import one_of, whole_number
+from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, MissingDataWarning, warn
 from sparseiso.core.garbage import collector_paused
 from sparseiso.core.limits import MAX_SURVIVAL_ROWS, check_level_count, check_table_size
-from sparseiso.core.sample import Bools, Floats, Ints, Sample
 from sparseiso.formula import coding, parse
 from sparseiso.formula.aligned import read_weights
 from sparseiso.formula.frame import Frame, is_plain_number, quoted, suggest
@@ -21,6 +21,7 @@ from sparseiso.formula.parse import Piece
 from sparseiso.formula.resolve import compile_expression
 from sparseiso.formula.spare import spare_codes
 from sparseiso.formula.terms import Response, Source, Term, columns_of, learn_response, read, term_matrix
+from sparseiso.sample.sample import Sample
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
+from sparseiso.core.arrays import Bools
 from sparseiso.core.errors import InputError, listing
-from sparseiso.core.sample import Bools
 from sparseiso.formula import coding
 from sparseiso.formula.frame import Frame, readable
 from sparseiso.formula.gaps import gaps_of, mentions_gaps

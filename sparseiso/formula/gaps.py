@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.sample import Bools
+from sparseiso.core.arrays import Bools
 from sparseiso.formula.program import Inputs, Program, row_count, take
 
 _ASKING_FUNCTIONS = {"isna", "isnull", "notna", "notnull", "isnan", "isfinite", "fillna", "combine_first"}

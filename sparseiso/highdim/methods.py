@@ -7,9 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from sparseiso.call.options import callers_namespace
 from sparseiso.core.arguments import checks_keywords, flag, number_between, whole_number
 from sparseiso.core.errors import InputError
-from sparseiso.formula.options import callers_namespace
 from sparseiso.highdim.call import Common, begin, number_or_cv
 from sparseiso.linear import tuned
 from sparseiso.linear.components import partial_least_squares

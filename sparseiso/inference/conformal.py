@@ -7,11 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from sparseiso.core.folds import Fold, inner_folds
+from sparseiso.core.arrays import Floats
 from sparseiso.core.parallel import Workers
-from sparseiso.core.sample import Floats, Sample
-from sparseiso.estimator import Estimate, Predictor
 from sparseiso.inference.resample import run_all
+from sparseiso.model.estimator import Estimate, Predictor
+from sparseiso.sample.folds import Fold, inner_folds
+from sparseiso.sample.sample import Sample
 
 FOLDS = 10
 _CHUNK_CELLS = 2_000_000

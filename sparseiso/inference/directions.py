@@ -6,8 +6,9 @@ comparable, and then anything fits. So the predictor's partial slope must also b
 
 import numpy as np
 
+from sparseiso.core.arrays import Bools, Floats, as_counts, near_one
 from sparseiso.core.ranks import midrank_shares, rank_columns
-from sparseiso.core.sample import Bools, Floats, Sample, as_counts, near_one
+from sparseiso.sample.sample import Sample
 from sparseiso.selection.problem import Support, isotonic_loss, standardised
 
 _CLEARLY = 3.0  # standard errors

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparseiso.core.arrays import Floats, is_positive, near_one
 from sparseiso.core.concordance import concordant_pairs, distinct_pairs
 from sparseiso.core.ranks import rank_columns, rank_correlations
-from sparseiso.core.sample import Floats, Sample, is_positive, near_one
-from sparseiso.estimator import Member
 from sparseiso.isotonic.frontier import minimal_rows
 from sparseiso.isotonic.monotone import Monotone
+from sparseiso.model.estimator import Member
+from sparseiso.sample.sample import Sample
 
 # Dependence and ties are looked for among the selected predictors and this many others, on this many rows.
 _OTHER_COLUMNS, _ROWS = 200, 2000

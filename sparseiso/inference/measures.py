@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from sparseiso.core.arrays import Bools, Floats, is_positive, near_one
 from sparseiso.core.concordance import concordant_pairs, distinct_pairs
 from sparseiso.core.errors import InputError
 from sparseiso.core.ranks import rank_columns
-from sparseiso.core.sample import Bools, Floats, Sample, is_positive, near_one
 from sparseiso.inference.resample import HeldOut
 from sparseiso.linear.cox import discordant_pairs
+from sparseiso.sample.sample import Sample
 
 # Normal residuals have skewness 0 and kurtosis 3. docs/validation.md has the coverage that these limits give.
 _MOST_SKEWNESS = 0.8

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.errors import TimeLimitWarning, warn
-from sparseiso.core.folds import Fold, inner_folds
 from sparseiso.core.parallel import Workers
-from sparseiso.core.sample import Floats, Ints, Sample
+from sparseiso.sample.folds import Fold, inner_folds
+from sparseiso.sample.sample import Sample
 
 T = TypeVar("T")
 

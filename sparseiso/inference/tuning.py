@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from sparseiso import estimator
-from sparseiso.core.folds import Fold, inner_folds
 from sparseiso.core.parallel import SERIAL, Workers
-from sparseiso.core.sample import Sample
-from sparseiso.estimator import Estimate, Options
 from sparseiso.inference.measures import error, squared_error
 from sparseiso.inference.resample import cross_predict
+from sparseiso.model import estimator
+from sparseiso.model.estimator import Estimate, Options
+from sparseiso.sample.folds import Fold, inner_folds
+from sparseiso.sample.sample import Sample
 
 Choose = Literal["min", "1se"]
 CHOICES: tuple[Choose, ...] = ("min", "1se")

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.bits import LANES
-from sparseiso.core.jit import int64, step
-from sparseiso.core.sample import Ints
+from sparseiso.core.arrays import Ints
 from sparseiso.isotonic import tree as sink_tree
 from sparseiso.isotonic.tree import following, gather_up, next_above, untag
+from sparseiso.native.bits import LANES
+from sparseiso.native.jit import int64, step
 
 _LEVEL_TAGS = 30  # a sink's tag is its level; deeper levels share these
 

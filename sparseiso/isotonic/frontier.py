@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.bits import LANES, at_most, lowest_bit
-from sparseiso.core.jit import kernel, step
-from sparseiso.core.sample import Floats, Ints
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.native.bits import LANES, at_most, lowest_bit
+from sparseiso.native.jit import kernel, step
 
 _RUN = 32  # corners to a bounding box
 

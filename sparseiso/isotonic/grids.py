@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparseiso.core.arrays import Floats
 from sparseiso.core.ranks import midrank_shares, rank_columns
-from sparseiso.core.sample import Floats
 from sparseiso.isotonic.monotone import Monotone, Rule, fit_monotone
 
 _SHIFTS = (0.0, 0.25, 0.5, 0.75)  # of a bin's width

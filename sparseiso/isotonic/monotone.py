@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.ranks import midrank_shares, rank_columns
-from sparseiso.core.sample import Floats, Ints
 from sparseiso.isotonic.frontier import Frontier, blend, frontier, highest_level, minimal_rows
 from sparseiso.isotonic.solve import isotonic_regression
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.jit import hot_step, int64, kernel, step
-from sparseiso.core.sample import Floats, Ints, near_one
+from sparseiso.core.arrays import Floats, Ints, near_one
 from sparseiso.isotonic.cut import LEVEL, MASS, QUEUE, Network, allocate, upper_set
+from sparseiso.native.jit import hot_step, int64, kernel, step
 
 _POINTS_PER_CALL = 20_000  # the kernel comes back this often, for Ctrl-C and the time limit
 _TOTAL_MASS = 2.0**61

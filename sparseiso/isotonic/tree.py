@@ -8,9 +8,9 @@ of a node's children.
 
 import numpy as np
 
-from sparseiso.core.bits import LANES, at_least, lowest_bit, sharing_a_bit
-from sparseiso.core.jit import hot_step, step
-from sparseiso.core.sample import Ints
+from sparseiso.core.arrays import Ints
+from sparseiso.native.bits import LANES, at_least, lowest_bit, sharing_a_bit
+from sparseiso.native.jit import hot_step, step
 
 _SHIFT, _LAST = LANES.bit_length() - 1, LANES - 1
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparseiso.core.sample import Floats, Ints, Sample
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.linear.cox import cox_scores, final_cox, quick_cox
 from sparseiso.linear.glm import Linear, Scaling, fit_designs
+from sparseiso.sample.sample import Sample
 
 Directions = Callable[[Floats, Sample, int], Floats]  # centred columns -> (columns, at most m) loadings
 

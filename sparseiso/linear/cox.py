@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparseiso.core.sample import Bools, Floats
+from sparseiso.core.arrays import Bools, Floats
 
 _STABILISER = 1e-4  # a penalty on scaled coefficients, so that a perfectly ordering score has a finite one
 _DIVERGING = 8.0  # a log hazard ratio, per standard deviation

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparseiso.core.sample import Floats
+from sparseiso.core.arrays import Floats
 
 _NEWTON_STEPS = 100
 

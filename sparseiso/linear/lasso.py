@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparseiso.core.sample import Floats
+from sparseiso.core.arrays import Floats
 from sparseiso.linear.glm import Linear, Scaling
 
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from sparseiso.core.folds import Fold
+from sparseiso.core.arrays import Floats
 from sparseiso.core.ranks import rank_columns
-from sparseiso.core.sample import Floats, Sample
 from sparseiso.linear.components import Screened, principal
 from sparseiso.linear.tuned import COMPONENTS, Context, best_components, feature_counts
+from sparseiso.sample.folds import Fold
+from sparseiso.sample.sample import Sample
 
 # Lighter than `supervised_pc`'s own tuning, since it is repeated in every resample.
 _FOLDS = 5

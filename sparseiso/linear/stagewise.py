@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from sparseiso.core.sample import Floats, Ints, Sample
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.linear.glm import Linear, Scaling, logistic
+from sparseiso.sample.sample import Sample
 
 
 @dataclass(frozen=True)

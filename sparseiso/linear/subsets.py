@@ -5,8 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from sparseiso.core.sample import Floats, Ints, Sample
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.linear.glm import Linear, Scaling, fit_designs
+from sparseiso.sample.sample import Sample
 
 _ALL_SUBSETS_CELLS = 1_000_000  # subsets times rows; past this, columns are added one at a time
 _CHUNK_CELLS = 100_000

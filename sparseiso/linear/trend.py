@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparseiso.core.sample import Floats, Sample
+from sparseiso.core.arrays import Floats
 from sparseiso.linear.glm import Linear, Scaling, fit_designs
+from sparseiso.sample.sample import Sample
 
 
 @dataclass(frozen=True)

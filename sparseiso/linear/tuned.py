@@ -6,16 +6,17 @@ from functools import partial
 
 import numpy as np
 
+from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
-from sparseiso.core.folds import Fold, inner_folds
 from sparseiso.core.parallel import SERIAL, Workers
-from sparseiso.core.sample import Floats, Sample
 from sparseiso.linear import lasso
 from sparseiso.linear.components import Directions, Screened, principal
 from sparseiso.linear.cox import discordant_pairs
 from sparseiso.linear.glm import Linear
 from sparseiso.linear.ridge import Ridge
 from sparseiso.linear.stagewise import Stagewise, stagewise
+from sparseiso.sample.folds import Fold, inner_folds
+from sparseiso.sample.sample import Sample
 
 FOLDS = 10
 COMPONENTS = range(1, 6)

@@ -1,1 +1,1 @@
-"""Labelled results: what users read, print, plot and store."""
+"""The result classes. Each is built from finished numbers, and fits nothing in its constructor."""

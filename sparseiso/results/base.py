@@ -11,8 +11,8 @@ from sparseiso.core.arguments import checks_keywords
 from sparseiso.core.errors import InputError
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Response
+from sparseiso.records.record import Rows
 from sparseiso.results import validation
-from sparseiso.results.record import Rows
 from sparseiso.results.survival import RiskGroups
 from sparseiso.results.training import Training
 from sparseiso.results.validation import Validation

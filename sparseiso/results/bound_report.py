@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import number_between, one_of
+from sparseiso.display import plots
+from sparseiso.display.tables import Report, Summary, Table
 from sparseiso.inference import bounds
 from sparseiso.inference.evidence import Evidence
 from sparseiso.isotonic.monotone import RULES
-from sparseiso.results import plots
-from sparseiso.results.record import Record
-from sparseiso.results.tables import Report, Summary, Table
+from sparseiso.records.record import Record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,28 +7,30 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sparseiso import estimator
 from sparseiso.core.arguments import flag, one_of
+from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import ComparabilityWarning, DegeneracyWarning, DirectionWarning, TimeLimitWarning, warn
-from sparseiso.core.sample import Floats, Sample
-from sparseiso.estimator import Estimate, Options
+from sparseiso.display import fit_summary, plots
+from sparseiso.display.fit_plots import Picture
+from sparseiso.display.tables import Summary
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
 from sparseiso.inference.conformal import Calibration, calibrate
 from sparseiso.inference.evidence import Evidence, gather
 from sparseiso.isotonic.monotone import RULES
-from sparseiso.results import fit_summary, plots, storage
+from sparseiso.model import estimator
+from sparseiso.model.estimator import Estimate, Options
+from sparseiso.records.model import Model, check_classes, classify, predict_rows
+from sparseiso.records.record import Record, Role, record_fit, roles
 from sparseiso.results.base import FittedModel
 from sparseiso.results.bound_report import BoundReport, digest
-from sparseiso.results.fit_plots import Picture
-from sparseiso.results.model import Model, check_classes, classify, predict_rows
 from sparseiso.results.permutation import PermutationTest
 from sparseiso.results.prediction import Prediction, fold_predictions
-from sparseiso.results.record import Record, Role, record_fit, roles
 from sparseiso.results.rules import Rules, rules
 from sparseiso.results.stability import Stability
-from sparseiso.results.tables import Summary
 from sparseiso.results.training import Training
+from sparseiso.sample.sample import Sample
+from sparseiso.storage import envelope as storage
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

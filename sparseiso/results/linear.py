@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.errors import InputError
+from sparseiso.display import fit_summary, plots
+from sparseiso.display.tables import Summary, Table
 from sparseiso.linear import lasso
 from sparseiso.linear.glm import Linear
 from sparseiso.linear.tuned import FOLDS, LinearFit
-from sparseiso.results import fit_summary, plots
+from sparseiso.records.model import check_classes, classify, predict_rows
+from sparseiso.records.record import describe_rows
 from sparseiso.results.base import FittedModel
-from sparseiso.results.model import check_classes, classify, predict_rows
-from sparseiso.results.record import describe_rows
-from sparseiso.results.tables import Summary, Table
 from sparseiso.results.training import Training
 
 if TYPE_CHECKING:

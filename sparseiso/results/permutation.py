@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sparseiso.core.arguments import whole_number
+from sparseiso.display import plots
+from sparseiso.display.tables import Report, Summary, Table
 from sparseiso.inference.measures import squared_error
 from sparseiso.inference.resample import PERMUTATION_FOLDS, permuted_statistics
-from sparseiso.results import plots
-from sparseiso.results.tables import Report, Summary, Table
 from sparseiso.results.training import Training
 
 if TYPE_CHECKING:

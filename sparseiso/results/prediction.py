@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import number_between
+from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
-from sparseiso.core.sample import Floats
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import columns_of, term_matrix

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import number_between
+from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError
-from sparseiso.core.sample import Floats, is_positive
+from sparseiso.display.tables import Summary, Table
 from sparseiso.formula.terms import Term
 from sparseiso.isotonic.frontier import minimal_rows
 from sparseiso.isotonic.monotone import Monotone
-from sparseiso.results.model import Model
-from sparseiso.results.tables import Summary, Table
+from sparseiso.records.model import Model
 
 
 class Rules(pd.DataFrame):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import whole_number
+from sparseiso.display import plots
+from sparseiso.display.tables import Report, Summary, Table
 from sparseiso.inference.resample import subsample_fits
-from sparseiso.results import plots
-from sparseiso.results.tables import Report, Summary, Table
 from sparseiso.results.training import Training
 
 if TYPE_CHECKING:

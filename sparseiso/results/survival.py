@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import whole_number
-from sparseiso.core.sample import Bools, Floats
-from sparseiso.results import plots
-from sparseiso.results.tables import Report, Summary, Table
+from sparseiso.core.arrays import Bools, Floats
+from sparseiso.display import plots
+from sparseiso.display.tables import Report, Summary, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

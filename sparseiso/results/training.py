@@ -9,11 +9,11 @@ import pandas as pd
 
 from sparseiso.core.errors import InputError
 from sparseiso.core.parallel import Workers
-from sparseiso.core.sample import Sample
 from sparseiso.formula.aligned import aligned
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import quoted, suggest
 from sparseiso.formula.terms import columns_of
+from sparseiso.sample.sample import Sample
 
 
 @dataclass(frozen=True)

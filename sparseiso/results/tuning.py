@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sparseiso import estimator
 from sparseiso.core.arguments import checks_keywords
-from sparseiso.core.folds import is_count, make_folds
-from sparseiso.estimator import Options
+from sparseiso.display import plots
+from sparseiso.display.tables import Report, Summary, Table
 from sparseiso.formula.design import Design
 from sparseiso.inference import tuning
-from sparseiso.results import plots, validation
+from sparseiso.model import estimator
+from sparseiso.model.estimator import Options
+from sparseiso.results import validation
 from sparseiso.results.isotonic import label_fit
-from sparseiso.results.tables import Report, Summary, Table
 from sparseiso.results.training import with_groups
 from sparseiso.results.validation import Validation
+from sparseiso.sample.folds import is_count, make_folds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

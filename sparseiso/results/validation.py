@@ -8,17 +8,17 @@ import pandas as pd
 
 from sparseiso.core.arguments import number_between, one_of
 from sparseiso.core.errors import InputError
-from sparseiso.core.folds import Fold, is_count, make_folds
-from sparseiso.core.sample import Sample
+from sparseiso.display import plots
+from sparseiso.display.tables import Report, Summary, Table, cell
 from sparseiso.formula.aligned import read_weights
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Response
 from sparseiso.inference import measures
-from sparseiso.inference.baselines import baselines
 from sparseiso.inference.resample import HeldOut, cross_predict
-from sparseiso.results import plots
-from sparseiso.results.tables import Report, Summary, Table, cell
 from sparseiso.results.training import Training, with_groups
+from sparseiso.rivals.baselines import baselines
+from sparseiso.sample.folds import Fold, is_count, make_folds
+from sparseiso.sample.sample import Sample
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -19,9 +19,9 @@ from typing import Any
 
 import numpy as np
 
+from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, SolverError
 from sparseiso.core.parallel import Deadline, OutOfTime
-from sparseiso.core.sample import Bools, Floats, Ints
 from sparseiso.isotonic.solve import isotonic_regression
 from sparseiso.selection.problem import Choice, Problem
 

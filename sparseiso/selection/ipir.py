@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError, SolverError
 from sparseiso.core.parallel import Deadline, Workers
-from sparseiso.core.sample import Ints
 from sparseiso.selection import cbc
 from sparseiso.selection.problem import Choice, Problem, Solution, SolverWork
 from sparseiso.selection.search.driver import search

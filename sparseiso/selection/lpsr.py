@@ -10,11 +10,11 @@ linprog is given the dual, which has a row for each column and a boxed variable 
 
 import numpy as np
 
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.concordance import distinct_pairs
 from sparseiso.core.errors import InputError, SolverError
-from sparseiso.core.jit import kernel
 from sparseiso.core.parallel import Deadline
-from sparseiso.core.sample import Floats, Ints
+from sparseiso.native.jit import kernel
 from sparseiso.selection.problem import Problem, Relaxation, Solution
 
 MAX_CELLS = 60_000_000  # pairs of rows times candidates

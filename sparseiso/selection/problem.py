@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sparseiso.core.sample import Bools, Floats, Ints, near_one
+from sparseiso.core.arrays import Bools, Floats, Ints, near_one
 from sparseiso.isotonic.solve import isotonic_classes, isotonic_regression
 
 Loss = Literal["squared", "misclassification"]

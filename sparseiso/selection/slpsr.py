@@ -7,9 +7,9 @@ half, which is the paper's programme when there are no ties; strict counts would
 
 import numpy as np
 
+from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.concordance import concordant_pairs, distinct_pairs
 from sparseiso.core.errors import InputError, SolverError
-from sparseiso.core.sample import Bools, Floats, Ints
 from sparseiso.selection.problem import DECIMALS, Problem, Relaxation, Solution
 
 _GAIN_SCALE = 1e5  # lifts a difference in the last compared decimal above linprog's tolerance of 1e-7

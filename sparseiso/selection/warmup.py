@@ -13,12 +13,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sparseiso.core import jit
 from sparseiso.core.concordance import concordant_pairs
 from sparseiso.core.garbage import collector_paused
 from sparseiso.core.parallel import Deadline
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.isotonic.monotone import fit_monotone
+from sparseiso.native import jit
 from sparseiso.selection.problem import Candidates, pose
 from sparseiso.selection.search.leaders import Leaders
 from sparseiso.selection.search.shard import Terrain, advance, split

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.bits import lowest_bit
-from sparseiso.core.jit import hot_step, int64, step, uint64
-from sparseiso.core.sample import Floats, Ints
-from sparseiso.core.vectors import aligned_zeros
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.native.bits import lowest_bit
+from sparseiso.native.jit import hot_step, int64, step, uint64
+from sparseiso.native.vectors import aligned_zeros
 from sparseiso.selection.search.rows import Rows
 
 _AVERAGING_PASSES = 8

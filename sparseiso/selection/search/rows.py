@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.jit import kernel
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.parallel import Mapper, in_turn
 from sparseiso.core.ranks import rank_columns
-from sparseiso.core.sample import Floats, Ints
-from sparseiso.core.vectors import TILE, aligned_zeros
+from sparseiso.native.jit import kernel
+from sparseiso.native.vectors import TILE, aligned_zeros
 from sparseiso.selection.problem import Problem
 
 MAX_BLOCK_ROWS = 8192

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from sparseiso.core.arrays import Ints
 from sparseiso.core.parallel import Deadline, Mapper, OutOfTime, in_turn
-from sparseiso.core.sample import Ints
-from sparseiso.core.vectors import aligned_zeros
+from sparseiso.native.vectors import aligned_zeros
 from sparseiso.selection.problem import Choice, Problem, TieKey
 from sparseiso.selection.search.leaders import Leaders, entry
 from sparseiso.selection.search.rows import Columns, Rows, lay_out

@@ -10,9 +10,9 @@ WIDTH pairs that share no row with any other group, and counts if the column kee
 
 import numpy as np
 
-from sparseiso.core.jit import hot_step, int64, step, uint64
-from sparseiso.core.sample import Ints
-from sparseiso.core.vectors import TILE, add, lanes_at_most, maximum, store, where_at_most, zeros
+from sparseiso.core.arrays import Ints
+from sparseiso.native.jit import hot_step, int64, step, uint64
+from sparseiso.native.vectors import TILE, add, lanes_at_most, maximum, store, where_at_most, zeros
 from sparseiso.selection.search.bounds import DEAD, FREE, GROUP, LINE, SEEN, SINK, STAMP, Scratch, first_sink, pair_loss
 from sparseiso.selection.search.rows import Rows
 

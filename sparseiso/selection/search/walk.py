@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.bits import LANES, at_most, lowest_bit
-from sparseiso.core.jit import int16, int64, kernel, step
-from sparseiso.core.sample import Floats, Ints
-from sparseiso.core.vectors import TILE, aligned_zeros
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.native.bits import LANES, at_most, lowest_bit
+from sparseiso.native.jit import int16, int64, kernel, step
+from sparseiso.native.vectors import TILE, aligned_zeros
 from sparseiso.selection.search import bounds, sieve
 from sparseiso.selection.search.bounds import Scratch, averaging, disjoint_pairs, max_flow
 from sparseiso.selection.search.rows import Columns, Rows, bit_matrices, matrix_scratch

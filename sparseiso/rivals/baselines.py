@@ -5,14 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from sparseiso import estimator
+from sparseiso.core.arrays import Floats, Ints, as_counts
 from sparseiso.core.ranks import rank_columns, rank_correlations
-from sparseiso.core.sample import Floats, Ints, Sample, as_counts
 from sparseiso.inference.resample import Predicts, Refit, margins_of
 from sparseiso.linear.components import Screened, principal
 from sparseiso.linear.glm import Linear
 from sparseiso.linear.subsets import best_subset
 from sparseiso.linear.tuned import Context, fit_ridge
+from sparseiso.model import estimator
+from sparseiso.sample.sample import Sample
 
 MOST_COLUMNS = 200  # the baselines' own screen, where the fit has none
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import flag, keywords_of, number_between, one_of, seed, whole_number
+from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError
 from sparseiso.core.limits import MAX_N_BEST, MAX_S
 from sparseiso.core.parallel import Workers
-from sparseiso.core.sample import Ints
-from sparseiso.estimator import BOTH, METHODS, SIGNS, Options, natural_loss
 from sparseiso.formula.design import Design, capture
+from sparseiso.model.estimator import BOTH, METHODS, SIGNS, Options, natural_loss
 from sparseiso.selection.ipir import SOLVERS
 from sparseiso.selection.problem import Loss
 

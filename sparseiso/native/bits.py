@@ -7,7 +7,7 @@ import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from sparseiso.core.vectors import splat
+from sparseiso.native.vectors import splat
 
 LANES = 32
 

@@ -14,7 +14,7 @@ import pandas as pd
 from statsmodels.iolib.table import Cell, SimpleTable
 
 from sparseiso.core.errors import SparseIsoWarning, warn
-from sparseiso.results import escape
+from sparseiso.display import escape
 
 WIDTH = 78
 _WIDEST = 118  # past this, long cells are wrapped

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.folds import inner_folds
-from sparseiso.core.sample import Floats, Sample
-from sparseiso.inference.baselines import correlations, fit_constant
+from sparseiso.core.arrays import Floats
 from sparseiso.inference.resample import Predicts
 from sparseiso.linear.glm import Scaling
+from sparseiso.rivals.baselines import correlations, fit_constant
+from sparseiso.sample.folds import inner_folds
+from sparseiso.sample.sample import Sample
 
 _TUNING_FOLDS = 3
 

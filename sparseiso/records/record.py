@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparseiso.core.arrays import Floats, is_positive, near_one
 from sparseiso.core.errors import listing
 from sparseiso.core.ranks import rank_columns, rank_correlations
-from sparseiso.core.sample import Floats, Sample, is_positive, near_one
-from sparseiso.estimator import AUTO, BOTH, Estimate, Options, Predictor, fit_smoothly
 from sparseiso.formula.design import Design
 from sparseiso.inference.directions import misdirected
 from sparseiso.isotonic.monotone import comparable_share
 from sparseiso.linear.cox import discordant_pairs
+from sparseiso.model.estimator import AUTO, BOTH, Estimate, Options, Predictor, fit_smoothly
+from sparseiso.sample.sample import Sample
 from sparseiso.selection.problem import Relaxation, Support, isotonic_loss, null_loss, standardised
 
 DIRECTION = {1: "increasing", -1: "decreasing"}

@@ -17,7 +17,6 @@ from typing import Any
 import numpy as np
 
 from sparseiso.core.errors import InputError
-from sparseiso.estimator import Member, Predictor
 from sparseiso.formula.coding import plain
 from sparseiso.formula.expression import Expression
 from sparseiso.formula.terms import Response, Term
@@ -26,8 +25,9 @@ from sparseiso.isotonic.grids import Grid, GridAverage
 from sparseiso.isotonic.monotone import Monotone
 from sparseiso.linear.glm import Linear
 from sparseiso.linear.trend import Trend
-from sparseiso.results.model import Model
-from sparseiso.results.record import NamedSupport, Record, Role, Rows
+from sparseiso.model.estimator import Member, Predictor
+from sparseiso.records.model import Model
+from sparseiso.records.record import NamedSupport, Record, Role, Rows
 
 FORMAT, VERSION = "sparseiso model", 2
 

@@ -7,13 +7,14 @@ from typing import Literal
 
 import numpy as np
 
+from sparseiso.core.arrays import Bools, Floats, Ints, as_counts
 from sparseiso.core.parallel import SERIAL, Deadline, Workers
 from sparseiso.core.ranks import quantile_bins, rank_columns, rank_correlations
-from sparseiso.core.sample import Bools, Floats, Ints, Sample, as_counts
 from sparseiso.isotonic.grids import GridAverage, fit_grids
 from sparseiso.isotonic.monotone import Monotone, Rule, fit_monotone
 from sparseiso.linear.precondition import preconditioned_response
 from sparseiso.linear.trend import Trend, fit_trend
+from sparseiso.sample.sample import Sample
 from sparseiso.selection.ipir import Solver, solve_ipir
 from sparseiso.selection.lpsr import solve_lpsr
 from sparseiso.selection.problem import (

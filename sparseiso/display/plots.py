@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
-from sparseiso.core.sample import Floats, Sample
-from sparseiso.results.escape import mathtext
+from sparseiso.display.escape import mathtext
+from sparseiso.sample.sample import Sample
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

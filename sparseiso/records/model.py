@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import number_between
+from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError
-from sparseiso.core.sample import Floats, is_positive
-from sparseiso.estimator import Predictor
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Response, Term, term_matrix
+from sparseiso.model.estimator import Predictor
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import numba
 import numpy as np
 from numba.core import event
 
-from sparseiso.core.cache import KernelCache
+from sparseiso.native.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -7,11 +7,11 @@ from decimal import ROUND_FLOOR, Context, Decimal
 
 import pandas as pd
 
-from sparseiso.estimator import SHORTLIST
+from sparseiso.display.tables import Summary, Table, cell
 from sparseiso.formula.terms import Response
-from sparseiso.results.model import Model
-from sparseiso.results.record import NamedSupport, Record, Rows
-from sparseiso.results.tables import Summary, Table, cell
+from sparseiso.model.estimator import SHORTLIST
+from sparseiso.records.model import Model
+from sparseiso.records.record import NamedSupport, Record, Rows
 
 _SUPPORTS_SHOWN = 5
 

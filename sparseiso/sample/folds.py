@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparseiso.core.arguments import whole_number
+from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError
-from sparseiso.core.sample import Ints, Sample
+from sparseiso.sample.sample import Sample
 
 
 class Fold(NamedTuple):

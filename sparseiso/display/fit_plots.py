@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparseiso.core.sample import Floats, Sample, is_positive
+from sparseiso.core.arrays import Floats, is_positive
+from sparseiso.display import plots
+from sparseiso.display.plots import BLUE, ORANGE, label
 from sparseiso.isotonic.monotone import RULES
-from sparseiso.results import plots
-from sparseiso.results.model import Model
-from sparseiso.results.plots import BLUE, ORANGE, label
-from sparseiso.results.record import partial_dependence
+from sparseiso.records.model import Model
+from sparseiso.records.record import partial_dependence
+from sparseiso.sample.sample import Sample
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,0 +1,1 @@
+"""Tables, words and plots. Nothing here fits a model."""

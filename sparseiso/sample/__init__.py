@@ -1,0 +1,1 @@
+"""The arrays that every method is fitted on, and their folds."""

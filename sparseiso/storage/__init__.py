@@ -1,0 +1,1 @@
+"""Saved models. docs/storage.md describes the formats."""
