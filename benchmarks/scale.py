@@ -15,12 +15,13 @@ from harness import in_new_process, read, run, timed
 from scipy import sparse
 
 import sparseiso as si
+from sparseiso.call.arguments import Arguments
 from sparseiso.call.options import resolve
 from sparseiso.core.parallel import Deadline, Workers
 from sparseiso.core.ranks import rank_columns
 from sparseiso.formula.design import build_design
 from sparseiso.isotonic.solve import isotonic_regression
-from sparseiso.model import estimator
+from sparseiso.model import screening
 from sparseiso.selection.problem import pose
 from sparseiso.selection.search.driver import search
 
@@ -29,7 +30,7 @@ SEARCHES = [("all_bcrabl", 2, None), ("breast_er", 2, None), ("all_bcrabl", 3, 1
 
 def posed(data, s, screen, loss="misclassification"):
     design = build_design(f"{data.columns[0]} ~ .", data, None)
-    candidates = estimator._candidates(design.sample, resolve(design, s, screen=screen))
+    candidates, _ = screening.screen(resolve(design, Arguments(s, screen=screen)), design.sample)
     return pose(candidates, design.sample.y, design.sample.w, loss, s)
 
 

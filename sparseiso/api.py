@@ -1,19 +1,18 @@
 """What users call to fit a sparse isotonic model."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from sparseiso.call.options import SETTINGS, callers_namespace, possible_sizes, resolve
-from sparseiso.core.arguments import checks_keywords, one_of, seed, whole_number
-from sparseiso.core.errors import InputError
-from sparseiso.formula.design import Design, build_design
+from sparseiso.call.arguments import NAMES, Arguments, callers_namespace
+from sparseiso.call.fitting import design_for, fit_formula
+from sparseiso.call.tuning import DEFAULT_SIZES, settings_grid, tune
+from sparseiso.core.arguments import checks_keywords, one_of
 from sparseiso.inference.tuning import CHOICES
-from sparseiso.model import estimator
-from sparseiso.results.isotonic import SparseIsoResults, label_fit
+from sparseiso.results.isotonic import SparseIsoResults
 from sparseiso.results.tuning import Tuning
+from sparseiso.sample.folds import FOLDS
 
 
 @checks_keywords()
@@ -22,25 +21,25 @@ def sparse_isoreg(
     data: pd.DataFrame,
     s: int,
     *,
-    method: str = "ipir",
-    direction: str | Mapping[str, str] = "auto",
-    loss: str = "auto",
-    weights: Any = None,
-    positive: Any = None,
-    missing: str = "drop",
-    include: Sequence[str] | str = (),
-    screen: int | None = None,
-    bins: int | None = None,
-    smooth: bool = False,
-    precondition: bool = False,
-    n_best: int = 10,
-    average: int = 1,
-    solver: str = "auto",
-    presolve: bool = True,
-    time_limit: float | None = 60,
-    n_jobs: int = -1,
-    progress: bool | None = None,
-    random_state: Any = 0,
+    method: str = Arguments.method,
+    direction: str | Mapping[str, str] = Arguments.direction,
+    loss: str = Arguments.loss,
+    weights: Any = Arguments.weights,
+    positive: Any = Arguments.positive,
+    missing: str = Arguments.missing,
+    include: Sequence[str] | str = Arguments.include,
+    screen: int | None = Arguments.screen,
+    bins: int | None = Arguments.bins,
+    smooth: bool = Arguments.smooth,
+    precondition: bool = Arguments.precondition,
+    n_best: int = Arguments.n_best,
+    average: int = Arguments.average,
+    solver: str = Arguments.solver,
+    presolve: bool = Arguments.presolve,
+    time_limit: float | None = Arguments.time_limit,
+    n_jobs: int = Arguments.n_jobs,
+    progress: bool | None = Arguments.progress,
+    random_state: Any = Arguments.random_state,
     eval_env: Any = 0,
 ) -> SparseIsoResults:
     """Find the `s` predictors on which a monotone function best explains the response, and fit it.
@@ -110,56 +109,24 @@ def sparse_isoreg(
     >>> fit.directions.to_dict(), round(fit.ssr, 2), fit.status
     ({'weight': 'decreasing', 'year': 'increasing'}, 2005.19, 'optimal')
     """
-    design = build_design(
-        formula,
-        data,
-        callers_namespace(eval_env),
-        weights=weights,
-        positive=positive,
-        missing=missing,
-        survival=bool(precondition),
-    )
-    options = resolve(
-        design,
-        s,
-        method=method,
-        direction=direction,
-        loss=loss,
-        include=include,
-        screen=screen,
-        bins=bins,
-        smooth=smooth,
-        precondition=precondition,
-        n_best=n_best,
-        average=average,
-        solver=solver,
-        presolve=presolve,
-        time_limit=time_limit,
-        n_jobs=n_jobs,
-        progress=progress,
-        random_state=random_state,
-    )
-    return label_fit(design, options, estimator.fit(design.sample, options))
+    return fit_formula(formula, data, callers_namespace(eval_env), Arguments.among(locals()))
 
 
-_DEFAULT_SIZES = range(1, 6)
-
-
-@checks_keywords(SETTINGS)
+@checks_keywords(NAMES)
 def cv_sparse_isoreg(
     formula: str,
     data: pd.DataFrame,
-    s: int | Iterable[int] = _DEFAULT_SIZES,
+    s: int | Iterable[int] = DEFAULT_SIZES,
     *,
-    bins: int | Iterable[int | None] | None = None,
-    average: int | Iterable[int] = 1,
+    bins: int | Iterable[int | None] | None = Arguments.bins,
+    average: int | Iterable[int] = Arguments.average,
     rule: str = "min",
-    cv: Any = 10,
+    cv: Any = FOLDS,
     repeats: int = 1,
     groups: Any = None,
-    weights: Any = None,
-    positive: Any = None,
-    missing: str = "drop",
+    weights: Any = Arguments.weights,
+    positive: Any = Arguments.positive,
+    missing: str = Arguments.missing,
     eval_env: Any = 0,
     **arguments: Any,
 ) -> Tuning:
@@ -188,33 +155,6 @@ def cv_sparse_isoreg(
     >>> si.cv_sparse_isoreg("mpg ~ weight + year", si.datasets.load("auto"), cv=3).best_s
     2
     """
-    design = build_design(
-        formula,
-        data,
-        callers_namespace(eval_env),
-        weights=weights,
-        positive=positive,
-        missing=missing,
-        survival=bool(arguments.get("precondition")),
-    )
-    sizes = _sizes(design, s, arguments.get("include"), arguments.get("screen"))
-    arguments["random_state"] = seed(arguments.get("random_state", 0))
-    settings = product(sizes, _several("bins", bins), _several("average", average))
-    grid = [resolve(design, size, bins=b, average=a, **arguments) for size, b, a in settings]
-    return Tuning(design, grid, one_of("rule", rule, CHOICES), cv, repeats, groups)
-
-
-def _sizes(design: Design, s: Any, include: Any, screen: object) -> list[int]:
-    asked = [whole_number("s", size) for size in _several("s", s)]
-    possible = possible_sizes(design, include, screen)
-    if kept := [size for size in asked if size in possible]:
-        return kept
-    # The default must work however many predictors are forced. The user's own sizes go on to be refused, with a reason.
-    return [possible.start] if s is _DEFAULT_SIZES else asked
-
-
-def _several(name: str, value: Any) -> list[Any]:
-    values = list(dict.fromkeys(value)) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    if not values:
-        raise InputError(f"{name}={value!r} is empty. Give at least one value.")
-    return values
+    given = Arguments(s, weights=weights, positive=positive, missing=missing, bins=bins, average=average, **arguments)
+    design = design_for(formula, data, callers_namespace(eval_env), given)
+    return tune(design, settings_grid(design, given), one_of("rule", rule, CHOICES), cv, repeats, groups)

@@ -1,28 +1,31 @@
 """Many methods on shared splits."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sparseiso.call.options import SETTINGS, callers_namespace, resolve
+from sparseiso.call import arguments as fit_arguments
+from sparseiso.call.arguments import ABOUT_DATA, Arguments, callers_namespace
+from sparseiso.call.fitting import design_for
+from sparseiso.call.options import resolve
 from sparseiso.core.arguments import UnknownKeyword, check_keywords, checks_keywords, one_of
-from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError, listing
-from sparseiso.formula.design import Design, build_design
+from sparseiso.formula.design import Design
 from sparseiso.inference.resample import Refit, cross_predict
 from sparseiso.linear import tuned
 from sparseiso.linear.components import partial_least_squares
 from sparseiso.linear.subsets import best_subset
-from sparseiso.model import estimator
-from sparseiso.model.estimator import Options
-from sparseiso.results.training import with_groups
-from sparseiso.results.validation import Scores, describe_folds
-from sparseiso.rivals import usual as rivals
-from sparseiso.rivals.baselines import OnColumns, fit_constant, fit_screened, screen_sample
-from sparseiso.sample.folds import make_folds
+from sparseiso.model.estimator import Estimator
+from sparseiso.results.training import plan_folds
+from sparseiso.results.validation import Scores, Trial
+from sparseiso.rivals import usual
+from sparseiso.rivals.arrays import Learner, OnColumns, fit_screened, screen_sample
+from sparseiso.rivals.baselines import fit_constant
+from sparseiso.sample.folds import FOLDS
 from sparseiso.sample.sample import Sample
 
 OURS: dict[str, dict[str, Any]] = {
@@ -41,8 +44,8 @@ LINEAR: dict[str, Callable[..., tuned.LinearFit]] = {
     "forward_stagewise": tuned.fit_stagewise,
     "preconditioned_lasso": tuned.fit_preconditioned,
 }
-NAMES = (*OURS, *LINEAR, "constant", "linear-subset", *rivals.RIVALS)
-DEFAULT = ("ipir", "ipir-smooth", "ipir-averaged", "slpsr", "constant", "linear-subset", *rivals.RIVALS)
+NAMES = (*OURS, *LINEAR, "constant", "linear-subset", *usual.NAMES)
+DEFAULT = ("ipir", "ipir-smooth", "ipir-averaged", "slpsr", "constant", "linear-subset", *usual.NAMES)
 FOR_SURVIVAL = ("ipir-preconditioned", "supervised_pc", "preconditioned_lasso", "constant")
 
 
@@ -54,17 +57,17 @@ def compare(
     *,
     methods: Sequence[str] | None = None,
     estimators: Mapping[str, Any] | None = None,
-    screen: int | None = None,
-    cv: Any = 10,
+    screen: int | None = Arguments.screen,
+    cv: Any = FOLDS,
     repeats: int = 1,
     groups: Any = None,
-    weights: Any = None,
-    positive: Any = None,
-    missing: str = "drop",
-    time_limit: float | None = 60,
-    n_jobs: int = -1,
-    progress: bool | None = None,
-    random_state: Any = 0,
+    weights: Any = Arguments.weights,
+    positive: Any = Arguments.positive,
+    missing: str = Arguments.missing,
+    time_limit: float | None = Arguments.time_limit,
+    n_jobs: int = Arguments.n_jobs,
+    progress: bool | None = Arguments.progress,
+    random_state: Any = Arguments.random_state,
     eval_env: Any = 0,
 ) -> Scores:
     """Cross-validate several methods on the same splits.
@@ -98,13 +101,11 @@ def compare(
     >>> scores.table["error"].idxmin()
     'ipir'
     """
-    design = build_design(
-        formula, data, callers_namespace(eval_env), weights=weights, positive=positive, missing=missing, survival=True
-    )
-    shared: dict[str, Any] = {"s": s, "screen": screen, "time_limit": time_limit, "random_state": random_state}
-    run = resolve(design, **shared | {"s": 1}, n_jobs=n_jobs, progress=progress)
-    shared["random_state"] = run.seed
-    default = DEFAULT if design.sample.event is None else FOR_SURVIVAL
+    shared = Arguments.among(locals())
+    design = design_for(formula, data, callers_namespace(eval_env), replace(shared, precondition=True))
+    run = resolve(design, replace(shared, s=1))
+    shared = replace(shared, random_state=run.seed)
+    default = DEFAULT if design.sample.family.losses else FOR_SURVIVAL
     names = default if methods is None else [methods] if isinstance(methods, str) else methods
     refits = {name: _named(one_of("methods", name, NAMES), design, shared, run) for name in names}
     if estimators is not None and not isinstance(estimators, Mapping):
@@ -115,85 +116,82 @@ def compare(
         refits[name] = _given(name, given, design, shared, run)
     if not refits:
         raise InputError("methods is empty and there are no estimators. Name at least one.")
-    sample = with_groups(design, groups)
-    folds = make_folds(sample, cv, repeats, run.seed, design.sample_rows, len(design.index))
-    held = cross_predict(sample, refits, folds, run.workers)
+    sample, folds, scheme = plan_folds(design, cv, repeats, groups, run.seed)
+    tested = cross_predict(sample, refits, folds, run.workers)
     settings = {name: OURS[name] for name in names if name in OURS}
     settings |= {name: dict(given) for name, given in (estimators or {}).items() if isinstance(given, Mapping)}
-    own_options = {name: resolve(design, **shared | arguments) for name, arguments in settings.items()}
+    own_options = {name: resolve(design, replace(shared, **arguments)) for name, arguments in settings.items()}
     notes = _screening_notes(design, run, own_options) + _weight_notes(design, names, estimators or {})
-    return Scores(design.response, sample, held, describe_folds(sample, cv, repeats, folds), notes)
+    return Scores(Trial(sample.family, tested, scheme, sample.groups is not None, notes))
 
 
 def _refuse_survival(name: str, design: Design) -> None:
-    if design.sample.event is not None:
+    if not design.sample.family.losses:
         raise InputError(f"{name!r} cannot take the response {design.response.name}. Use {listing(FOR_SURVIVAL)}.")
 
 
-def _ours(design: Design, arguments: Mapping[str, Any]) -> Refit:
-    return partial(estimator.fit, options=resolve(design, **arguments).for_refits())
+def _ours(design: Design, arguments: Arguments) -> Refit:
+    return resolve(design, arguments).for_refits().fit
 
 
-def _named(name: str, design: Design, shared: dict[str, Any], run: Options) -> Refit:
+def _named(name: str, design: Design, shared: Arguments, run: Estimator) -> Refit:
     if name not in FOR_SURVIVAL:
         _refuse_survival(name, design)
     if name in OURS:
-        return _ours(design, shared | OURS[name])
+        return _ours(design, replace(shared, **OURS[name]))
     if name == "constant":
         return fit_constant
-    refit: Refit = partial(rivals.fit_rival, name, run.seed)
+    learner: Learner = partial(usual.fit_rival, name, run.seed)
     if name in LINEAR:
-        refit = partial(LINEAR[name], context=tuned.Context(design.sample.binary, seed=run.seed))
+        learner = partial(LINEAR[name], context=tuned.Context(design.sample.family.logit, seed=run.seed))
     if name == "linear-subset":
-        refit = partial(best_subset, s=resolve(design, **shared).s)
-    return partial(fit_screened, refit, run.screen, run.name_order)
+        learner = partial(best_subset, s=resolve(design, shared).s)
+    return partial(fit_screened, learner, run)
 
 
-def _given(name: str, given: Any, design: Design, shared: dict[str, Any], run: Options) -> Refit:
+def _given(name: str, given: Any, design: Design, shared: Arguments, run: Estimator) -> Refit:
     if isinstance(given, Mapping):
         _check_settings(name, given)
     if not (isinstance(given, Mapping) and given.get("precondition")):
         _refuse_survival(name, design)
     if isinstance(given, Mapping):
-        return _ours(design, shared | dict(given))
+        return _ours(design, replace(shared, **given))
     if isinstance(given, type) or not (hasattr(given, "fit") and hasattr(given, "predict")):
         raise InputError(f"estimators[{name!r}] must be an object with fit and predict, or a dict of arguments.")
-    return partial(_fit_users_estimator, name, given, design.names, run.screen, run.name_order)
+    return partial(_fit_users_estimator, name, given, design.names, run)
 
 
 def _check_settings(name: str, given: Mapping[str, Any]) -> None:
     receiver = f"estimators[{name!r}] of compare()"
-    for keyword in ("formula", "data", "weights", "positive", "missing", "eval_env"):
+    for keyword in ("formula", "data", "eval_env", *ABOUT_DATA):
         if keyword in given:
             raise UnknownKeyword(f"{receiver} has {keyword!r}, which all methods share. Give it to compare() itself.")
-    check_keywords(receiver, given, SETTINGS)
+    check_keywords(receiver, given, fit_arguments.NAMES)
 
 
-def _fit_users_estimator(
-    name: str, given: Any, names: Sequence[str], keep: int | None, name_order: Ints, sample: Sample
-) -> OnColumns:
+def _fit_users_estimator(name: str, given: Any, names: Sequence[str], run: Estimator, sample: Sample) -> OnColumns:
     """Only trying shows whether an estimator indexes an array or picks columns by name, so both are offered."""
-    used, narrow = screen_sample(keep, name_order, sample)
+    used, narrow = screen_sample(run, sample)
     try:
-        model = rivals.fit_estimator(given, narrow)
+        model = usual.fit_estimator(given, narrow)
         model.predict(narrow.X[:2])  # some look at the columns only when they predict
     except Exception:
         columns = [names[k] for k in used]
         try:
-            model = rivals.fit_estimator(given, narrow, partial(pd.DataFrame, columns=columns))
+            model = usual.fit_estimator(given, narrow, partial(pd.DataFrame, columns=columns))
         except Exception as error:
             error.add_note(f"estimators[{name!r}] failed on an array, and on a frame of {listing(columns)}.")
             if len(used) < len(names):
-                error.add_note(f"screen={keep} left only those columns. If it needs others, leave screen out.")
+                error.add_note(f"screen={run.screen} left only those columns. If it needs others, leave screen out.")
             raise
     return OnColumns(used, model)
 
 
-def _columns_kept(design: Design, options: Options) -> int:
+def _columns_kept(design: Design, options: Estimator) -> int:
     return min(options.screen or len(design.terms), len(design.terms))
 
 
-def _own_screening(design: Design, run: Options, options: Options) -> str | None:
+def _own_screening(design: Design, run: Estimator, options: Estimator) -> str | None:
     """How one of our methods came by its columns, if that is not the common way."""
     kept = _columns_kept(design, options)
     as_many = kept == _columns_kept(design, run)
@@ -209,7 +207,7 @@ def _own_screening(design: Design, run: Options, options: Options) -> str | None
     return how
 
 
-def _screening_notes(design: Design, run: Options, own_options: Mapping[str, Options]) -> list[str]:
+def _screening_notes(design: Design, run: Estimator, own_options: Mapping[str, Estimator]) -> list[str]:
     kept = _columns_kept(design, run)
     screened = kept < len(design.terms)
     ways = {name: _own_screening(design, run, options) for name, options in own_options.items()}
@@ -225,7 +223,7 @@ def _screening_notes(design: Design, run: Options, own_options: Mapping[str, Opt
 def _weight_notes(design: Design, names: Sequence[str], estimators: Mapping[str, Any]) -> list[str]:
     unweighted = [name for name in names if name == "knn"]
     for name, given in estimators.items():
-        if not isinstance(given, Mapping) and not rivals.takes_weights(given):
+        if not isinstance(given, Mapping) and not usual.takes_weights(given):
             unweighted.append(name)
     if np.ptp(design.sample.w) == 0 or not unweighted:
         return []

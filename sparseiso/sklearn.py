@@ -1,7 +1,6 @@
 """Sparse isotonic regression as scikit-learn estimators."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,55 +10,18 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sparseiso.call.arguments import Arguments
+from sparseiso.call.fitting import design_for, fit_design
 from sparseiso.call.options import resolve
 from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError
-from sparseiso.formula.design import Design, build_design
-from sparseiso.isotonic.monotone import RULES, Rule
-from sparseiso.model import estimator
-from sparseiso.model.estimator import Estimate, Options
-from sparseiso.results.base import Scored
-from sparseiso.results.isotonic import SparseIsoResults, label_fit
-from sparseiso.sample.sample import Sample
+from sparseiso.formula.design import Design
+from sparseiso.isotonic.monotone import RULES
+from sparseiso.model.estimator import Estimator
+from sparseiso.results.isotonic import SparseIsoResults
 
 __all__ = ["SparseIsotonicClassifier", "SparseIsotonicRegressor"]
-
-
-@dataclass(frozen=True)
-class _ByRule:
-    """An estimate whose predictions follow the estimator's rule, for resampling."""
-
-    estimate: Estimate
-    rule: Rule
-
-    @property
-    def predictor(self) -> estimator.Predictor:
-        return self.estimate.predictor
-
-    @property
-    def selected(self) -> tuple[int, ...]:
-        return self.estimate.selected
-
-    @property
-    def stopped(self) -> bool:
-        return self.estimate.stopped
-
-    def predict(self, X: Floats) -> Floats:
-        return self.predictor.predict(X[:, self.predictor.used], self.rule)
-
-
-def _refit_by_rule(sample: Sample, options: Options, rule: Rule) -> _ByRule:
-    return _ByRule(estimator.fit(sample, options), rule)
-
-
-def _score_by_rule(result: SparseIsoResults, options: Options, rule: Rule) -> None:
-    """Make the result's reports score the predictions that the estimator makes."""
-    note = f"Predictions follow the {rule} rule."
-    refit = partial(_refit_by_rule, options=options.for_refits(), rule=rule)
-    training = result._data("rule")
-    result._training = replace(training, refit=refit, caveats=(*training.caveats, note))
-    result._scored = Scored(partial(SparseIsoResults._predict, rule=rule), note)
 
 
 def _row_weights(sample_weight: Any, n: int) -> Any:
@@ -88,18 +50,18 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         self,
         s: int | None = None,
         *,
-        method: str = "ipir",
-        direction: Any = "auto",
-        include: Any = (),
-        screen: int | None = None,
-        bins: int | None = None,
-        smooth: bool = False,
-        precondition: bool = False,
-        average: int = 1,
-        rule: str = "blend",
-        time_limit: float | None = 60,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
+        method: str = Arguments.method,
+        direction: Any = Arguments.direction,
+        include: Any = Arguments.include,
+        screen: int | None = Arguments.screen,
+        bins: int | None = Arguments.bins,
+        smooth: bool = Arguments.smooth,
+        precondition: bool = Arguments.precondition,
+        average: int = Arguments.average,
+        rule: str = Estimator.rule,
+        time_limit: float | None = Arguments.time_limit,
+        n_jobs: int | None = Arguments.n_jobs,
+        random_state: Any = Arguments.random_state,
     ) -> None:
         self.s = s
         self.method = method
@@ -118,23 +80,22 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
     def _frame(self, X: Floats) -> pd.DataFrame:
         return pd.DataFrame(X, columns=getattr(self, "feature_names_in_", [f"x{k}" for k in range(X.shape[1])]))
 
-    def _pose(self, X: Floats, y: Floats, weights: Any, loss: str) -> tuple[Design, Options]:
+    def _pose(self, X: Floats, y: Floats, weights: Any, loss: str) -> tuple[Design, Estimator]:
         frame = self._frame(X)
         response = "y"
         while response in frame:
             response += "_"
-        design = build_design(f"{response} ~ .", frame.assign(**{response: y}), None, weights=weights)
         settings = self.get_params()
-        del settings["rule"]
         if self.s is None:
             settings["s"] = min(3, X.shape[1])
         if self.n_jobs is None:
             settings["n_jobs"] = 1  # scikit-learn's convention
         solver = "search" if self.method == "ipir" else "auto"
-        return design, resolve(design, loss=loss, solver=solver, progress=False, **settings)
+        arguments = replace(Arguments.among(settings), weights=weights, loss=loss, solver=solver, progress=False)
+        design = design_for(f"{response} ~ .", frame.assign(**{response: y}), None, arguments)
+        return design, replace(resolve(design, arguments), rule=one_of("rule", self.rule, RULES))
 
     def _fit(self, X: Floats, y: Floats, sample_weight: Any, loss: str) -> Self:
-        rule = one_of("rule", self.rule, RULES)
         weights = _row_weights(sample_weight, len(y))
         self._constant = _only_value(y, weights)
         if self._constant is not None:
@@ -143,10 +104,7 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
             self.result_ = None
             self.support_ = np.zeros(X.shape[1], bool)
             return self
-        design, options = self._pose(X, y, weights, loss)
-        self.result_ = label_fit(design, options, estimator.fit(design.sample, options))
-        if rule != "blend":
-            _score_by_rule(self.result_, options, rule)
+        self.result_ = fit_design(*self._pose(X, y, weights, loss))
         self.support_ = self._frame(X).columns.isin([term.name for term in self.result_._model.terms])
         return self
 

@@ -11,10 +11,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sparseiso as si
+from sparseiso.core.arrays import standardised
 from sparseiso.core.parallel import Deadline
 from sparseiso.core.ranks import rank_columns
 from sparseiso.selection import cbc
-from sparseiso.selection.problem import isotonic_loss, standardised
+from sparseiso.selection.problem import isotonic_loss
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.SparseIsoWarning")
 needs_cbc = pytest.mark.skipif(not cbc.available(), reason="CBC has no build for this platform")

@@ -3,6 +3,7 @@ import os
 import pickle
 import subprocess
 import sys
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from pandas.testing import assert_series_equal
 
 import sparseiso as si
 from sparseiso.storage import envelope as storage
+from sparseiso.storage import format2
 
 STORED = Path(__file__).parent / "stored"
 FITS = {
@@ -58,6 +60,33 @@ def test_files_of_format_1_still_open(name):
     np.testing.assert_allclose(loaded.predict(cars()[5::40]), expected[name], rtol=1e-9)
     assert loaded.nobs == 33 and loaded.selected[0] in loaded.summary().as_text()
     assert len(loaded.consistency_bound().table) == 3
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("v*.json")), ids=lambda path: path.stem)
+def test_every_stored_sample_opens_whole_and_can_be_saved_again(path, tmp_path):
+    """The expected values were written by the release that wrote the sample."""
+    expected = json.loads((STORED / f"expected_{path.stem[:2]}.json").read_text())[path.stem]
+    opened = si.load(path, trusted=True)
+    opened.save(tmp_path / "again.json")
+    again = si.load(tmp_path / "again.json", trusted=True)
+    assert again.summary().as_text() == opened.summary().as_text()
+    for model in (opened, again):
+        for rule, values in expected["predictions"].items():
+            np.testing.assert_allclose(model.predict(cars()[5::20], rule), values, rtol=1e-12)
+        assert (model.selected, model.status) == (expected["selected"], expected["status"])
+        assert model.supports["objective"].tolist() == expected["objectives"]
+        assert model.consistency_bound().table["applies"].tolist() == expected["applies"]
+        np.testing.assert_allclose(model.tidy().iloc[:, 1:], expected["tidy"], rtol=1e-12)
+        np.testing.assert_allclose(
+            [model.rsquared, model.evaluate(cars()).error], [expected["rsquared"], expected["error"]]
+        )
+
+
+@pytest.mark.parametrize("kind", format2.KINDS)
+def test_the_format_holds_every_field_of_a_stored_class(kind):
+    live = format2.KINDS[kind][0]
+    names = [field.name for field in fields(live)] if is_dataclass(live) else live._fields
+    assert sorted(format2.attributes(kind).values()) == sorted(names)
 
 
 def test_another_process_scores_new_rows(tmp_path):

@@ -1,7 +1,7 @@
 """A term means what it means in pandas, and gives each row a value of its own."""
 
-import json
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from scipy import stats  # noqa: F401 (used in a formula)
 import sparseiso as si
 from sparseiso.formula.design import build_design
 from sparseiso.formula.frame import Frame
-from sparseiso.storage import envelope as storage
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.MissingDataWarning")
 NAN = np.nan
@@ -222,11 +221,8 @@ def test_a_term_from_a_file_of_format_1_keeps_its_meaning(tmp_path):
     path = tmp_path / "fit.json"
     si.sparse_isoreg("y ~ x.fillna(0)", table(x=[NAN, 1, 2]), 1).save(path)
     assert_array_equal(si.load(path, trusted=True).predict({"x": [NAN, 2]}), [0, 2])
-    document = json.loads(path.read_text())
-    expression = document["content"]["model"]["terms"][0]["source"]
-    del expression["own_dtypes"], expression["categories"]
-    path.write_text(json.dumps(document | {"version": 1, "sha256": storage._checksum(document["content"])}))
-    assert_array_equal(si.load(path, trusted=True).predict({"x": [NAN, 2]}), [NAN, 2])
+    old = si.load(Path(__file__).parent / "stored" / "v1_boolean_terms.json", trusted=True)  # has horsepower.fillna(0)
+    assert old.predict({"weight": 3000, "year": 75, "cylinders": 4, "horsepower": NAN}).isna().all()
 
 
 TRIAL = pd.DataFrame({"AVAL": [5, 3, 8, 2], "CNSR": [0, 1, 0, 0], "died": [5, NAN, 8, 2], "x": [1, 2, 3, 4]})
@@ -242,8 +238,8 @@ TRIAL = pd.DataFrame({"AVAL": [5, 3, 8, 2], "CNSR": [0, 1, 0, 0], "died": [5, NA
 )
 def test_surv_takes_any_expressions(arguments):
     built = design(f"Surv({arguments}) ~ x", TRIAL)
-    assert built.sample.y.tolist() == [5, 3, 8, 2]
-    assert built.sample.event.tolist() == [True, False, True, True]
+    assert built.sample.outcome.time.tolist() == [5, 3, 8, 2]
+    assert built.sample.outcome.event.tolist() == [True, False, True, True]
 
 
 @pytest.mark.parametrize("arguments", ["AVAL", "AVAL, CNSR, x", "time=AVAL, time=CNSR", "AVAL, status=CNSR"])

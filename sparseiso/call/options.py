@@ -1,4 +1,4 @@
-"""From a fit's arguments, which speak of names, to checked options, which speak of positions."""
+"""From a fit's arguments, which speak of names, to a checked estimator, which speaks of positions."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -6,73 +6,44 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arguments import flag, keywords_of, number_between, one_of, seed, whole_number
+from sparseiso.call.arguments import Arguments
+from sparseiso.core.arguments import flag, number_between, one_of, seed, whole_number
 from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError
 from sparseiso.core.limits import MAX_N_BEST, MAX_S
 from sparseiso.core.parallel import Workers
-from sparseiso.formula.design import Design, capture
-from sparseiso.model.estimator import BOTH, METHODS, SIGNS, Options, natural_loss
+from sparseiso.formula.design import Design
+from sparseiso.model.estimator import METHODS, Estimator
+from sparseiso.model.screening import BOTH, SIGNS
 from sparseiso.selection.ipir import SOLVERS
 from sparseiso.selection.problem import Loss
 
 
-def resolve(
-    design: Design,
-    s: object,
-    *,
-    method: object = "ipir",
-    direction: object = "auto",
-    loss: object = "auto",
-    include: Any = (),
-    screen: object = None,
-    bins: object = None,
-    smooth: object = False,
-    precondition: object = False,
-    n_best: object = 10,
-    average: object = 1,
-    solver: object = "auto",
-    presolve: object = True,
-    time_limit: object = 60,
-    n_jobs: object = -1,
-    progress: object = None,
-    random_state: object = 0,
-) -> Options:
-    options = Options(
-        s=whole_number("s", s),
-        method=one_of("method", method, METHODS),
-        signs=_signs(design, direction),
+def resolve(design: Design, given: Arguments) -> Estimator:
+    average = whole_number("average", given.average, 1, MAX_N_BEST)
+    by_squares = (given.smooth or given.precondition) and given.loss == "auto"
+    estimator = Estimator(
+        s=whole_number("s", given.s),
+        method=one_of("method", given.method, METHODS),
+        signs=_signs(design, given.direction),
         name_order=design.name_order,
-        loss=_loss(design, "squared" if (smooth or precondition) and loss == "auto" else loss),
-        include=_forced(design, include),
-        screen=None if screen is None else whole_number("screen", screen),
-        bins=None if bins is None else whole_number("bins", bins, 2),
-        smooth=flag("smooth", smooth),
-        precondition=flag("precondition", precondition),
-        n_best=max(whole_number("n_best", n_best, 1, MAX_N_BEST), whole_number("average", average, 1, MAX_N_BEST)),
-        average=whole_number("average", average),
-        solver=one_of("solver", solver, SOLVERS),
-        presolve=flag("presolve", presolve),
-        time_limit=None if time_limit in (None, np.inf) else number_between("time_limit", time_limit, 0),
-        seed=seed(random_state),
-        workers=Workers.checked(n_jobs, progress),
+        loss=_loss(design, "squared" if by_squares else given.loss),
+        include=_forced(design, given.include),
+        screen=None if given.screen is None else whole_number("screen", given.screen),
+        bins=None if given.bins is None else whole_number("bins", given.bins, 2),
+        smooth=flag("smooth", given.smooth),
+        precondition=flag("precondition", given.precondition),
+        n_best=max(whole_number("n_best", given.n_best, 1, MAX_N_BEST), average),
+        average=average,
+        solver=one_of("solver", given.solver, SOLVERS),
+        presolve=flag("presolve", given.presolve),
+        time_limit=None if given.time_limit in (None, np.inf) else number_between("time_limit", given.time_limit, 0),
+        seed=seed(given.random_state),
+        workers=Workers.checked(given.n_jobs, given.progress),
     )
-    _check_sizes(options)
-    _check_combinations(options)
-    return options
-
-
-SETTINGS = tuple(name for name in keywords_of(resolve) if name != "design")
-
-
-def callers_namespace(eval_env: Any) -> Any:
-    """Where a formula's names are looked up, for a public function that is wrapped by `checks_keywords`."""
-    import patsy
-
-    if isinstance(eval_env, patsy.EvalEnvironment):
-        return capture(eval_env)
-    # `capture` counts from its caller's caller. This function and the wrapper are two more frames.
-    return capture(whole_number("eval_env", eval_env, 0) + 2)
+    _check_sizes(estimator)
+    _check_combinations(estimator)
+    return estimator
 
 
 def possible_sizes(design: Design, include: Any, screen: object) -> range:
@@ -91,62 +62,64 @@ def _forced(design: Design, include: Any) -> tuple[int, ...]:
     return tuple(sorted(set(design.locate("include", names))))
 
 
-def _check_sizes(options: Options) -> None:
-    s, d = options.s, len(options.signs)
+def _check_sizes(estimator: Estimator) -> None:
+    s = estimator.s
+    d = len(estimator.signs)
     if s > d:
         raise InputError(
-            f"s={s}, but the formula has only {d} predictor{'s' * (d > 1)}. Use s <= {d} or add predictors."
+            f"s={s}, but the formula has only {d} predictor{'s' if d > 1 else ''}. Use s <= {d} or add predictors."
         )
     if s > MAX_S:
         raise InputError(
             f"s={s} is above the limit of {MAX_S}: hardly any two rows would be comparable. Use a smaller s."
         )
-    if len(options.include) > s:
-        raise InputError(f"include names {len(options.include)} predictors, but they count toward s={s}. Raise s.")
-    if options.screen is not None and options.screen < s:
-        raise InputError(f"screen={options.screen} keeps fewer candidates than s={s}. Use screen >= {s}.")
+    if len(estimator.include) > s:
+        raise InputError(f"include names {len(estimator.include)} predictors, but they count toward s={s}. Raise s.")
+    if estimator.screen is not None and estimator.screen < s:
+        raise InputError(f"screen={estimator.screen} keeps fewer candidates than s={s}. Use screen >= {s}.")
 
 
-def _check_combinations(options: Options) -> None:
-    if options.method != "ipir" and (options.solver != "auto" or not options.presolve):
-        argument = "presolve=False" if options.solver == "auto" else f"solver={options.solver!r}"
+def _check_combinations(estimator: Estimator) -> None:
+    if estimator.method != "ipir" and (estimator.solver != "auto" or not estimator.presolve):
+        argument = "presolve=False" if estimator.solver == "auto" else f"solver={estimator.solver!r}"
         raise InputError(
-            f"{argument} is for method='ipir'; method={options.method!r} is solved by linprog. Leave it out."
+            f"{argument} is for method='ipir'; method={estimator.method!r} is solved by linprog. Leave it out."
         )
-    if options.method == "lpsr" and (options.signs == BOTH).any():
+    if estimator.method == "lpsr" and (estimator.signs == BOTH).any():
         raise InputError(
             "method='lpsr' cannot take direction='both': a column and its negation together satisfy nearly every "
             "pair, and the linear programme has no way to forbid that. Use direction='auto', or method='slpsr'."
         )
-    if (options.smooth or options.precondition) and options.loss != "squared":
-        cause = "smooth" if options.smooth else "precondition"
+    if (estimator.smooth or estimator.precondition) and estimator.loss != "squared":
+        cause = "smooth" if estimator.smooth else "precondition"
         raise InputError(
             f"{cause}=True selects by squared loss, so it cannot take loss='misclassification'. Use loss='auto'."
         )
-    if options.average > 1 and (options.method != "ipir" or not options.presolve):
-        cause = "presolve=False" if options.method == "ipir" else f"method={options.method!r}"
+    if estimator.average > 1 and (estimator.method != "ipir" or not estimator.presolve):
+        cause = "presolve=False" if estimator.method == "ipir" else f"method={estimator.method!r}"
         raise InputError(
-            f"average={options.average} needs ranked supports, and {cause} gives only one. Leave one of them out."
+            f"average={estimator.average} needs ranked supports, and {cause} gives only one. Leave one of them out."
         )
-    if options.average > 1 and (options.signs == BOTH).any():
+    if estimator.average > 1 and (estimator.signs == BOTH).any():
         raise InputError(
-            f"average={options.average} cannot take direction='both': the supports could disagree on a sign, and their "
+            f"average={estimator.average} cannot take direction='both': the supports could disagree on a sign, and their "
             "mean would not be monotone. Use direction='auto'."
         )
-    if options.solver == "search" and not options.presolve:
+    if estimator.solver == "search" and not estimator.presolve:
         raise InputError(
             "presolve=False with solver='search' leaves no solver: the search is the presolve. Use solver='cbc'."
         )
 
 
 def _loss(design: Design, loss: object) -> Loss:
-    loss = one_of("loss", loss, ("auto", "squared", "misclassification"))
-    if loss == "misclassification" and not design.sample.binary:
+    # A response with no loss of its own is fitted through a stand-in score.
+    possible: Any = design.sample.family.losses or ("squared",)
+    if one_of("loss", loss, ("auto", "squared", "misclassification")) not in ("auto", *possible):
         raise InputError(
             f"loss='misclassification' needs a two-valued response, but {design.response.name!r} is not one. "
             "Use loss='squared'."
         )
-    return "squared" if loss == "squared" else natural_loss(design.sample)
+    return "squared" if loss == "squared" else possible[0]
 
 
 def _signs(design: Design, direction: object) -> Ints:

@@ -1,5 +1,6 @@
 """The kinds of array that all rooms pass around, and the scales of weights."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -23,3 +24,13 @@ def is_positive(probability: Floats, threshold: float = 0.5) -> Bools:
 def as_counts(w: Floats) -> Floats:
     """Weights that can be read as numbers of rows: whole numbers as they are, and others scaled to average 1."""
     return w if (w == w.round()).all() else w / w.mean()
+
+
+def standardised(y: Floats) -> tuple[Floats, float]:
+    """y less the point of its range nearest 0, in units that keep it within [-1, 1]; and that unit.
+
+    That removes an offset, and with a power of two as the unit every value keeps its digits, whatever the outliers.
+    """
+    centred = y - np.clip(0.0, y.min(), y.max())
+    exponent = int(np.frexp(np.abs(centred).max())[1])
+    return np.ldexp(centred, -exponent), 2 * math.ldexp(0.5, exponent)

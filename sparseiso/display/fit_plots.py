@@ -8,9 +8,10 @@ import numpy as np
 from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.display import plots
 from sparseiso.display.plots import BLUE, ORANGE, label
+from sparseiso.inference.roles import partial_dependence
 from sparseiso.isotonic.monotone import RULES
+from sparseiso.model.fit import Fit
 from sparseiso.records.model import Model
-from sparseiso.records.record import partial_dependence
 from sparseiso.sample.sample import Sample
 
 if TYPE_CHECKING:
@@ -24,7 +25,11 @@ _REGIONS = ("#C6DFEE", "#F2F2F2", "#F6D5BC")  # negative, undetermined, positive
 @dataclass(frozen=True)
 class Picture:
     model: Model
-    sample: Sample
+    fit: Fit
+
+    @property
+    def sample(self) -> Sample:
+        return self.fit.target
 
     @property
     def values(self) -> Floats:
@@ -32,10 +37,7 @@ class Picture:
 
     @property
     def outcome(self) -> str:
-        response = self.model.response
-        if response.classes is not None:
-            return f"P({label(response.name, 24)} = {label(response.classes[1], 20)})"
-        return label(response.name) if response.event is None else "risk score"
+        return label(self.model.response.family.axis_label(), 50)
 
     def draw(self, ax: "Axes | None") -> "Axes":
         count = len(self.model.terms)
@@ -46,7 +48,7 @@ class Picture:
         shown = self._thinned(np.ones(len(x), bool))
         ax.scatter(x[shown], self.sample.y[shown], s=12, color=plots.GREY, alpha=0.5, linewidths=0)
         grid = np.union1d(x, np.linspace(x.min(), x.max(), 1000))
-        blend, low, high = (self.model.predictor.predict(grid[:, None], rule) for rule in RULES)
+        blend, low, high = (self.model.predictor.by(rule).predict(grid[:, None]) for rule in RULES)
         ax.fill_between(grid, low, high, color=BLUE, alpha=0.25, lw=0, label="between the min and max rules")
         ax.plot(grid, blend, color=BLUE, label="fit")
         self._name_levels(ax.xaxis, 0)
@@ -86,7 +88,7 @@ class Picture:
         predictor, shares, curves = self.model.predictor, np.linspace(0, 1, 21), {}
         for term, column in zip(self.model.terms, predictor.used):
             grid = np.quantile(self.sample.X[:, column], shares, method="nearest")
-            curves[term.name] = 100 * shares, partial_dependence(self.sample, predictor, column, grid)
+            curves[term.name] = 100 * shares, partial_dependence(self.fit, column, grid)
         largest = sorted(curves, key=lambda name: -np.ptp(curves[name][1]))[: len(plots.COLOURS)]
         title = f"{len(largest)} of {len(curves)} used" if len(largest) < len(curves) else None
         return plots.lines(ax, {name: curves[name] for name in largest}, title, outside=True)
@@ -102,11 +104,11 @@ class Picture:
         points = np.tile(rest, (_PIXELS**2, 1))
         for k, axis, (first, last, _) in zip(pair, grid, spans):
             points[:, k] = axis.ravel().clip(first, last)
-        blend, low, high = (self.model.predictor.predict(points, rule).reshape(_PIXELS, -1) for rule in RULES)
+        blend, low, high = (self.model.predictor.by(rule).predict(points).reshape(_PIXELS, -1) for rule in RULES)
         ax.set(xlabel=label(self.model.terms[pair[0]].name, 32), ylabel=label(self.model.terms[pair[1]].name, 32))
         self._name_levels(ax.xaxis, pair[0])
         self._name_levels(ax.yaxis, pair[1])
-        classes = self.model.response.classes
+        classes = self.model.response.family.levels
         if classes is None:
             colours: dict[str, Any] = {"cmap": "viridis", "vmin": y.min(), "vmax": y.max()}
             image = ax.pcolormesh(*grid, blend, rasterized=True, **colours)

@@ -2,25 +2,29 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
-from decimal import ROUND_FLOOR, Context, Decimal
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from sparseiso.display.tables import Summary, Table, cell
-from sparseiso.formula.terms import Response
-from sparseiso.model.estimator import SHORTLIST
+from sparseiso.display import proof
+from sparseiso.display.tables import Summary, Table
 from sparseiso.records.model import Model
-from sparseiso.records.record import NamedSupport, Record, Rows
+from sparseiso.records.record import NamedSupport, Record, RowCounts
 
 _SUPPORTS_SHOWN = 5
+_STATISTICS: dict[str, tuple[str, Callable[[float], object]]] = {
+    "training_error": ("Training error", "{:.1%}".format),
+    "concordance": ("Concordance", "{:.3f}".format),
+    "rsquared": ("R-squared", "{:.3f}".format),
+    "ssr": ("Sum of sq. resid.", float),
+}
 
 
 def summarise(record: Record, model: Model, tidy: pd.DataFrame, bounds: str) -> Summary:
     headings = ["direction", "rank corr.", "loss if dropped", "effect"]
-    if record.rows.events is not None:
+    if record.took("stood in"):
         headings = ["direction", "rank corr. (score)", "loss if dropped (score)", "effect"]
-    tables = [_header(record, model.response), Table.of_frame(tidy.set_axis(headings, axis=1))]
+    tables = [_header(record, model.response.name), Table.of_frame(tidy.set_axis(headings, axis=1))]
     if record.average > 1:
         uses = Counter(
             use for support in record.supports[: record.average] for use in zip(support.terms, support.directions)
@@ -40,13 +44,10 @@ def signed_names(support: NamedSupport) -> str:
     )
 
 
-def data_facts(response: Response, rows: Rows) -> list[tuple[str, object]]:
-    facts: list[tuple[str, object]] = [("Dep. Variable", response.name)]
-    if response.classes is not None:
-        facts.append(("Positive class", f"{response.classes[1]} ({rows.positives} rows)"))
-    facts.append(("No. Observations", rows.nobs))
-    if rows.events is not None:
-        facts.append(("No. Events", rows.events))
+def data_facts(response: str, rows: RowCounts) -> list[tuple[str, object]]:
+    counts = [fact for fact in rows.facts if fact[0].startswith("No. ")]
+    others = [fact for fact in rows.facts if fact not in counts]
+    facts = [("Dep. Variable", response), *others, ("No. Observations", rows.nobs), *counts]
     if rows.dropped:
         facts.append(("Dropped (missing)", rows.dropped))
     if rows.weights is not None:
@@ -58,12 +59,11 @@ def data_facts(response: Response, rows: Rows) -> list[tuple[str, object]]:
 
 def method_name(record: Record) -> str:
     name = {"ipir": "IPIR", "lpsr": "LPSR", "slpsr": "S-LPSR", "slpsr-batch": "batch S-LPSR"}[record.method]
-    return name + ", smoothed" * record.smooth + ", averaged" * (record.average > 1)
+    return ", ".join([name, *(step for step in ("smoothed", "averaged") if record.took(step))])
 
 
-def status(record: Record) -> str:
-    """The status, with what it is the status of if that is not the response."""
-    return "optimal for a stand-in score" if record.precondition and record.status == "optimal" else record.status
+def statistics(record: Record) -> list[tuple[str, object]]:
+    return [(_STATISTICS[key][0], _STATISTICS[key][1](value)) for key, value in record.statistics.items()]
 
 
 def formula_note(formula: str) -> str:
@@ -71,70 +71,43 @@ def formula_note(formula: str) -> str:
     return f"Formula: {text if len(text) <= 150 else text[:120] + ' ... ' + text[-25:]}"
 
 
-def _header(record: Record, response: Response) -> Table:
-    screened = f"{record.n_candidates} of " * (record.n_candidates < record.n_predictors)
+def _header(record: Record, response: str) -> Table:
+    screened = f"{record.n_candidates} of " if record.n_candidates < record.n_predictors else ""
     left = [
         *data_facts(response, record.rows),
         ("Candidates", f"{screened}{record.n_predictors}"),
         ("Selected (s)", len(record.supports[0].terms)),
         ("Method", method_name(record)),
-        ("Solver", "CBC" if record.solver == "cbc" else record.solver),
-        ("Status", status(record).replace("_", " ")),
+        ("Solver", "CBC" if record.proof.solver == "cbc" else record.proof.solver),
+        ("Status", proof.status(record).replace("_", " ")),
     ]
-    loss = f"{record.loss}, of the score" if record.precondition else record.loss
+    loss = f"{record.loss}, of the score" if record.took("preconditioned") else record.loss
     right: list[tuple[str, object]] = [("Loss", loss), ("Objective", record.supports[0].objective)]
-    if not math.isnan(record.lower_bound):
-        right.append(("Lower bound", record.lower_bound))
+    if not math.isnan(record.proof.lower_bound):
+        right.append(("Lower bound", record.proof.lower_bound))
     if record.lp_objective is not None:
         right.append(("LP objective", record.lp_objective))
-    if record.misclassified is not None:
-        right.append(("Training error", f"{record.misclassified:.1%}"))
-    if record.concordance is not None:
-        right.append(("Concordance", f"{record.concordance:.3f}"))
-    if record.rows.events is None:
-        right += [("R-squared", f"{record.rsquared:.3f}"), ("Sum of sq. resid.", record.ssr)]
+    right += statistics(record)
     right.append(("Comparable pairs", f"{record.comparable:.1%}"))
     return Table.of_facts(left, right)
 
 
 def _notes(record: Record, model: Model) -> Iterator[str]:
     yield formula_note(record.formula)
-    yield proof(record)
-    if record.trouble:
-        yield f"The answer is the search's alone. CBC was tried, but {record.trouble}."
+    yield proof.sentence(record)
+    if record.proof.trouble:
+        yield f"The answer is the search's alone. CBC was tried, but {record.proof.trouble}."
     if record.misdirected:
-        yield misdirection(record)
+        yield proof.misdirection(record)
     yield from record.lp_doubts
-    if record.rows.events is not None:
-        yield (
-            "This is a risk score: the supervised-PC linear predictor was fitted as a stand-in for the times. The "
-            "status, the losses and the rank correlations refer to it. Only the concordance refers to the times."
-        )
-    elif record.precondition:
-        yield (
-            "Supports were selected on the supervised-PC prediction, and their losses refer to it. The final fit "
-            "and 'loss if dropped' are for the response."
-        )
-    if record.smooth:
-        yield (
-            "The fit is smoothed: half a mean of isotonic fits on shifted grids, and half a monotone linear "
-            "trend. Supports are ranked by its sum of squares plus a penalty on weak rank correlations. Compare "
-            "'loss if dropped' with the sum of squares alone."
-        )
-    if record.bins is not None and not record.smooth:
-        yield (
-            f"Supports were selected, and their losses are given, on {record.bins} quantile bins of each "
-            "predictor. The final fit and 'loss if dropped' are on the raw values."
-        )
-    if record.average > 1:
-        yield f"Fitted values, predictions and R-squared are those of the mean over the {record.average} best supports."
+    yield from (step.note for step in record.steps if step.note)
     if record.n_tied > 1:
         yield (
-            f"{'At least ' * (record.n_tied == record.n_best)}{record.n_tied} supports tie for the least loss. The one "
+            f"{'At least ' if record.n_tied == record.n_best else ''}{record.n_tied} supports tie for the least loss. The one "
             "with the largest rank correlations is shown; the loss does not favour it over the others."
         )
     if record.few_comparable:
-        yield comparability(record)
+        yield proof.comparability(record)
     best = record.supports[0].terms
     for term in model.terms:
         if term.name in best and term.levels is not None and term.indicator is None:
@@ -144,76 +117,4 @@ def _notes(record: Record, model: Model) -> Iterator[str]:
     yield (
         "The fit statistics are in-sample and follow a selection, so they overstate how well new data will be "
         "predicted. cross_validate() gives an honest estimate."
-    )
-
-
-def proof(record: Record) -> str:
-    """What each solver did, and what that proves."""
-    among = f"all {record.n_predictors:,} predictors"
-    if record.n_candidates < record.n_predictors:
-        among = f"the {record.n_candidates:,} screened"
-    if record.include:
-        among += f", with {', '.join(record.include)} forced in"
-    if record.method != "ipir" or record.smooth:
-        how = "linprog chose the support"
-        if record.method == "ipir":
-            how = f"the smoothed fit chose from the {max(SHORTLIST, record.average)} supports of least isotonic loss"
-        stopped = " The time limit stopped it early; use screen= or raise time_limit." * (record.status == "time_limit")
-        return f"Not proved optimal: {how} among {among}.{stopped}"
-    if record.status == "time_limit":
-        solver = "CBC" if record.solver == "cbc" else "the search"
-        ruled_out = (
-            "" if record.share_ruled_out is None else f" had ruled out about {_share(record)} of the supports and"
-        )
-        return (
-            f"Not proved optimal: at the time limit {solver}{ruled_out} had "
-            f"proved that no loss among {among} is below {_rounded_down(record.lower_bound)}.{_scope(record)} The best "
-            f"found is {cell(record.supports[0].objective)}. Use screen= to keep fewer candidates, or raise time_limit."
-        )
-    if record.solver == "search":
-        route = "branch and bound search"
-    elif record.presolve_kept is None:
-        route = "CBC, without presolve"
-    else:
-        route = f"CBC; presolve kept {record.presolve_kept} of {record.n_candidates:,} predictors"
-    return f"Proved optimal among {among} ({route}).{_scope(record)}"
-
-
-def _share(record: Record) -> str:
-    return f"{min(record.share_ruled_out or 0.0, 0.9999):.2%}"
-
-
-def _rounded_down(bound: float) -> str:
-    return cell(float(Context(4, ROUND_FLOOR).plus(Decimal(repr(bound)))))
-
-
-def _scope(record: Record) -> str:
-    """What a proof takes as given."""
-    given = []
-    if record.signs_estimated:
-        given.append("these directions, which are the signs of the predictors' own rank correlations")
-    elif not record.signs_searched:
-        given.append("the stated directions")
-    if record.bins is not None:
-        given.append("the binned predictors")
-    if record.precondition:
-        given.append("a stand-in score, not the response")
-    return f" That holds for {'; and for '.join(given)}." if given else ""
-
-
-def misdirection(record: Record) -> str:
-    best = record.supports[0]
-    reverse = {"increasing": "decreasing", "decreasing": "increasing"}
-    stated = {name: reverse[way] for name, way in zip(best.terms, best.directions) if name in record.misdirected}
-    return (
-        f"The direction of {' and of '.join(map(repr, stated))} was taken from its own correlation with the response, "
-        "but given the other selected predictors it is the reverse, which fits better. Set "
-        f"direction={stated!r}, or use direction='both'."
-    )
-
-
-def comparability(record: Record) -> str:
-    return (
-        f"Only {record.comparable:.1%} of pairs of rows are comparable on the selected predictors, so almost any "
-        "response would fit and the low loss means little. Use a smaller s or direction='auto'."
     )

@@ -13,7 +13,8 @@ import pandas as pd
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.display.escape import mathtext
-from sparseiso.sample.sample import Sample
+from sparseiso.families.base import Family
+from sparseiso.measures.tested import Tested
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -169,16 +170,17 @@ def survival(curves: pd.DataFrame, ax: "Axes | None") -> "Axes":
     return lines(ax, groups, "risk group", drawstyle="steps-post")
 
 
-def diagnostic(kind: str, sample: Sample, predicted: Floats, ax: "Axes | None", held_out: bool) -> "Axes":
-    """One of DIAGNOSTICS, for predictions of the sample's rows."""
-    if sample.event is not None or (kind != "residuals" and not sample.binary):
+def diagnostic(kind: str, family: Family[Any], tested: Tested[Any], ax: "Axes | None", held_out: bool) -> "Axes":
+    """One of DIAGNOSTICS."""
+    if kind not in family.diagnostics:
         raise InputError(
             f"kind={kind!r} does not suit this response. ROC and calibration need two classes; for survival use "
             "kaplan_meier."
         )
+    y = family.numbers(tested.outcome)
     if kind == "residuals":
-        ax = residuals(predicted, sample.y - predicted, "prediction", ax)
+        ax = residuals(tested.predicted, y - tested.predicted, "prediction", ax)
     else:
-        ax = (roc if kind == "roc" else calibration)(sample.y, sample.w, predicted, ax)
+        ax = (roc if kind == "roc" else calibration)(y, tested.w, tested.predicted, ax)
     ax.set_title("held-out rows" if held_out else "training rows (optimistic)", fontsize="medium")
     return ax

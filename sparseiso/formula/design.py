@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arguments import one_of, whole_number
+from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, MissingDataWarning, warn
 from sparseiso.core.garbage import collector_paused
@@ -19,9 +19,12 @@ from sparseiso.formula.aligned import read_weights
 from sparseiso.formula.frame import Frame, is_plain_number, quoted, suggest
 from sparseiso.formula.parse import Piece
 from sparseiso.formula.resolve import compile_expression
+from sparseiso.formula.response import Response, learn_response
 from sparseiso.formula.spare import spare_codes
-from sparseiso.formula.terms import Response, Source, Term, columns_of, learn_response, read, term_matrix
+from sparseiso.formula.terms import Source, Term, columns_of, read, term_matrix
 from sparseiso.sample.sample import Sample
+
+MISSING = ("drop", "raise")  # the default first
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,7 @@ class Design:
     index: pd.Index  # of all the user's rows
     complete: Bools  # over `index`
     weighted: Bools  # over the complete rows: which are in `sample`
-    idle_X: Floats  # the complete rows of weight 0
-    idle_y: Floats
+    idle: Sample  # the complete rows of weight 0
     weights: str | None  # the column's name; "" for an array
     spare: dict[str, np.ndarray]  # unused columns, as codes, for groups= to name
 
@@ -72,14 +74,6 @@ class Design:
         return found
 
 
-def capture(eval_env: object) -> Any:
-    """The namespace of whoever called the public function that calls this."""
-    import patsy
-
-    depth = eval_env if isinstance(eval_env, patsy.EvalEnvironment) else whole_number("eval_env", eval_env, 0)
-    return patsy.EvalEnvironment.capture(depth, reference=2)
-
-
 @collector_paused()
 def build_design(
     formula: str,
@@ -88,11 +82,11 @@ def build_design(
     *,
     weights: object = None,
     positive: object = None,
-    missing: str = "drop",
+    missing: str = MISSING[0],
     survival: bool = False,
 ) -> Design:
     """`survival` says whether the method can take Surv(time, event)."""
-    one_of("missing", missing, ("drop", "raise"))
+    one_of("missing", missing, MISSING)
     whole = _checked_frame(data)
     left, right = parse.split_sides(formula, whole)
     name, left_pieces = parse.response(left, whole)
@@ -116,16 +110,23 @@ def build_design(
     frame = whole if complete.all() else whole.part(complete, needed)
     w = w[complete]
     terms, directions = _learn_terms(pieces, sources, frame)
-    response, y, event = _learn_response(name, outcomes, frame, w > 0, positive)
-    X = term_matrix(terms, frame)
-    sample = Sample(X, y, w, response.classes is not None, event)
+    response = learn_response(name, outcomes, frame, w > 0, positive)
+    outcome = response.outcome(frame, idle=w == 0)
+    response.family.check(outcome[w > 0])
+    rows = Sample(response.family, term_matrix(terms, frame), outcome, w)
     return Design(
-        formula, response, terms, directions,
-        sample=sample if w.all() else sample.take(w > 0),
-        index=whole.data.index, complete=complete, weighted=w > 0, idle_X=X[w == 0], idle_y=y[w == 0],
+        formula=formula,
+        response=response,
+        terms=terms,
+        directions=directions,
+        sample=rows if w.all() else rows.take(w > 0),
+        index=whole.data.index,
+        complete=complete,
+        weighted=w > 0,
+        idle=rows.take(w == 0),
         weights=None if weights is None else weights if isinstance(weights, str) else "",
         spare=spare_codes(whole, {column for source in sources for column in columns_of(source)}),
-    )  # fmt: skip
+    )
 
 
 def _checked_frame(data: object) -> Frame:
@@ -252,20 +253,3 @@ def _indicator_labels(source: Source, levels: tuple[Any, ...], frame: Frame) -> 
         if on_floats == levels:
             return on_floats
     return levels
-
-
-def _learn_response(
-    name: str, outcomes: list[Source], frame: Frame, used: Bools, positive: object
-) -> tuple[Response, Floats, Bools | None]:
-    if len(outcomes) == 2:
-        response = Response(name, outcomes[0], event=outcomes[1])
-        time, event = response.values(frame), np.asarray(response.events(frame), bool)
-        if not event.any():
-            raise InputError(f"{name} has no events: every time is censored. Check that 1 or True marks an event.")
-        return response, time, event
-    column = read(outcomes[0], frame)
-    response = learn_response(name, outcomes[0], column[used], positive)
-    if response.classes is None:
-        return response, Term(name, outcomes[0]).encode(column), None
-    # A row of weight 0 may hold a third value.
-    return response, np.where(column.isin(response.classes), column == response.classes[1], np.nan), None

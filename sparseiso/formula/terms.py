@@ -1,18 +1,16 @@
 """Predictors and responses: what is needed to compute them again from any data frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sparseiso.core.arrays import Floats
-from sparseiso.core.errors import InputError, listing
 from sparseiso.formula import coding
 from sparseiso.formula.coding import Label
 from sparseiso.formula.expression import Expression
-from sparseiso.formula.frame import Frame, is_plain_number, quoted
+from sparseiso.formula.frame import Frame, is_plain_number
 
 Source = str | Expression  # a column's name, or code
 
@@ -89,82 +87,3 @@ def term_matrix(terms: Sequence[Term], frame: Frame) -> Floats:
         elif k not in block:
             X[:, k] = term.values(frame)
     return X
-
-
-@dataclass(frozen=True)
-class Response:
-    """A number, a survival time, or two classes, which are fitted as the indicator of the positive one."""
-
-    name: str
-    source: Source
-    classes: tuple[Any, Any] | None = None  # negative, positive
-    units: tuple[float, float] = (0.0, 1.0)  # what fitted values of 0 and 1 are shown as
-    event: Source | None = None  # for Surv(time, event), where `source` is the time
-
-    def values(self, frame: Frame) -> Floats:
-        levels = None if self.classes is None else tuple(coding.plain(label) for label in self.classes)
-        values = Term(self.name, self.source, levels).values(frame)
-        if self.event is not None and (negative := values < 0).any():
-            raise InputError(
-                f"{self.name} has the negative time {values[negative][0]:g} at row {frame.data.index[negative][0]}. "
-                "Times must be 0 or more."
-            )
-        return values
-
-    def events(self, frame: Frame) -> Floats | None:
-        """1 for an event, 0 for a censored time and NaN for missing; None unless this is a survival response."""
-        if self.event is None:
-            return None
-        column = read(self.event, frame)
-        if others := [level for level in coding.observed_levels(column) if level not in (0, 1)]:
-            example = f"{quoted(columns_of(self.event)[0])} == {coding.plain(others[-1])!r}"
-            advice = f"Say which value is an event, as in {example}." if len(others) < 6 else "The time comes first."
-            raise InputError(
-                f"The event in {self.name} must be 0 or 1, or boolean, but has {listing(others)}. {advice}"
-            )
-        return coding.numbers(column, self.name)
-
-    def in_units(self, fitted: Floats) -> Floats:
-        return self.units[0] + self.stretch * fitted
-
-    @property
-    def stretch(self) -> float:
-        return self.units[1] - self.units[0]
-
-
-def learn_response(name: str, source: Source, values: pd.Series, positive: object) -> Response:
-    """Decide what kind of response `values` is. They are the rows that will be fitted."""
-    levels = coding.observed_levels(values)
-    if len(levels) == 1:
-        raise InputError(
-            f"The response {name!r} is constant: every usable row has {listing(levels)}. There is nothing to explain; "
-            "check the column and the rows that were dropped."
-        )
-    categorical = isinstance(values.dtype, pd.CategoricalDtype)
-    numeric = not categorical and coding.holds_numbers(values)
-    if len(levels) == 2:
-        return _binary_response(name, source, levels, numeric, positive)
-    if not numeric:
-        coding.refuse_misspelt(levels, name)
-    if not numeric and (categorical or not coding.looks_like_numbers(levels)):
-        raise InputError(
-            f"The response {name!r} has {len(levels):,} classes ({listing(levels)}), and only two can be fitted. Mend "
-            f"any misspelt labels, or compare one class with the rest, as in I({name} == "
-            f"{coding.plain(levels[-1])!r}), or give ordered classes numeric scores."
-        )
-    if positive is not None:
-        raise InputError(f"positive={positive!r} needs a two-valued response, but {name!r} has {len(levels):,} values.")
-    return Response(name, source)
-
-
-def _binary_response(name: str, source: Source, levels: list[Any], numeric: bool, positive: object) -> Response:
-    if positive is not None:
-        known = [coding.plain(level) for level in levels]
-        if coding.plain(positive) not in known:
-            raise InputError(f"positive={positive!r} is not a class of {name!r}. Use one of {listing(levels)}.")
-        if coding.plain(positive) == known[0]:
-            levels = levels[::-1]
-    if not numeric or set(levels) == {0, 1}:
-        return Response(name, source, (levels[0], levels[1]))
-    coding.refuse_infinite(np.array(levels, float), name, pd.Index(["values"] * 2))
-    return Response(name, source, (levels[0], levels[1]), (float(levels[0]), float(levels[1])))

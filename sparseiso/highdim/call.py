@@ -7,13 +7,17 @@ from typing import Any, TypedDict, TypeVar
 
 import numpy as np
 
-from sparseiso.core.arguments import flag, one_of, seed, whole_number
+from sparseiso.call.arguments import Arguments
+from sparseiso.call.options import resolve
+from sparseiso.core.arguments import flag, one_of, whole_number
 from sparseiso.core.errors import InputError
-from sparseiso.core.parallel import SERIAL, Workers
+from sparseiso.core.parallel import SERIAL
 from sparseiso.formula.design import Design, build_design
 from sparseiso.linear.tuned import Context, LinearFit
+from sparseiso.model.estimator import Estimator
 from sparseiso.results.linear import LinearResults
 from sparseiso.results.training import Training
+from sparseiso.rivals.arrays import fit_unscreened
 
 T = TypeVar("T")
 _BASELINE_SIZE = 3
@@ -34,11 +38,13 @@ class Common(TypedDict, total=False):
 class Call:
     design: Design
     context: Context
+    like: Estimator  # has the size of the baselines, the seed and the workers
 
     def fit(self, title: str, method: Callable[..., LinearFit], **settings: Any) -> LinearResults:
-        design, context = self.design, self.context
-        refit = partial(method, context=replace(context, workers=SERIAL), **settings)
-        training = Training(design, refit, _BASELINE_SIZE, None, context.seed, context.workers)
+        design = self.design
+        context = self.context
+        learner = partial(method, context=replace(context, workers=SERIAL), **settings)
+        training = Training(design, partial(fit_unscreened, learner), self.like)
         tuned = [
             name.removesuffix("s") if name == "alphas" else name for name, value in settings.items() if value is None
         ]
@@ -68,19 +74,19 @@ def begin(
     *,
     family: str = "auto",
     standardize: bool = True,
-    weights: Any = None,
-    positive: Any = None,
-    missing: str = "drop",
-    n_jobs: int = -1,
-    progress: bool | None = None,
-    random_state: Any = 0,
+    weights: Any = Arguments.weights,
+    positive: Any = Arguments.positive,
+    missing: str = Arguments.missing,
+    n_jobs: int = Arguments.n_jobs,
+    progress: bool | None = Arguments.progress,
+    random_state: Any = Arguments.random_state,
 ) -> Call:
     family = one_of("family", family, ("auto", "gaussian", "binomial"))
     design = build_design(
         formula, data, environment, weights=weights, positive=positive, missing=missing, survival=survival
     )
     sample = design.sample
-    if (family == "binomial" and not sample.binary) or (family != "auto" and sample.event is not None):
+    if family not in ("auto", sample.family.name) and not (family == "gaussian" and sample.family.losses):
         raise InputError(f"family={family!r} does not suit the response {design.response.name!r}. Use family='auto'.")
     if design.directions:
         raise InputError(
@@ -90,7 +96,7 @@ def begin(
         raise InputError("The predictor 'Intercept' has the name of the model's own. Rename it or leave it out.")
     if not np.ptp(sample.X, axis=0).any():
         raise InputError(f"Every predictor is constant, starting with {design.names[0]!r}. Add one that varies.")
-    logit = sample.binary and family != "gaussian"
-    return Call(
-        design, Context(logit, flag("standardize", standardize), seed(random_state), Workers.checked(n_jobs, progress))
-    )
+    s = min(_BASELINE_SIZE, len(design.terms))
+    like = resolve(design, Arguments(s, n_jobs=n_jobs, progress=progress, random_state=random_state))
+    logit = sample.family.logit and family != "gaussian"
+    return Call(design, Context(logit, flag("standardize", standardize), like.seed, like.workers), like)

@@ -7,9 +7,8 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from sparseiso.call.options import callers_namespace
+from sparseiso.call.arguments import callers_namespace
 from sparseiso.core.arguments import checks_keywords, flag, number_between, whole_number
-from sparseiso.core.errors import InputError
 from sparseiso.highdim.call import Common, begin, number_or_cv
 from sparseiso.linear import tuned
 from sparseiso.linear.components import partial_least_squares
@@ -49,8 +48,8 @@ def supervised_pc(
     ['bmi', 'bp', 's5']
     """
     call = begin(formula, data, callers_namespace(eval_env), True, **common)
-    if flag("cox_offset", cox_offset) and call.design.sample.event is None:
-        raise InputError("cox_offset=True is for a Surv(time, event) response. Leave it out.")
+    if flag("cox_offset", cox_offset):
+        call.design.sample.family.times(call.design.sample.outcome, "cox_offset=True")
     counts = call.component_counts(n_features, n_components)
     return call.fit("Supervised Principal Components", tuned.fit_components, cox_offset=cox_offset, **counts)
 

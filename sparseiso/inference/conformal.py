@@ -10,11 +10,11 @@ import numpy as np
 from sparseiso.core.arrays import Floats
 from sparseiso.core.parallel import Workers
 from sparseiso.inference.resample import run_all
-from sparseiso.model.estimator import Estimate, Predictor
-from sparseiso.sample.folds import Fold, inner_folds
+from sparseiso.model.fit import Fit
+from sparseiso.model.predictor import Predictor
+from sparseiso.sample.folds import FOLDS, Fold, inner_folds
 from sparseiso.sample.sample import Sample
 
-FOLDS = 10
 _CHUNK_CELLS = 2_000_000
 
 
@@ -45,13 +45,12 @@ class Calibration:
         return -ends[0], ends[1]
 
 
-def calibrate(sample: Sample, refit: Callable[[Sample], Estimate], seed: int, workers: Workers) -> Calibration:
+def calibrate(sample: Sample, refit: Callable[[Sample], Fit], seed: int, workers: Workers) -> Calibration:
     fits = run_all(partial(_fit_fold, sample, refit), inner_folds(sample, FOLDS, seed), workers, "intervals")
     return Calibration(*zip(*fits))
 
 
-def _fit_fold(sample: Sample, refit: Callable[[Sample], Estimate], fold: Fold) -> tuple[tuple[Predictor, Floats], bool]:
-    estimate = refit(sample.take(fold.train))
-    # Through the predictor, as `centres` is, so that residuals and centres follow the same rule.
-    predicted = estimate.predictor.predict(sample.X[fold.test][:, estimate.predictor.used])
-    return (estimate.predictor, np.abs(sample.y[fold.test] - predicted)), estimate.stopped
+def _fit_fold(sample: Sample, refit: Callable[[Sample], Fit], fold: Fold) -> tuple[tuple[Predictor, Floats], bool]:
+    fit = refit(sample.take(fold.train))
+    test = sample.take(fold.test)
+    return (fit.predictor, np.abs(test.y - fit.forecast(test).value)), fit.stopped

@@ -9,12 +9,20 @@ from sparseiso.core.arrays import Floats, is_positive, near_one
 from sparseiso.core.concordance import concordant_pairs, distinct_pairs
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.isotonic.frontier import minimal_rows
-from sparseiso.isotonic.monotone import Monotone
-from sparseiso.model.estimator import Member
-from sparseiso.sample.sample import Sample
+from sparseiso.model.fit import Fit
 
 # Dependence and ties are looked for among the selected predictors and this many others, on this many rows.
 _OTHER_COLUMNS, _ROWS = 200, 2000
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A fit of two classes, as the error bound sees it."""
+
+    positives: int
+    lower_corners: int  # of the positive rows
+    upper_corners: int  # of the negative rows
+    errors: int
 
 
 @dataclass(frozen=True)
@@ -23,19 +31,20 @@ class Evidence:
     n_examined: int
     n_tied: int  # examined predictors with repeated values
     dependence: float | None  # the largest rank correlation between two of them, if it is beyond chance
-    lower_corners: int  # of the positive rows, when binary
-    upper_corners: int  # of the negative rows
-    errors: int
+    classifier: Classifier | None
 
 
-def gather(sample: Sample, member: Member, fitted: Floats) -> Evidence:
-    points, w = sample.X[:, member.columns] * member.signs, near_one(sample.w)
-    ranks = rank_columns(points)
+def gather(fit: Fit) -> Evidence:
+    sample = fit.target
+    columns = fit.best.columns
+    w = near_one(sample.w)
+    ranks = rank_columns(sample.X[:, columns] * fit.best.signs)
     margins = 2 * concordant_pairs(ranks, sample.y, w) - distinct_pairs(sample.y, w)
     p1 = min(margin / (distinct_pairs(column, w) or math.inf) for margin, column in zip(margins, ranks))
-    others = np.setdiff1d(np.arange(sample.X.shape[1]), member.columns)[:_OTHER_COLUMNS]
-    examined = sample.X[:: -(-sample.n // _ROWS), [*member.columns, *others]]
-    return Evidence(float(p1), *_irregularities(examined, len(member.columns)), *_classifier(sample, member, fitted))
+    others = np.setdiff1d(np.arange(sample.X.shape[1]), columns)[:_OTHER_COLUMNS]
+    examined = sample.X[:: -(-sample.n // _ROWS), [*columns, *others]]
+    classifier = _classifier(fit) if "misclassification" in sample.family.losses else None
+    return Evidence(float(p1), *_irregularities(examined, len(columns)), classifier)
 
 
 def _irregularities(X: Floats, s: int) -> tuple[int, int, float | None]:
@@ -47,13 +56,18 @@ def _irregularities(X: Floats, s: int) -> tuple[int, int, float | None]:
     return d, int((ranks.max(axis=1) < n - 1).sum()), largest if largest > by_chance else None
 
 
-def _classifier(sample: Sample, member: Member, fitted: Floats) -> tuple[int, int, int]:
-    if not sample.binary or not isinstance(member.function, Monotone):
-        return 0, 0, 0
-    function, errors = member.function, int((is_positive(fitted) != sample.y).sum())
+def _classifier(fit: Fit) -> Classifier:
+    y = fit.target.y
+    return Classifier(int(y.sum()), *_corner_counts(fit), int((is_positive(fit.fitted) != y).sum()))
+
+
+def _corner_counts(fit: Fit) -> tuple[int, int]:
+    function = fit.predictor.staircase
+    if function is None:
+        return 0, 0
     positive = is_positive(function.levels)
     if positive.all() or not positive.any():
-        return 0, 0, errors
+        return 0, 0
     frontiers = function.lower[positive[function.lower_level]], -function.upper[~positive[function.upper_level]]
     lower, upper = (len(minimal_rows(points, np.zeros(len(points), int))) for points in frontiers)
-    return lower, upper, errors
+    return lower, upper

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
+from sparseiso.families.cox import Times
 from sparseiso.linear.cox import cox_scores, final_cox, quick_cox
 from sparseiso.linear.glm import Linear, Scaling, fit_designs
 from sparseiso.sample.sample import Sample
@@ -47,8 +48,8 @@ class Screened:
     def of(cls, sample: Sample, standardize: bool = True, cox_offset: bool = False) -> "Screened":
         scaling, w = Scaling.of(sample.X, sample.w, standardize), sample.w / sample.w.mean()
         Z = scaling.apply(sample.X)
-        if sample.event is not None:
-            scores = cox_scores(Z, sample.y, sample.event, cox_offset)
+        if isinstance(sample.outcome, Times):
+            scores = cox_scores(Z, sample.outcome.time, sample.outcome.event, cox_offset)
         else:
             y = (sample.y - np.average(sample.y, weights=w)) * bool(np.ptp(sample.y))
             norm = np.sqrt(np.einsum("i,ij,ij->j", w, Z, Z) * (w @ y**2) / w.sum())
@@ -66,8 +67,10 @@ class Screened:
         loadings = loadings[:, spread > 0] / spread[spread > 0]
         for m in sizes:
             scores = self.Z[:, kept] @ loadings[:, :m]
-            if sample.event is not None:
-                theta = np.r_[0.0, (final_cox if final else quick_cox)(scores, sample.y, sample.event)]
+            if isinstance(sample.outcome, Times):
+                theta = np.r_[
+                    0.0, (final_cox if final else quick_cox)(scores, sample.outcome.time, sample.outcome.event)
+                ]
             else:
                 theta = fit_designs(
                     scores[None], sample.y, sample.w / sample.w.mean(), logit, _SEPARATION_PENALTY * logit

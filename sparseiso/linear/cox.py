@@ -1,4 +1,4 @@
-"""Proportional hazards: a score test for every column at once, the final fit, and concordance."""
+"""Proportional hazards: a score test for every column at once, and the final fit."""
 
 import numpy as np
 
@@ -63,15 +63,3 @@ def final_cox(Z: Floats, time: Floats, event: Bools) -> Floats:
         return start
     order = np.unique(time, return_inverse=True)[1] + 1.0  # only the order matters, and PHReg mishandles time 0
     return np.asarray(PHReg(order, Z, status=event, ties="efron").fit(start_params=start).params)
-
-
-def discordant_pairs(risk: Floats, time: Floats, event: Bools) -> tuple[Floats, Floats]:
-    """For each row, how many of its comparable pairs the risk orders wrongly, a tie being half; and their number."""
-    wrong, comparable = np.zeros((2, len(time)))
-    for first in np.array_split(np.flatnonzero(event), 1 + len(time) ** 2 // 2_000_000):
-        outlived = (time > time[first, None]) | ((time == time[first, None]) & ~event)
-        mistakes = outlived * (np.sign(risk - risk[first, None]) + 1) / 2
-        for total, pairs in ((wrong, mistakes), (comparable, outlived)):
-            total += pairs.sum(axis=0)
-            total[first] += pairs.sum(axis=1)
-    return wrong, comparable

@@ -21,8 +21,8 @@ def preconditioned_response(sample: Sample, s: int) -> Floats:
     folds = _folds_by_content(sample)
     k, m = counts[0], 1
     if len(folds) > 1:
-        k, m = best_components(sample, Context(sample.binary), folds, principal, counts, COMPONENTS)
-    return next(Screened.of(sample).models(principal, k, [m], sample.binary)).predict(sample.X)
+        k, m = best_components(sample, Context(sample.family.logit), folds, principal, counts, COMPONENTS)
+    return next(Screened.of(sample).models(principal, k, [m], sample.family.logit)).predict(sample.X)
 
 
 def _folds_by_content(sample: Sample) -> list[Fold]:
@@ -31,7 +31,7 @@ def _folds_by_content(sample: Sample) -> list[Fold]:
     So the folds do not depend on the order of rows or columns, or on whether a row is repeated or weighted.
     """
     ranks = rank_columns(sample.X).astype(np.int64)
-    event = np.zeros(sample.n) if sample.event is None else sample.event
-    keys = np.column_stack([event, sample.y, ranks.sum(axis=0), (ranks * ranks).sum(axis=0)])
+    outcome = sample.family.columns(sample.outcome)[::-1]
+    keys = np.column_stack([*outcome, ranks.sum(axis=0), (ranks * ranks).sum(axis=0)])
     fold = np.unique(keys, axis=0, return_inverse=True)[1].ravel() % _FOLDS
     return [Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]

@@ -15,7 +15,7 @@ _CHUNK_CELLS = 100_000
 
 def mild_penalty(sample: Sample) -> float:
     """For a binary response, a standard normal prior on scaled slopes, so that separable data has a finite fit."""
-    return float(sample.binary)
+    return float(sample.family.logit)
 
 
 def best_subset(sample: Sample, s: int) -> Linear:
@@ -30,12 +30,15 @@ def best_subset(sample: Sample, s: int) -> Linear:
             best, theta = _best(Z, sample, np.array([[*best, k] for k in range(d) if k not in best]))
     slopes = np.zeros(d)
     slopes[best] = theta[1:]
-    return scaling.model(theta[0], slopes, sample.binary)
+    return scaling.model(theta[0], slopes, sample.family.logit)
 
 
 def _best(Z: Floats, sample: Sample, subsets: Ints) -> tuple[Ints, Floats]:
     chunks = np.array_split(subsets, min(len(subsets), 1 + subsets.size * sample.n // _CHUNK_CELLS))
     penalty = mild_penalty(sample)
-    fits = [fit_designs(Z[:, chunk].transpose(1, 0, 2), sample.y, sample.w, sample.binary, penalty) for chunk in chunks]
+    fits = [
+        fit_designs(Z[:, chunk].transpose(1, 0, 2), sample.y, sample.w, sample.family.logit, penalty)
+        for chunk in chunks
+    ]
     thetas, values = map(np.concatenate, zip(*fits))
     return subsets[values.argmin()], thetas[values.argmin()]

@@ -24,8 +24,8 @@ def fit_trend(sample: Sample) -> Trend:
     scaling = Scaling.of(sample.X, sample.w)
     Z = scaling.apply(sample.X)
     while True:
-        theta = fit_designs(Z[None], sample.y, sample.w, sample.binary, 1.0)[0][0]
+        theta = fit_designs(Z[None], sample.y, sample.w, sample.family.logit, 1.0)[0][0]
         if theta[1:].min() >= -1e-12:
-            model = scaling.model(theta[0], np.maximum(theta[1:], 0), sample.binary)
+            model = scaling.model(theta[0], np.maximum(theta[1:], 0), sample.family.logit)
             return Trend(model, sample.X.min(axis=0), sample.X.max(axis=0))
         Z[:, theta[1:].argmin()] = 0

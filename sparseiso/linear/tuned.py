@@ -11,14 +11,12 @@ from sparseiso.core.errors import InputError
 from sparseiso.core.parallel import SERIAL, Workers
 from sparseiso.linear import lasso
 from sparseiso.linear.components import Directions, Screened, principal
-from sparseiso.linear.cox import discordant_pairs
 from sparseiso.linear.glm import Linear
 from sparseiso.linear.ridge import Ridge
 from sparseiso.linear.stagewise import Stagewise, stagewise
-from sparseiso.sample.folds import Fold, inner_folds
+from sparseiso.sample.folds import FOLDS, Fold, inner_folds
 from sparseiso.sample.sample import Sample
 
-FOLDS = 10
 COMPONENTS = range(1, 6)
 MAX_RANK = 5000  # of rows and columns, the smaller
 _STAGEWISE_REACH = 8.0  # how far the steps may go in all, in standard deviations of the response
@@ -60,9 +58,7 @@ def _held_out(sample: Sample, candidates: Candidates, folds: Sequence[Fold], con
 def _losses(sample: Sample, candidates: Candidates, fold: Fold) -> list[float]:
     test = sample.take(fold.test)
     predictions = (model.predict(test.X) for model in candidates(sample.take(fold.train)))
-    if test.event is not None:
-        return [discordant_pairs(risk, test.y, test.event)[0].sum() for risk in predictions]
-    return [float(test.w @ (test.y - values) ** 2) for values in predictions]
+    return [test.family.tuning_loss(test.outcome, test.w, predicted) for predicted in predictions]
 
 
 def feature_counts(least: int, most: int, count: int) -> list[int]:

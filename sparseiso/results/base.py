@@ -1,36 +1,33 @@
 """What every fitted model offers, isotonic or linear."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import checks_keywords
 from sparseiso.core.errors import InputError
 from sparseiso.formula.frame import Frame
-from sparseiso.formula.terms import Response
-from sparseiso.records.record import Rows
-from sparseiso.results import validation
+from sparseiso.formula.response import Response
+from sparseiso.records.record import RowCounts
+from sparseiso.results import validating
+from sparseiso.results.newdata import observed_rows
 from sparseiso.results.survival import RiskGroups
 from sparseiso.results.training import Training
 from sparseiso.results.validation import Validation
-
-
-@dataclass(frozen=True)
-class Scored:
-    """Predictions for `evaluate` to score in place of the model's default ones, and the note that says so."""
-
-    predict: Callable[[Any, pd.DataFrame], pd.Series]  # of the model and the new rows
-    note: str
+from sparseiso.sample.folds import FOLDS
 
 
 class FittedModel:
-    _scored: Scored | None = None
+    def __init__(self, response: Response, rows: RowCounts, training: Training | None) -> None:
+        self._response = response
+        self._family = response.family
+        self._rows = rows
+        self._training = training
 
-    def __init__(self, response: Response, rows: Rows, training: Training | None) -> None:
-        self._response, self._rows, self._training = response, rows, training
+    def _scoring_notes(self) -> list[str]:
+        """What a reader of its validation must know about the predictions."""
+        return []
 
     def _predict(self, newdata: pd.DataFrame | None) -> pd.Series:
         """Predictions on the scale that was fitted: probabilities, when the response is binary."""
@@ -56,19 +53,17 @@ class FittedModel:
     def fittedvalues(self) -> pd.Series:
         """The fit at each complete row; probabilities for a 0/1, boolean or text response."""
         self._data("fittedvalues")
-        return self._response.in_units(self._predict(None))
+        return self._family.in_units(self._predict(None))
 
     @property
     def resid(self) -> pd.Series:
         """The response minus `fittedvalues`."""
         design = self._data("resid").design
-        if design.sample.event is not None:
-            raise InputError("A risk score has no residuals: it is not on the scale of the times. Use cross_validate.")
-        observed = design.on_complete_rows(design.sample.y, design.idle_y)
-        return self._response.in_units(observed) - self.fittedvalues.to_numpy()
+        observed = design.on_complete_rows(design.sample.y, design.idle.y)
+        return self._family.in_units(observed) - self.fittedvalues.to_numpy()
 
     @checks_keywords()
-    def cross_validate(self, cv: Any = 10, repeats: int = 1, groups: Any = None) -> Validation:
+    def cross_validate(self, cv: Any = FOLDS, repeats: int = 1, groups: Any = None) -> Validation:
         """Estimate the error on new data, beside simple baselines on the same folds.
 
         Directions, screening, selection and the fit are all repeated inside each fold.
@@ -87,26 +82,28 @@ class FittedModel:
         Validation
             With ``error``, ``conf_int()``, ``measures``, ``predictions``, ``baselines`` and ``summary()``.
         """
-        return validation.cross_validate(self._data("cross_validate"), cv, repeats, groups)
+        training = self._data("cross_validate")
+        training = replace(training, caveats=(*training.caveats, *self._scoring_notes()))
+        return validating.cross_validate(training, cv, repeats, groups)
 
     def evaluate(self, newdata: pd.DataFrame) -> Validation:
         """The measures of `cross_validate` on an outside cohort, which must hold the response."""
         frame = Frame(newdata, "newdata")
-        if self._scored is None:
-            return validation.evaluate(self._response, self._predict(frame.data), frame, self._rows.weights)
-        predicted = self._scored.predict(self, frame.data)
-        return validation.evaluate(self._response, predicted, frame, self._rows.weights, [self._scored.note])
+        return validating.evaluate(
+            self._response, self._predict(frame.data), frame, self._rows.weights, self._scoring_notes()
+        )
 
     @checks_keywords()
     def kaplan_meier(self, newdata: pd.DataFrame | None = None, n_groups: int = 2) -> RiskGroups:
         """For survival: curves of risk groups that are cut on the training rows. Has ``table`` and ``plot()``."""
-        if self._response.event is None:
-            raise InputError(
-                f"kaplan_meier needs a Surv(time, event) response, and this one is {self._response.name!r}."
-            )
-        sample, own = self._data("kaplan_meier").design.sample, self._predict(None)
+        sample = self._data("kaplan_meier").design.sample
+        own_times = self._family.times(sample.outcome, "kaplan_meier")
+        own = self._predict(None)
         if newdata is None:
-            return RiskGroups(own.to_numpy(), own, sample.y, np.asarray(sample.event), n_groups, True)
+            return RiskGroups(own.to_numpy(), own, *own_times, n_groups, True)
         frame = Frame(newdata, "newdata")
-        tested, risk = validation.usable_rows(self._response, self._predict(frame.data), frame, None)
-        return RiskGroups(own.to_numpy(), risk, tested.y, np.asarray(tested.event), n_groups, False)
+        risk = self._predict(frame.data)
+        rows, usable = observed_rows(self._response, risk, frame, None)
+        return RiskGroups(
+            own.to_numpy(), risk[usable], *self._family.times(rows.outcome, "kaplan_meier"), n_groups, False
+        )

@@ -11,7 +11,7 @@ from sparseiso.core.arguments import number_between, one_of
 from sparseiso.display import plots
 from sparseiso.display.tables import Report, Summary, Table
 from sparseiso.inference import bounds
-from sparseiso.inference.evidence import Evidence
+from sparseiso.inference.evidence import Classifier, Evidence
 from sparseiso.isotonic.monotone import RULES
 from sparseiso.records.record import Record
 
@@ -44,7 +44,8 @@ class BoundReport(Report):
         self.p1 = evidence.p1 if p1 is None else number_between("p1", p1, 0, 1, closed=True)
         self._n, self._s = record.rows.nobs, len(record.supports[0].terms)
         self._d = record.n_predictors * (2 if record.signs_searched else 1)
-        self._obstacles = _obstacles(record, self._rule)
+        self._classifier = evidence.classifier or Classifier(0, 0, 0, 0)
+        self._obstacles = _obstacles(record, evidence, self._rule)
         self.table = self._at(self._n)
 
     def _at(self, n: int) -> pd.DataFrame:
@@ -65,16 +66,17 @@ class BoundReport(Report):
 
     @property
     def _guessing(self) -> float:
-        positives = self._record.rows.positives or 0
+        positives = self._classifier.positives
         return min(positives, self._n - positives) / self._n
 
     def _error_limit(self, rule: str) -> float:
         if self._obstacles["prediction_error"]:
             return math.nan
-        lower, upper = self._evidence.lower_corners, self._evidence.upper_corners
+        lower = self._classifier.lower_corners
+        upper = self._classifier.upper_corners
         corners = {"min": [lower], "max": [upper], "blend": [lower, upper]}[rule]
         d = self._record.n_predictors  # before screening; the bound counts the signs itself
-        return bounds.compression_bound(self._n, d, self._s, corners, self._evidence.errors, self._alpha)
+        return bounds.compression_bound(self._n, d, self._s, corners, self._classifier.errors, self._alpha)
 
     def summary(self) -> Summary:
         """The table, with what it means in plain words."""
@@ -157,7 +159,7 @@ class BoundReport(Report):
             broken.append(f"the predictors are dependent (rank correlations up to {evidence.dependence:.2f})")
         if evidence.n_tied:
             broken.append(f"{evidence.n_tied} of the {evidence.n_examined} predictors examined have tied values")
-        if self._record.rows.positives is not None:
+        if evidence.classifier is not None:
             broken.append("a two-valued response cannot have noise that is independent of the predictors")
         found = f"The data visibly break this: {'; '.join(broken)}." if broken else "No breach is visible in the data."
         return (
@@ -189,29 +191,24 @@ def digest(record: Record, evidence: Evidence) -> str:
     return BoundReport(record, evidence, 0.1, 0.05, "min", None)._digest()
 
 
-def _obstacles(record: Record, rule: str) -> dict[str, list[str]]:
-    """For each bound, why it does not cover this fit."""
-    always = {
-        "the rows are weighted": record.rows.weights is not None and not record.rows.unit_weights,
-        "a term's definition was learnt from the data": record.learnt_terms,
-        "the fit is averaged or smoothed": record.average > 1 or record.smooth,
+def _obstacles(record: Record, evidence: Evidence, rule: str) -> dict[str, list[str]]:
+    """For each bound, why it does not cover this fit: its own conditions, and then each step that voids it."""
+    noisy_output = {"it is for the noisy output model, loss='squared'": record.loss == "squared"}
+    conditions = {
+        "l2_error": {
+            "it is for method='ipir'": record.method == "ipir",
+            **noisy_output,
+            "the search was stopped": record.proof.status != "time_limit",
+            "it is for the min rule": rule == "min",
+        },
+        "support_recovery": {"it is for method='slpsr-batch'": record.method == "slpsr-batch", **noisy_output},
+        "prediction_error": {"it needs a two-valued response": evidence.classifier is not None},
     }
-    paper = always | {
-        "it is for the noisy output model, loss='squared'": record.loss != "squared",
-        "directions were estimated": record.signs_estimated,
-        "the candidates were screened": record.n_candidates < record.n_predictors,
-        "the predictors were binned": record.bins is not None,
-        "the response was pre-conditioned": record.precondition,
-        "predictors were forced in": bool(record.include),
-    }
-    reasons = {
-        "l2_error": {"it is for method='ipir'": record.method != "ipir"}
-        | paper
-        | {"the search was stopped": record.status == "time_limit", "it is for the min rule": rule != "min"},
-        "support_recovery": {"it is for method='slpsr-batch'": record.method != "slpsr-batch"} | paper,
-        "prediction_error": {"it needs a two-valued response": record.rows.positives is None} | always,
-    }
-    return {name: [reason for reason, holds in found.items() if holds] for name, found in reasons.items()}
+    obstacles = {}
+    for bound, own in conditions.items():
+        unmet = [reason for reason, met in own.items() if not met]
+        obstacles[bound] = list(dict.fromkeys(unmet + [step.because for step in record.steps if bound in step.voids]))
+    return obstacles
 
 
 def _percent(share: float) -> str:

@@ -2,48 +2,48 @@
 
 import os
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sparseiso.core.arguments import flag, one_of
-from sparseiso.core.arrays import Floats
-from sparseiso.core.errors import ComparabilityWarning, DegeneracyWarning, DirectionWarning, TimeLimitWarning, warn
-from sparseiso.display import fit_summary, plots
+from sparseiso.core.arguments import flag, one_of, whole_number
+from sparseiso.display import fit_summary, plots, proof
 from sparseiso.display.fit_plots import Picture
 from sparseiso.display.tables import Summary
-from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
 from sparseiso.inference.conformal import Calibration, calibrate
 from sparseiso.inference.evidence import Evidence, gather
+from sparseiso.inference.resample import permuted_scores, subsample_fits, tested_outside
+from sparseiso.inference.roles import Role, roles
 from sparseiso.isotonic.monotone import RULES
-from sparseiso.model import estimator
-from sparseiso.model.estimator import Estimate, Options
-from sparseiso.records.model import Model, check_classes, classify, predict_rows
-from sparseiso.records.record import Record, Role, record_fit, roles
+from sparseiso.measures.tested import Forecast
+from sparseiso.model.estimator import Estimator
+from sparseiso.model.fit import Fit
+from sparseiso.records.model import Model, Stored
+from sparseiso.records.record import Record
 from sparseiso.results.base import FittedModel
 from sparseiso.results.bound_report import BoundReport, digest
+from sparseiso.results.newdata import classify, predict_rows
 from sparseiso.results.permutation import PermutationTest
 from sparseiso.results.prediction import Prediction, fold_predictions
 from sparseiso.results.rules import Rules, rules
 from sparseiso.results.stability import Stability
 from sparseiso.results.training import Training
-from sparseiso.sample.sample import Sample
-from sparseiso.storage import envelope as storage
+from sparseiso.storage import envelope
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MOST_RESAMPLES = 100_000
+
 
 @dataclass(frozen=True)
-class Source:
+class Origin:
     """What a fit was made from. A saved model has none of it."""
 
     training: Training
-    sample: Sample  # with the response that was fitted
-    options: Options
-    fitted: Floats
+    fit: Fit
 
 
 class SparseIsoResults(FittedModel):
@@ -58,18 +58,20 @@ class SparseIsoResults(FittedModel):
     (['dose'], [1.0, 3.0, 3.0, 5.0])
     """
 
-    def __init__(self, record: Record, model: Model, source: Source | None) -> None:
-        super().__init__(model.response, record.rows, None if source is None else source.training)
-        self._record, self._model, self._source = record, model, source
+    def __init__(self, record: Record, model: Model, origin: Origin | None) -> None:
+        super().__init__(model.response, record.rows, None if origin is None else origin.training)
+        self._record = record
+        self._model = model
+        self._origin = origin
 
-    def _made_from(self, purpose: str) -> Source:
+    def _made_from(self, purpose: str) -> Origin:
         self._data(purpose)
-        assert self._source is not None
-        return self._source
+        assert self._origin is not None
+        return self._origin
 
     def __repr__(self) -> str:
         chosen = fit_summary.signed_names(self._record.supports[0])
-        return f"<SparseIsoResults: {self._model.response.name} on {chosen}; {fit_summary.status(self._record)}>"
+        return f"<SparseIsoResults: {self._model.response.name} on {chosen}; {proof.status(self._record)}>"
 
     @property
     def selected(self) -> list[str]:
@@ -89,12 +91,12 @@ class SparseIsoResults(FittedModel):
     @property
     def lower_bound(self) -> float:
         """No support among the candidates has a loss below this."""
-        return self._record.lower_bound
+        return self._record.proof.lower_bound
 
     @property
     def status(self) -> str:
         """``"optimal"``, ``"time_limit"`` or ``"heuristic"``."""
-        return self._record.status
+        return self._record.proof.status
 
     @property
     def method(self) -> str:
@@ -104,7 +106,7 @@ class SparseIsoResults(FittedModel):
     @property
     def solver(self) -> str:
         """``"cbc"``, ``"search"`` or ``"linprog"``."""
-        return self._record.solver
+        return self._record.proof.solver
 
     @property
     def supports(self) -> pd.DataFrame:
@@ -131,7 +133,7 @@ class SparseIsoResults(FittedModel):
         """The in-sample share of the weighted variance that is explained; for survival, of the stand-in score."""
         return self._record.rsquared
 
-    def predict(self, newdata: pd.DataFrame | None = None, rule: str = "blend") -> pd.Series:
+    def predict(self, newdata: pd.DataFrame | None = None, rule: str = Estimator.rule) -> pd.Series:
         """Predict the response.
 
         Parameters
@@ -146,27 +148,32 @@ class SparseIsoResults(FittedModel):
         Series
             On newdata's index, with NaN where a predictor is missing.
         """
-        return self._model.response.in_units(self._predict(newdata, rule))
+        return self._family.in_units(self._predict(newdata, rule))
 
     def predict_class(
-        self, newdata: pd.DataFrame | None = None, rule: str = "blend", threshold: float = 0.5
+        self, newdata: pd.DataFrame | None = None, rule: str = Estimator.rule, threshold: float = 0.5
     ) -> pd.Series:
         """The positive label where its probability is at least `threshold`, and else the other one."""
-        threshold = check_classes(self._model.response, threshold)
-        return classify(self._model.response, self._predict(newdata, rule), threshold)
+        return classify(self._family, self._predict(newdata, rule), threshold)
 
-    def _predict(self, newdata: pd.DataFrame | None, rule: str = "blend") -> pd.Series:
-        rule, predictor = one_of("rule", rule, RULES), self._model.predictor
+    def _predict(self, newdata: pd.DataFrame | None, rule: str | None = None) -> pd.Series:
+        predictor = self._model.predictor
+        if rule is not None:
+            predictor = predictor.by(one_of("rule", rule, RULES))
         if newdata is not None:
-            return predict_rows(self._model.terms, newdata, lambda values: predictor.predict(values, rule))
-        source = self._made_from("Predicting without newdata")
-        design = source.training.design
-        return design.on_complete_rows(source.fitted, predictor.predict(design.idle_X[:, predictor.used], rule))
+            return predict_rows(self._model.terms, newdata, predictor.predict)
+        origin = self._made_from("Predicting without newdata")
+        design = origin.training.design
+        return design.on_complete_rows(origin.fit.fitted, predictor.predict(design.idle.X[:, predictor.used]))
+
+    def _scoring_notes(self) -> list[str]:
+        rule = self._model.predictor.rule
+        return [] if rule == Estimator.rule else [f"Predictions follow the {rule} rule."]
 
     @cached_property
     def _roles(self) -> tuple[Role, ...]:
-        source = self._made_from("tidy")
-        return roles(source.training.design, source.sample, source.options, self._model.predictor)
+        origin = self._made_from("tidy")
+        return roles(origin.training.estimator, origin.fit)
 
     def tidy(self) -> pd.DataFrame:
         """A row for each selected predictor.
@@ -188,8 +195,7 @@ class SparseIsoResults(FittedModel):
 
     @cached_property
     def _evidence(self) -> Evidence:
-        source = self._made_from("consistency_bound")
-        return gather(source.sample, self._model.predictor.members[0], source.fitted)
+        return gather(self._made_from("consistency_bound").fit)
 
     def consistency_bound(
         self, eps: float = 0.1, alpha: float = 0.05, rule: str = "min", p1: float | None = None
@@ -216,18 +222,13 @@ class SparseIsoResults(FittedModel):
 
     def _column(self) -> tuple[dict[str, object], dict[str, object]]:
         record = self._record
-        facts = {
+        facts: dict[str, object] = {
             "Dep. Variable": self._response.name,
             "Method": fit_summary.method_name(record),
             "No. Observations": self.nobs,
         }
-        facts |= {"Predictors used": len(self._model.terms), "Status": fit_summary.status(record)}
-        if record.rows.events is None:
-            facts["R-squared"] = f"{self.rsquared:.3f}"
-        elif record.concordance is not None:
-            facts["Concordance"] = f"{record.concordance:.3f}"
-        if record.misclassified is not None:
-            facts["Training error"] = f"{record.misclassified:.1%}"
+        facts |= {"Predictors used": len(self._model.terms), "Status": proof.status(record)}
+        facts |= {name: value for name, value in fit_summary.statistics(record) if name != "Sum of sq. resid."}
         return self.directions.to_dict(), facts
 
     def rules(self, threshold: float | None = None) -> Rules:
@@ -256,26 +257,40 @@ class SparseIsoResults(FittedModel):
             "fit" is a curve for one predictor, a staircase for two, slices for three and partial dependence for more.
             The last three show the training rows; those of ``cross_validate().plot`` are the honest ones.
         """
-        kind, source = one_of("kind", kind, ("fit", "dependence", *plots.DIAGNOSTICS)), self._made_from("plot")
+        kind = one_of("kind", kind, ("fit", "dependence", *plots.DIAGNOSTICS))
+        fit = self._made_from("plot").fit
         if kind in plots.DIAGNOSTICS:
-            ax = plots.diagnostic(kind, source.sample, source.fitted, ax, held_out=False)
-            if self._response.event is not None:
+            ax = plots.diagnostic(
+                kind, fit.target.family, tested_outside(fit.target, Forecast(fit.fitted)), ax, held_out=False
+            )
+            if self._record.took("stood in"):
                 ax.set(xlabel="fitted risk score", ylabel="residual of the stand-in score, not of the times")
             return ax
-        picture = Picture(self._model, source.sample)
+        picture = Picture(self._model, fit)
         return picture.draw(ax) if kind == "fit" else picture.dependence(ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `sparseiso.load`. It keeps the used predictors' values, but not the table."""
-        storage.write(storage.Stored(self._record, self._model, self._roles, self._evidence), path)
+        envelope.write(Stored(self._record, self._model, self._roles, self._evidence), path)
 
     def stability(self, n_resamples: int = 100) -> Stability:
         """Repeat the whole selection on random halves of the rows. Has ``frequencies`` and ``supports``."""
-        return Stability(self._data("stability"), self.selected, n_resamples)
+        training = self._data("stability")
+        design = training.design
+        count = whole_number("n_resamples", n_resamples, 1, _MOST_RESAMPLES)
+        found = subsample_fits(
+            design.sample, training.refit, count, training.estimator.seed, training.estimator.workers
+        )
+        return Stability(found, design.names, self.selected)
 
     def permutation_test(self, n_permutations: int = 199) -> PermutationTest:
         """Test whether the whole pipeline predicts better than on permuted responses. Has ``pvalue``."""
-        return PermutationTest(self._data("permutation_test"), n_permutations)
+        training = self._data("permutation_test")
+        estimator = training.estimator
+        count = whole_number("n_permutations", n_permutations, 1, _MOST_RESAMPLES)
+        scores = permuted_scores(training.design.sample, training.refit, count, estimator.seed, estimator.workers)
+        caveats = (*training.caveats, *self._scoring_notes())
+        return PermutationTest(scores, self._family.words.score, self._record.include, caveats)
 
     def get_prediction(self, newdata: pd.DataFrame) -> Prediction:
         """Predictions whose ``summary_frame(alpha)`` has the range of the rules and, for a numeric response, intervals.
@@ -287,7 +302,7 @@ class SparseIsoResults(FittedModel):
         rules = pd.DataFrame(
             {name: self.predict(newdata, rule).to_numpy() for name, rule in names.items()}, newdata.index
         )
-        if self._response.classes is not None or self._response.event is not None:
+        if self._family.interval_range is None:
             return Prediction(rules)
         centres = fold_predictions(self._data("A prediction interval").design, self._calibration, newdata)
         return Prediction(rules, self._calibration, centres)
@@ -295,25 +310,11 @@ class SparseIsoResults(FittedModel):
     @cached_property
     def _calibration(self) -> Calibration:
         training = self._data("A prediction interval")
-        return calibrate(training.design.sample, training.refit, training.seed, training.workers)
-
-
-def label_fit(design: Design, options: Options, estimate: Estimate, caveats: tuple[str, ...] = ()) -> SparseIsoResults:
-    """The result of a fit, with a warning for each way in which it is weaker than it looks."""
-    sample = replace(design.sample, y=estimate.target, event=None)
-    record = record_fit(design, sample, options, estimate)
-    if record.status == "time_limit":
-        warn(fit_summary.proof(record), TimeLimitWarning)
-    for doubt in record.lp_doubts:
-        warn(doubt, DegeneracyWarning)
-    if record.misdirected:
-        warn(fit_summary.misdirection(record), DirectionWarning)
-    if record.few_comparable:
-        warn(fit_summary.comparability(record), ComparabilityWarning)
-    model = Model(design.response, tuple(design.terms[k] for k in estimate.predictor.used), estimate.predictor)
-    refit = partial(estimator.fit, options=options.for_refits())
-    training = Training(design, refit, options.s, options.screen, options.seed, options.workers, caveats)
-    return SparseIsoResults(record, model, Source(training, sample, options, estimate.fitted))
+        estimator = training.estimator
+        refit = (
+            replace(estimator, rule="blend").for_refits().fit
+        )  # the intervals are about the mean, which is the blend
+        return calibrate(training.design.sample, refit, estimator.seed, estimator.workers)
 
 
 def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoResults:
@@ -333,7 +334,7 @@ def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoRes
     ...     si.load(pathlib.Path(folder, "fit.json"))
     <SparseIsoResults: mpg on weight (-); optimal>
     """
-    stored = storage.read(path, flag("trusted", trusted))
+    stored = envelope.read(path, flag("trusted", trusted))
     results = SparseIsoResults(stored.record, stored.model, None)
     results._roles, results._evidence = stored.roles, stored.evidence
     return results

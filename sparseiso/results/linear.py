@@ -12,11 +12,12 @@ from sparseiso.display import fit_summary, plots
 from sparseiso.display.tables import Summary, Table
 from sparseiso.linear import lasso
 from sparseiso.linear.glm import Linear
-from sparseiso.linear.tuned import FOLDS, LinearFit
-from sparseiso.records.model import check_classes, classify, predict_rows
-from sparseiso.records.record import describe_rows
+from sparseiso.linear.tuned import LinearFit
+from sparseiso.records.labelling import count_rows
 from sparseiso.results.base import FittedModel
+from sparseiso.results.newdata import classify, predict_rows
 from sparseiso.results.training import Training
+from sparseiso.sample.folds import FOLDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +46,7 @@ class LinearResults(FittedModel):
         self, title: str, fit: LinearFit, training: Training, standardized: bool, tuned: Sequence[str]
     ) -> None:
         design = self._design = training.design
-        super().__init__(design.response, describe_rows(design), training)
+        super().__init__(design.response, count_rows(design), training)
         self._title, self._fit, self._standardized, self._tuned = title, fit, standardized, tuned
         self._used = np.flatnonzero(fit.model.slopes)
         self.selected = [design.names[k] for k in self._used]
@@ -56,23 +57,23 @@ class LinearResults(FittedModel):
         return f"<LinearResults: {self._title.lower()} of {self._response.name} on {len(self.selected)} predictors>"
 
     def _in_units(self, model: Linear) -> np.ndarray:
-        low, stretch = (0.0, 1.0) if model.logit else (self._response.units[0], self._response.stretch)
+        low, stretch = (0.0, 1.0) if model.logit else (self._family.in_units(0.0), self._family.stretch)
         return np.r_[low + stretch * model.intercept, stretch * model.slopes]
 
     def _predict(self, newdata: pd.DataFrame | None) -> pd.Series:
         design, model = self._design, self._fit.model
         if newdata is None:
-            return design.on_complete_rows(model.predict(design.sample.X), model.predict(design.idle_X))
+            return design.on_complete_rows(model.predict(design.sample.X), model.predict(design.idle.X))
         terms = [design.terms[k] for k in self._used]
         return predict_rows(terms, newdata, replace(model, slopes=model.slopes[self._used]).predict)
 
     def predict(self, newdata: pd.DataFrame | None = None) -> pd.Series:
         """The response, its probability, or for survival the linear predictor. Needs only the selected columns."""
-        return self._response.in_units(self._predict(newdata))
+        return self._family.in_units(self._predict(newdata))
 
     def predict_class(self, newdata: pd.DataFrame | None = None, threshold: float = 0.5) -> pd.Series:
         """The positive label where its probability is at least `threshold`, and else the other one."""
-        return classify(self._response, self._predict(newdata), check_classes(self._response, threshold))
+        return classify(self._family, self._predict(newdata), threshold)
 
     @property
     def path(self) -> pd.DataFrame:
@@ -84,7 +85,7 @@ class LinearResults(FittedModel):
         moved, place = np.unique(steps.columns, return_inverse=True)
         totals = np.zeros((len(stops), len(moved)))
         np.add.at(totals, (np.searchsorted(stops, np.arange(1, len(steps.moves) + 1)), place), steps.moves)
-        slopes = totals.cumsum(axis=0) / steps.scaling.scale[moved] * (1 if steps.logit else self._response.stretch)
+        slopes = totals.cumsum(axis=0) / steps.scaling.scale[moved] * (1 if steps.logit else self._family.stretch)
         return pd.DataFrame(slopes, pd.Index(stops, name="step"), [self._design.names[k] for k in moved])
 
     def _column(self) -> tuple[dict[str, object], dict[str, object]]:
@@ -114,10 +115,11 @@ class LinearResults(FittedModel):
 
     def summary(self) -> Summary:
         """The model, its settings and its largest coefficients."""
-        design, sample = self._design, self._design.sample
-        family = "Cox" if sample.event is not None else "binomial" if self._fit.model.logit else "gaussian"
+        design = self._design
+        of_times = not self._family.losses
+        family = "Cox" if of_times else "binomial" if self._fit.model.logit else "gaussian"
         left = [
-            *fit_summary.data_facts(self._response, self._rows),
+            *fit_summary.data_facts(self._response.name, self._rows),
             ("Predictors", len(design.terms)),
             ("Selected", len(self.selected)),
         ]
@@ -131,7 +133,7 @@ class LinearResults(FittedModel):
         notes = [fit_summary.formula_note(design.formula)]
         if len(self.selected) > _SHOWN:
             notes.append(f"The {_SHOWN} largest of {len(self.selected):,} slopes are shown; params has them all.")
-        if sample.event is not None:
+        if of_times:
             notes.append("Slopes are log hazard ratios. The intercept only centres the score on the training rows.")
         if self._tuned:
             notes.append(f"Settings were chosen by {FOLDS}-fold cross-validation, with any screening inside the folds.")

@@ -1,24 +1,17 @@
 """A permutation test of the whole pipeline."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sparseiso.core.arguments import whole_number
+from sparseiso.core.arrays import Floats
 from sparseiso.display import plots
 from sparseiso.display.tables import Report, Summary, Table
-from sparseiso.inference.measures import squared_error
-from sparseiso.inference.resample import PERMUTATION_FOLDS, permuted_statistics
-from sparseiso.results.training import Training
+from sparseiso.inference.resample import PERMUTATION_FOLDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-def _forced_names(training: Training) -> list[str]:
-    """What ``include`` named. The refit is the estimator with its options bound, so those say what is forced."""
-    options = getattr(training.refit, "keywords", {}).get("options")
-    return [] if options is None else [training.design.names[k] for k in options.include]
 
 
 class PermutationTest(Report):
@@ -34,16 +27,13 @@ class PermutationTest(Report):
         (1 + the number of permutations that did at least as well) / (1 + their number).
     """
 
-    def __init__(self, training: Training, n_permutations: object) -> None:
-        count, sample = whole_number("n_permutations", n_permutations, 1, 100_000), training.design.sample
-        statistics = permuted_statistics(sample, training.refit, squared_error, count, training.seed, training.workers)
-        self.statistic, self.null = float(statistics[0]), statistics[1:]
-        self.pvalue = (1 + int((self.null <= self.statistic * (1 + 1e-9)).sum())) / (1 + count)
-        self._name, self._caveats = (
-            "Brier score" if sample.binary else "squared error" if sample.event is None else "discordance",
-            training.caveats,
-        )
-        self._forced = _forced_names(training)
+    def __init__(self, scores: Floats, name: str, forced: Sequence[str], caveats: Sequence[str]) -> None:
+        self.statistic = float(scores[0])
+        self.null = scores[1:]
+        self.pvalue = (1 + int((self.null <= self.statistic * (1 + 1e-9)).sum())) / len(scores)
+        self._name = name
+        self._forced = forced
+        self._caveats = caveats
 
     def summary(self) -> Summary:
         """The statistic, its null distribution and the p-value."""

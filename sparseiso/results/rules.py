@@ -11,7 +11,6 @@ from sparseiso.core.errors import InputError
 from sparseiso.display.tables import Summary, Table
 from sparseiso.formula.terms import Term
 from sparseiso.isotonic.frontier import minimal_rows
-from sparseiso.isotonic.monotone import Monotone
 from sparseiso.records.model import Model
 
 
@@ -28,25 +27,23 @@ class Rules(pd.DataFrame):
 
 
 def rules(model: Model, threshold: object) -> Rules:
-    member = model.predictor.members[0]
-    function = member.function
-    if len(model.predictor.members) > 1 or not isinstance(function, Monotone):
+    function = model.predictor.staircase
+    if function is None:
         raise InputError(
             "An averaged or smoothed fit is not a list of thresholds. For rules, fit with average=1 and smooth=False."
         )
     values, rows = function.levels[function.lower_level], np.flatnonzero(function.lower_level > 0)[::-1]
     outcomes: list[object] = [*values[rows], function.levels[0]]
-    heading, classes = "prediction" if model.response.classes is None else "probability", model.response.classes
+    heading = model.response.family.words.prediction
     if threshold is not None:
-        if classes is None:
-            raise InputError(f"threshold={threshold!r} needs a two-valued response. Leave it out.")
+        classes = model.response.family.classes(f"threshold={threshold!r}")
         positive = is_positive(values, number_between("threshold", threshold, 0, 1, closed=True))
         rows = np.flatnonzero(positive & ~positive.all())
         rows = rows[minimal_rows(function.lower[rows], np.zeros(len(rows), int))]
         heading, outcomes = "class", [*[classes[1]] * len(rows), classes[int(positive.all())]]
     texts = []
     for corner in function.lower[rows]:
-        conditions = map(_condition, model.terms, member.signs, corner, function.knots)
+        conditions = map(_condition, model.terms, model.predictor.members[0].signs, corner, function.knots)
         texts.append("if " + (" and ".join(filter(None, conditions)) or "anything"))
     return Rules({"rule": [*texts, "otherwise"], heading: outcomes})
 

@@ -6,11 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arguments import whole_number
 from sparseiso.display import plots
 from sparseiso.display.tables import Report, Summary, Table
-from sparseiso.inference.resample import subsample_fits
-from sparseiso.results.training import Training
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,15 +26,12 @@ class Stability(Report):
         Each set of ``terms`` that was selected, with its ``frequency``.
     """
 
-    def __init__(self, training: Training, selected: list[str], n_resamples: object) -> None:
-        self._selected, self._count = selected, whole_number("n_resamples", n_resamples, 1, 100_000)
-        design = training.design
-        found = subsample_fits(design.sample, training.refit, self._count, training.seed, training.workers)
-        shares = np.bincount(np.concatenate(found), minlength=len(design.names)) / self._count
-        self.frequencies = pd.Series(shares, design.names, name="frequency").sort_values(ascending=False, kind="stable")
-        rows = [
-            (tuple(design.names[k] for k in columns), n / self._count) for columns, n in Counter(found).most_common()
-        ]
+    def __init__(self, found: list[tuple[int, ...]], names: list[str], selected: list[str]) -> None:
+        self._selected = selected
+        self._count = len(found)
+        shares = np.bincount(np.concatenate(found), minlength=len(names)) / self._count
+        self.frequencies = pd.Series(shares, names, name="frequency").sort_values(ascending=False, kind="stable")
+        rows = [(tuple(names[k] for k in columns), n / self._count) for columns, n in Counter(found).most_common()]
         self.supports = pd.DataFrame(rows, columns=["terms", "frequency"])
 
     def _shown(self, most: int) -> pd.Series:
@@ -52,7 +46,7 @@ class Stability(Report):
         own = sum(row.frequency for row in self.supports.itertuples() if list(row.terms) == self._selected)
         notes = [
             f"The whole selection was repeated on {self._count} random halves of the rows. They gave "
-            f"{len(self.supports)} distinct support{'s' * (len(self.supports) > 1)}, and the fit's own in {own:.0%}.",
+            f"{len(self.supports)} distinct support{'s' if len(self.supports) > 1 else ''}, and the fit's own in {own:.0%}.",
             "Frequencies describe the selection; they are not a better one. Refitting on the most frequent predictors "
             "tends to predict worse, since they often stand in for one another.",
         ]

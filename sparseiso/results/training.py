@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.errors import InputError
-from sparseiso.core.parallel import Workers
 from sparseiso.formula.aligned import aligned
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import quoted, suggest
 from sparseiso.formula.terms import columns_of
+from sparseiso.model.estimator import Estimator
+from sparseiso.sample.folds import Fold, is_count, make_folds
 from sparseiso.sample.sample import Sample
 
 
@@ -20,10 +21,7 @@ from sparseiso.sample.sample import Sample
 class Training:
     design: Design
     refit: Callable[[Sample], Any]
-    s: int  # of the linear baseline
-    screen: int | None
-    seed: int
-    workers: Workers
+    estimator: Estimator  # has the seed and the workers; and the size and the screen of the baselines
     caveats: tuple[str, ...] = ()  # for any validation of it
 
 
@@ -50,3 +48,20 @@ def with_groups(design: Design, groups: object) -> Sample:
         row = design.index[design.sample_rows[np.argmin(codes)]]
         raise InputError(f"groups is missing at row {row}. Give every fitted row a group.")
     return replace(design.sample, groups=codes)
+
+
+def plan_folds(design: Design, cv: object, repeats: int, groups: object, seed: int) -> tuple[Sample, list[Fold], str]:
+    """The sample with its groups, its folds, and a few words that describe them."""
+    sample = with_groups(design, groups)
+    folds = make_folds(sample, cv, repeats, seed, design.sample_rows, len(design.index))
+    if not is_count(cv):
+        source = type(cv).__name__ if hasattr(cv, "split") else "as given"
+        return sample, folds, f"{source}, {len(folds)} splits"
+    words = [f"{cv}-fold"]
+    if sample.strata is not None:
+        words.append("stratified")
+    if sample.groups is not None:
+        words.append("grouped")
+    if repeats > 1:
+        words.append(f"{repeats} times")
+    return sample, folds, ", ".join(words)

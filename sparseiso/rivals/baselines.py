@@ -1,87 +1,82 @@
-"""Simple models that a fit has to beat, and screening for any estimator."""
+"""Simple models that a fit has to beat."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, as_counts
-from sparseiso.core.ranks import rank_columns, rank_correlations
-from sparseiso.inference.resample import Predicts, Refit, margins_of
+from sparseiso.core.arrays import Floats
+from sparseiso.inference.resample import Refit
 from sparseiso.linear.components import Screened, principal
 from sparseiso.linear.glm import Linear
 from sparseiso.linear.subsets import best_subset
 from sparseiso.linear.tuned import Context, fit_ridge
-from sparseiso.model import estimator
+from sparseiso.model.estimator import Estimator
+from sparseiso.model.predictor import Predictor
+from sparseiso.model.screening import AUTO
+from sparseiso.rivals.arrays import Learner, OnColumns, fit_screened, fit_unscreened
 from sparseiso.sample.sample import Sample
 
 MOST_COLUMNS = 200  # the baselines' own screen, where the fit has none
 
 
-@dataclass(frozen=True)
-class OnColumns:
-    """A model of some of the columns."""
-
-    used: Ints
-    model: Predicts
-
-    def predict(self, X: Floats) -> Floats:
-        return self.model.predict(X[:, self.used])
-
-    def margins(self, X: Floats) -> Floats | None:
-        return margins_of(self.model, X[:, self.used])
-
-
-def correlations(sample: Sample) -> Floats:
-    """Each column's rank correlation with the response, or for survival its Cox score."""
-    if sample.event is not None:
-        return Screened.of(sample).scores
-    return rank_correlations(rank_columns(sample.X), sample.y, sample.w)
-
-
-def screen_sample(keep: int | None, name_order: Ints, sample: Sample) -> tuple[Ints, Sample]:
-    """The columns that ``screen=keep`` leaves, and the sample of those."""
-    used = np.arange(len(name_order))
-    if keep is not None and keep < len(used):
-        used = estimator.screened(correlations(sample), name_order, keep)
-    return used, replace(sample, X=sample.X[:, used], w=as_counts(sample.w))
-
-
-def fit_screened(refit: Refit, keep: int | None, name_order: Ints, sample: Sample) -> OnColumns:
-    """`refit` on the columns that ``screen=keep`` leaves."""
-    used, narrow = screen_sample(keep, name_order, sample)
-    return OnColumns(used, refit(narrow))
+def mean_model(sample: Sample) -> Linear:
+    """The mean response. For survival any number would do, since a constant ranks no rows."""
+    level = np.average(sample.family.columns(sample.outcome)[0], weights=sample.w)
+    return Linear(float(level), np.zeros(sample.X.shape[1]), False)
 
 
 def fit_constant(sample: Sample) -> OnColumns:
-    return OnColumns(np.empty(0, int), Linear(float(np.average(sample.y, weights=sample.w)), np.empty(0), False))
+    return OnColumns(slice(0), mean_model(sample.without_predictors()))
 
 
-def fit_single(sample: Sample) -> estimator.Estimate:
+@dataclass(frozen=True)
+class _Single:
+    predictor: Predictor
+
+    def predict(self, X: Floats) -> Floats:
+        return self.predictor.predict(X[:, self.predictor.used])
+
+
+def _best_single(sample: Sample) -> _Single:
     d = sample.X.shape[1]
-    loss = estimator.natural_loss(sample)
-    return estimator.fit(sample, estimator.Options(1, np.full(d, estimator.AUTO), np.arange(d), loss))
+    loss: Any = sample.family.losses[0]
+    return _Single(
+        Estimator(1, np.full(d, AUTO), np.arange(d), loss, time_limit=None).for_refits().fit(sample).predictor
+    )
 
 
-def fit_top_cox(s: int, sample: Sample) -> Linear:
+def _top_cox(s: int, sample: Sample) -> Linear:
     return next(Screened.of(sample).models(principal, s, [s], logit=False, final=False))
 
 
-def baselines(sample: Sample, s: int, screen: int | None, name_order: Ints, seed: int) -> dict[str, Refit]:
-    kind = "logistic" if sample.binary else "linear"
-    s = min(s, len(name_order))
-    if sample.event is not None:
-        return {
-            "constant": fit_constant,
-            "best single predictor": partial(fit_top_cox, 1),
-            f"Cox, top {s}": partial(fit_top_cox, s),
-        }
-    learners: dict[str, Refit] = {
-        "best single predictor": fit_single,
-        f"{kind}, best {s}": partial(best_subset, s=s),
-        f"penalised {kind}": partial(fit_ridge, context=Context(sample.binary, seed=seed), n_alphas=10),
+def _for_a_mean(sample: Sample, like: Estimator) -> dict[str, Refit]:
+    kind = sample.family.words.linear
+    learners: dict[str, Learner] = {
+        "best single predictor": _best_single,
+        f"{kind}, best {like.s}": partial(best_subset, s=like.s),
+        f"penalised {kind}": partial(fit_ridge, context=Context(sample.family.logit, seed=like.seed), n_alphas=10),
     }
-    keep = min(screen or MOST_COLUMNS, MOST_COLUMNS)
-    return {"constant": fit_constant} | {
-        name: partial(fit_screened, refit, keep, name_order) for name, refit in learners.items()
+    narrowed = replace(like, screen=min(like.screen or MOST_COLUMNS, MOST_COLUMNS))
+    return {name: partial(fit_screened, learner, narrowed) for name, learner in learners.items()}
+
+
+def _for_times(sample: Sample, like: Estimator) -> dict[str, Refit]:
+    return {
+        "best single predictor": partial(fit_unscreened, partial(_top_cox, 1)),
+        f"Cox, top {like.s}": partial(fit_unscreened, partial(_top_cox, like.s)),
     }
+
+
+_BY_FAMILY: dict[str, Callable[[Sample, Estimator], dict[str, Refit]]] = {
+    "gaussian": _for_a_mean,
+    "binomial": _for_a_mean,
+    "cox": _for_times,
+}
+
+
+def baselines(sample: Sample, like: Estimator) -> dict[str, Refit]:
+    """The baselines for a fit, with the size, the screen and the seed of `like`."""
+    return {"constant": fit_constant} | _BY_FAMILY[sample.family.name](sample, like)

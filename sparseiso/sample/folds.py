@@ -11,6 +11,8 @@ from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError
 from sparseiso.sample.sample import Sample
 
+FOLDS = 10  # by default
+
 
 class Fold(NamedTuple):
     train: Ints
@@ -46,8 +48,9 @@ def make_folds(sample: Sample, cv: Any, repeats: object, seed: int, places: Ints
 
 def _from_splitter(sample: Sample, cv: Any) -> list[Fold]:
     groups = {} if sample.groups is None else {"groups": sample.groups}
+    target = sample.family.columns(sample.outcome)[0]
     try:
-        return [Fold(np.asarray(train), np.asarray(test)) for train, test in cv.split(sample.X, sample.y, **groups)]
+        return [Fold(np.asarray(train), np.asarray(test)) for train, test in cv.split(sample.X, target, **groups)]
     except ValueError as error:
         raise InputError(f"cv={type(cv).__name__} could not split the {sample.n} fitted rows: {error}") from error
 
@@ -122,11 +125,11 @@ def _k_fold(sample: Sample, k: int, seed: int) -> list[Fold]:
         kind = model_selection.KFold
     splitter = kind(k, shuffle=True, random_state=seed)
     if strata is None or np.bincount(strata).min() >= k:
-        splits = list(splitter.split(sample.y, strata, sample.groups))
+        splits = list(splitter.split(sample.w, strata, sample.groups))
     else:
         with warnings.catch_warnings():  # a rare class is simply spread as far as it goes
             warnings.filterwarnings("ignore", "The least populated class")
-            splits = list(splitter.split(sample.y, strata, sample.groups))
+            splits = list(splitter.split(sample.w, strata, sample.groups))
     return [Fold(train, test) for train, test in splits if len(test) and len(train)]
 
 
@@ -157,7 +160,7 @@ def _deal_groups(groups: Ints, strata: Ints, k: int, generator: np.random.Genera
 
 
 def _check(folds: list[Fold], sample: Sample) -> None:
-    units = np.arange(sample.n) if sample.groups is None else sample.groups
+    units = sample.units
     if not folds or any(not len(part) or part.max() >= sample.n for fold in folds for part in fold):
         raise InputError(
             f"cv gave an empty part, or rows beyond the {sample.n} that were fitted. A splitter sees only the complete "

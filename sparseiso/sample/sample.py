@@ -1,35 +1,46 @@
-from dataclasses import dataclass, replace
-from typing import Self
+"""The arrays that every method is fitted on."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.families.base import Family
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """Complete, finite rows of positive weight."""
+    """Complete, finite rows of positive weight. Every field but `family` has an entry a row, or is None."""
 
+    family: Family[Any]
     X: Floats  # (n, d)
-    y: Floats  # (n,); 0 or 1 when binary
-    w: Floats  # (n,)
-    binary: bool
-    event: Bools | None = None  # for survival, where y is the time
+    outcome: Any  # of the family's own type
+    w: Floats
     groups: Ints | None = None  # rows with the same code stay in one fold
 
     @property
     def n(self) -> int:
-        return len(self.y)
+        return len(self.w)
+
+    @property
+    def y(self) -> Floats:
+        """The outcome as a number a row. Survival has none, and raises."""
+        return self.family.numbers(self.outcome)
 
     @property
     def strata(self) -> Ints | None:
         """The classes that resampling keeps in proportion."""
-        return self.y.astype(int) if self.binary else None if self.event is None else self.event.astype(int)
+        return self.family.strata(self.outcome)
+
+    @property
+    def units(self) -> Ints:
+        """For each row, a code for what is taken to be independent: its group, or else the row."""
+        return np.arange(self.n) if self.groups is None else self.groups
 
     def take(self, rows: Ints | Bools) -> Self:
-        groups = None if self.groups is None else self.groups[rows]
-        event = None if self.event is None else self.event[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], w=self.w[rows], event=event, groups=groups)
+        by_row = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "family"}
+        return replace(self, **{name: values[rows] for name, values in by_row.items() if values is not None})
 
     def without_predictors(self) -> Self:
         return replace(self, X=np.empty((self.n, 0)))

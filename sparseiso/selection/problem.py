@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats, Ints, near_one
+from sparseiso.core.arrays import Bools, Floats, Ints, near_one, standardised
 from sparseiso.isotonic.solve import isotonic_classes, isotonic_regression
 
 Loss = Literal["squared", "misclassification"]
@@ -202,16 +202,6 @@ def pose(candidates: Candidates, y: Floats, w: Floats, loss: Loss, s: int) -> Pr
         s=s,
         n_forced=int(candidates.forced.sum()),
     )
-
-
-def standardised(y: Floats) -> tuple[Floats, float]:
-    """y less the point of its range nearest 0, in units that keep it within [-1, 1]; and that unit.
-
-    That removes an offset, and with a power of two as the unit every value keeps its digits, whatever the outliers.
-    """
-    centred = y - np.clip(0.0, y.min(), y.max())
-    exponent = int(np.frexp(np.abs(centred).max())[1])
-    return np.ldexp(centred, -exponent), 2 * math.ldexp(0.5, exponent)
 
 
 def natural_signs(correlation: Floats) -> Ints:

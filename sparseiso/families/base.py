@@ -1,0 +1,122 @@
+"""What a kind of response must say of itself.
+
+A family is a frozen object that holds the response's name and labels, but no data. Its methods take the `outcome`:
+one entry a row, of a type that the family chooses and that can be indexed by rows. What only some families can do
+is refused here, with a reason, and those families override it. So callers ask, and need not test for the kind.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic
+
+import numpy as np
+
+from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.errors import InputError
+from sparseiso.measures.measure import Measure, mean_of
+from sparseiso.measures.tested import Outcome, Tested
+
+Facts = tuple[tuple[str, object], ...]
+
+
+@dataclass(frozen=True)
+class Words:
+    """What reports call things."""
+
+    error: str
+    score: str  # the statistic of a permutation test
+    interval: str  # whose interval the error gets
+    prediction: str
+    linear: str  # the family's linear model
+
+
+@dataclass(frozen=True)
+class Family(ABC, Generic[Outcome]):
+    response: str
+
+    name: ClassVar[str]
+    words: ClassVar[Words]
+    losses: ClassVar[tuple[str, ...]] = ()  # what an exact fit can minimise, the natural one first
+    logit: ClassVar[bool] = False  # whether the linear methods are logistic
+    diagnostics: ClassVar[tuple[str, ...]] = ()  # the kinds of plot that suit its predictions
+    interval_range: ClassVar[tuple[float, float] | None] = None  # of a prediction interval; None if it has none
+    decimals: ClassVar[int | None] = None  # of its measures in a table; None for significant digits
+
+    # Reading the response.
+
+    @property
+    def levels(self) -> tuple[Any, ...] | None:
+        """The user's labels, which are coded from 0; None if the response is read as numbers."""
+        return None
+
+    def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Outcome:
+        """The outcome, from the formula's coded columns with NaN for missing. `labels` name the rows in errors."""
+        return columns[0]  # type: ignore[return-value]
+
+    def columns(self, outcome: Outcome) -> list[Floats]:
+        """The reverse of `outcome`."""
+        return [self.numbers(outcome)]
+
+    def check(self, outcome: Outcome) -> None:
+        """Refuse an outcome from which nothing can be learnt."""
+        return
+
+    def numbers(self, outcome: Outcome) -> Floats:
+        """The outcome on the scale of the predictions."""
+        return np.asarray(outcome)
+
+    def times(self, outcome: Outcome, purpose: str) -> tuple[Floats, Bools]:
+        """The times, and which of them are events."""
+        raise InputError(f"{purpose} needs a Surv(time, event) response, and this one is {self.response!r}.")
+
+    def strata(self, outcome: Outcome) -> Ints | None:
+        """The classes that resampling keeps in proportion."""
+        return None
+
+    def facts(self, outcome: Outcome) -> Facts:
+        """Counts for the head of a summary."""
+        return ()
+
+    # Predictions in the user's terms.
+
+    @property
+    def stretch(self) -> float:
+        """What a difference of 1 on the fitted scale is in the response's units."""
+        return 1.0
+
+    def in_units(self, fitted: Any) -> Any:
+        return fitted
+
+    def classes(self, purpose: str) -> tuple[Any, Any]:
+        """The negative and the positive label."""
+        raise InputError(f"{purpose} needs a two-valued response, but {self.response!r} is not one.")
+
+    def axis_label(self) -> str:
+        return self.response
+
+    # Judging predictions.
+
+    @abstractmethod
+    def error(self, tested: Tested[Outcome]) -> Measure:
+        """The headline measure. Lower is better."""
+
+    def measures(self, tested: Tested[Outcome]) -> dict[str, Measure]:
+        """Every measure that suits the response, pooled over the folds."""
+        return {"error": self.error(tested)}
+
+    def score(self, tested: Tested[Outcome]) -> float:
+        """An error that moves with every prediction, for tests and for breaking ties."""
+        return mean_of((self.numbers(tested.outcome) - tested.predicted) ** 2, tested).value
+
+    def tuning_loss(self, outcome: Outcome, w: Floats, predicted: Floats) -> float:
+        """The same for one fold, as a sum, for tuning a linear method."""
+        return float(w @ (self.numbers(outcome) - predicted) ** 2)
+
+    def statistics(self, outcome: Outcome, w: Floats, fitted: Floats) -> dict[str, float]:
+        """What a summary says of the fit on the training rows."""
+        return {}
+
+    def validation_notes(self, tested: Mapping[str, Tested[Outcome]]) -> list[str]:
+        """What the reader of several models' measures should know."""
+        return []

@@ -1,0 +1,94 @@
+"""Two classes, fitted as the indicator of the positive one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, Ints, is_positive
+from sparseiso.families.base import Facts, Family, Words
+from sparseiso.families.gaussian import least_squares
+from sparseiso.measures.measure import Measure, mean_of
+from sparseiso.measures.ranking import auc
+from sparseiso.measures.tested import Tested
+
+_BIASED_AUC = 0.45  # for a constant, which should score a half
+
+
+@dataclass(frozen=True)
+class Binomial(Family[Floats]):
+    labels: tuple[Any, Any]  # negative, positive
+    units: tuple[float, float] = (0.0, 1.0)  # what fitted values of 0 and 1 are shown as
+
+    name = "binomial"
+    words = Words("share misclassified", "Brier score", "Wilson", "probability", "logistic")
+    losses = ("misclassification", "squared")
+    logit = True
+    diagnostics = ("residuals", "roc", "calibration")
+    decimals = 3
+
+    @property
+    def levels(self) -> tuple[Any, ...]:
+        return self.labels
+
+    def strata(self, outcome: Floats) -> Ints:
+        return outcome.astype(int)
+
+    def facts(self, outcome: Floats) -> Facts:
+        return (("Positive class", f"{self.labels[1]} ({int(outcome.sum())} rows)"),)
+
+    @property
+    def stretch(self) -> float:
+        return self.units[1] - self.units[0]
+
+    def in_units(self, fitted: Any) -> Any:
+        return self.units[0] + self.stretch * fitted
+
+    def classes(self, purpose: str) -> tuple[Any, Any]:
+        return self.labels
+
+    def axis_label(self) -> str:
+        return f"P({self.response} = {self.labels[1]})"
+
+    def error(self, tested: Tested[Floats]) -> Measure:
+        return mean_of(is_positive(tested.predicted) != tested.outcome, tested, is_share=True)
+
+    def measures(self, tested: Tested[Floats]) -> dict[str, Measure]:
+        called = is_positive(tested.predicted)
+        cases = tested.w * tested.outcome
+        controls = tested.w - cases
+        margins = tested.forecast.margins
+        brier = mean_of((tested.outcome - tested.predicted) ** 2, tested)
+        return {
+            "error": self.error(tested),
+            "sensitivity": mean_of(called, tested, cases, is_share=True),
+            "specificity": mean_of(~called, tested, controls, is_share=True),
+            "auc": auc(tested.predicted if margins is None else margins, cases, controls, tested),
+            "brier": brier if margins is None else Measure.unknown(tested),
+        }
+
+    def statistics(self, outcome: Floats, w: Floats, fitted: Floats) -> dict[str, float]:
+        wrong = float(np.average(is_positive(fitted) != outcome, weights=w))
+        return {"training_error": wrong} | least_squares(outcome, w, fitted, self.stretch)
+
+    def validation_notes(self, tested: Mapping[str, Tested[Floats]]) -> list[str]:
+        notes = []
+        outcome = next(iter(tested.values())).outcome
+        if np.ptp(outcome) == 0:
+            notes.append(f"Every tested row is of class {self.labels[int(outcome[0])]}. Check the labels.")
+        elif "constant" in tested and self.measures(tested["constant"])["auc"].value < _BIASED_AUC:
+            notes.append(
+                "AUC pools the folds, which biases it downwards when each tests few rows of a class: a constant should "
+                "score 0.5. Use fewer folds."
+            )
+        for name, part in tested.items():
+            if part.forecast.margins is None:
+                continue
+            if np.isnan(part.forecast.margins).any():
+                notes.append(f"{name} gives only labels, so it has no AUC and no Brier score.")
+            else:
+                notes.append(
+                    f"{name} gives no probabilities, so its AUC is from its margins and it has no Brier score."
+                )
+        return [*notes, f"The positive class is {self.labels[1]}, called at a probability of 0.5."]

@@ -1,0 +1,63 @@
+"""What each selected predictor does in a fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats
+from sparseiso.core.ranks import rank_columns, rank_correlations
+from sparseiso.model.estimator import Estimator
+from sparseiso.model.fit import Fit
+from sparseiso.model.smoothing import fit_smoothly
+from sparseiso.selection.problem import Support, isotonic_loss
+
+_BACKGROUND_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Role:
+    rank_correlation: float
+    loss_if_dropped: float
+    effect: float
+
+
+def loss_unit(estimator: Estimator, fit: Fit) -> float:
+    """What a loss of 1 is in the response's own units."""
+    return fit.target.family.stretch**2 if estimator.loss == "squared" else 1.0
+
+
+def roles(estimator: Estimator, fit: Fit) -> tuple[Role, ...]:
+    sample = fit.target
+    correlations = rank_correlations(rank_columns(sample.X[:, fit.best.columns]), sample.y, sample.w)
+    found = []
+    for k, column in enumerate(fit.best.columns):
+        low, high = partial_dependence(fit, column, contrast(sample.X[:, column], sample.w))
+        dropped = _loss_without(estimator, fit, k) * loss_unit(estimator, fit)
+        found.append(Role(float(correlations[k]), dropped, float(high - low) * sample.family.stretch))
+    return tuple(found)
+
+
+def contrast(x: Floats, w: Floats) -> Floats:
+    """A low and a high value: the 10th and the 90th percentile, or the extremes where those are equal."""
+    ends = np.quantile(x, [0.1, 0.9], weights=w, method="inverted_cdf")
+    return ends if ends[0] < ends[1] else np.array([x.min(), x.max()])
+
+
+def _loss_without(estimator: Estimator, fit: Fit, k: int) -> float:
+    sample = fit.target
+    columns = fit.best.columns[:k] + fit.best.columns[k + 1 :]
+    signs = fit.best.signs[:k] + fit.best.signs[k + 1 :]
+    if estimator.smooth and columns:
+        return float(sample.w @ (sample.y - fit_smoothly(sample, Support(columns, signs, 0.0))[1]) ** 2)
+    return isotonic_loss(rank_columns(sample.X[:, columns] * signs), sample.y, sample.w, estimator.loss)
+
+
+def partial_dependence(fit: Fit, column: int, grid: Floats) -> Floats:
+    """The mean prediction over the training rows, with one column set to each value of `grid`."""
+    sample = fit.target
+    predictor = fit.predictor.by("blend")
+    values = sample.X[:, predictor.used]
+    rows = np.lexsort(values.T)[:: -(-sample.n // _BACKGROUND_ROWS)]
+    points = np.tile(values[rows], (len(grid), 1))
+    points[:, predictor.used.index(column)] = np.repeat(grid, len(rows))
+    return np.average(predictor.predict(points).reshape(len(grid), -1), axis=1, weights=sample.w[rows])

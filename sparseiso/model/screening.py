@@ -1,0 +1,46 @@
+"""Which columns are candidates, and with which signs."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.ranks import quantile_bins, rank_columns, rank_correlations
+from sparseiso.model import steps
+from sparseiso.model.steps import Step
+from sparseiso.sample.sample import Sample
+from sparseiso.selection.problem import DECIMALS, Candidates, natural_signs
+
+if TYPE_CHECKING:
+    from sparseiso.model.estimator import Estimator
+
+AUTO = 2
+BOTH = 0
+SIGNS = {"auto": AUTO, "increasing": 1, "decreasing": -1, "both": BOTH}
+
+
+def strongest(association: Floats, name_order: Ints, keep: int, forced: Bools | None = None) -> Ints:
+    """The `keep` columns of largest absolute association, forced ones first; ascending."""
+    keys = name_order, -np.abs(association).round(DECIMALS)
+    return np.sort(np.lexsort(keys if forced is None else (*keys, ~forced))[:keep])
+
+
+def screen(estimator: "Estimator", sample: Sample) -> tuple[Candidates, list[Step]]:
+    """Orient, screen and bin."""
+    ranks = rank_columns(sample.X)
+    correlation = rank_correlations(ranks, sample.y, sample.w)
+    signs = np.where(estimator.signs == AUTO, natural_signs(correlation), estimator.signs)
+    taken = [steps.oriented(bool((estimator.signs == AUTO).any()), bool((estimator.signs == BOTH).any()))]
+    forced = np.zeros(len(ranks), bool)
+    if estimator.include:
+        forced[list(estimator.include)] = True
+        taken.append(steps.forced())
+    keep = np.arange(len(ranks))
+    if estimator.screen is not None and estimator.screen < len(ranks):
+        keep = strongest(correlation, estimator.name_order, estimator.screen, forced)
+        ranks = ranks[keep]
+        taken.append(steps.screened())
+    if estimator.bins is not None:
+        ranks = quantile_bins(ranks, sample.w, estimator.bins)
+        taken.append(steps.binned(estimator.bins, ranks_supports=not estimator.smooth))
+    return Candidates(ranks, keep, correlation[keep], signs[keep], forced[keep], estimator.name_order[keep]), taken

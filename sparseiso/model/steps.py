@@ -1,0 +1,82 @@
+"""What a fit did besides selecting and fitting. Each step writes its own note, and says which bounds it voids."""
+
+from dataclasses import dataclass, replace
+
+THEOREMS = ("l2_error", "support_recovery")
+ALL_BOUNDS = (*THEOREMS, "prediction_error")
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    voids: tuple[str, ...] = ()  # rows of the consistency-bound report
+    because: str = ""  # completes "The bound does not apply, because ..."
+    note: str = ""  # for the summary
+    given: str = ""  # completes "The proof holds for ..."
+    chooser: str = ""  # completes "Not proved optimal: ...", if the step chose the support
+
+
+def oriented(estimated: bool, searched: bool) -> Step:
+    if estimated:
+        given = "these directions, which are the signs of the predictors' own rank correlations"
+        return Step("oriented", THEOREMS, "directions were estimated", given=given)
+    return Step("oriented", given="" if searched else "the stated directions")
+
+
+def forced() -> Step:
+    return Step("forced", THEOREMS, "predictors were forced in")
+
+
+def screened() -> Step:
+    return Step("screened", THEOREMS, "the candidates were screened")
+
+
+def binned(bins: int, ranks_supports: bool = True) -> Step:
+    note = (
+        f"Supports were selected, and their losses are given, on {bins} quantile bins of each predictor. The final "
+        "fit and 'loss if dropped' are on the raw values."
+    )
+    return Step(
+        "binned", THEOREMS, "the predictors were binned", note if ranks_supports else "", "the binned predictors"
+    )
+
+
+def preconditioned(fits_response: bool) -> list[Step]:
+    """Selection on a stand-in score. Where the response has no exact fit, that score is also what is fitted."""
+    step = Step(
+        "preconditioned", THEOREMS, "the response was pre-conditioned", given="a stand-in score, not the response"
+    )
+    if fits_response:
+        note = (
+            "Supports were selected on the supervised-PC prediction, and their losses refer to it. The final fit and "
+            "'loss if dropped' are for the response."
+        )
+        return [replace(step, note=note)]
+    note = (
+        "This is a risk score: the supervised-PC linear predictor was fitted as a stand-in for the times. The status, "
+        "the losses and the rank correlations refer to it. Only the concordance refers to the times."
+    )
+    return [step, Step("stood in", note=note)]
+
+
+def smoothed_on_grids(shortlist: int) -> Step:
+    note = (
+        "The fit is smoothed: half a mean of isotonic fits on shifted grids, and half a monotone linear trend. "
+        "Supports are ranked by its sum of squares plus a penalty on weak rank correlations. Compare 'loss if "
+        "dropped' with the sum of squares alone."
+    )
+    chooser = f"the smoothed fit chose from the {shortlist} supports of least isotonic loss"
+    return Step("smoothed", ALL_BOUNDS, "the fit is averaged or smoothed", note, chooser=chooser)
+
+
+def averaged(count: int) -> Step:
+    note = f"Fitted values, predictions and R-squared are those of the mean over the {count} best supports."
+    return Step("averaged", ALL_BOUNDS, "the fit is averaged or smoothed", note)
+
+
+def weighted() -> Step:
+    return Step("weighted", ALL_BOUNDS, "the rows are weighted")
+
+
+def learnt_terms() -> Step:
+    return Step("learnt terms", ALL_BOUNDS, "a term's definition was learnt from the data")

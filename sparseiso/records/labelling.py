@@ -1,0 +1,89 @@
+"""From a fit, which speaks of positions, to its record, which speaks of names."""
+
+from collections.abc import Iterator
+
+from sparseiso.core.errors import listing
+from sparseiso.formula.design import Design
+from sparseiso.inference.directions import misdirected
+from sparseiso.inference.roles import loss_unit
+from sparseiso.isotonic.monotone import comparable_share
+from sparseiso.model import steps
+from sparseiso.model.estimator import Estimator
+from sparseiso.model.fit import Fit
+from sparseiso.model.screening import AUTO, BOTH
+from sparseiso.model.steps import Step
+from sparseiso.records.record import NamedSupport, Proof, Record, RowCounts
+from sparseiso.selection.problem import Relaxation, Support
+
+DIRECTION = {1: "increasing", -1: "decreasing"}
+
+
+def count_rows(design: Design) -> RowCounts:
+    sample = design.sample
+    dropped = int((~design.complete).sum())
+    return RowCounts(sample.n, dropped, design.idle.n, design.weights, sample.family.facts(sample.outcome))
+
+
+def record_fit(design: Design, estimator: Estimator, fit: Fit) -> Record:
+    names = design.names
+    sample = design.sample
+    target = fit.target
+    solution = fit.solution
+    work = solution.work
+    lp = solution.relaxation
+    unit = loss_unit(estimator, fit)
+    of_target = target.family.statistics(target.outcome, target.w, fit.fitted)
+    return Record(
+        formula=design.formula,
+        rows=count_rows(design),
+        n_predictors=len(names),
+        n_candidates=len(fit.candidates),
+        include=tuple(names[k] for k in estimator.include),
+        signs_searched=bool((estimator.signs == BOTH).any()),
+        average=len(fit.predictor.members),
+        n_best=estimator.n_best,
+        method=estimator.method,
+        loss=estimator.loss,
+        steps=(*_steps_of(design), *fit.steps),
+        proof=Proof(
+            solution.status,
+            work.solver,
+            solution.lower_bound * unit,
+            work.presolve_kept,
+            work.share_ruled_out,
+            work.trouble,
+        ),
+        supports=tuple(_named(support, names, unit) for support in solution.ranked),
+        n_tied=solution.n_tied,
+        scores=None if lp is None else dict(zip((names[k] for k in fit.candidates), lp.scores.tolist())),
+        lp_objective=None if lp is None else lp.objective,
+        lp_doubts=() if lp is None else tuple(_doubts(lp, names)),
+        misdirected=tuple(names[k] for k in misdirected(target, fit.best, estimator.signs == AUTO)),
+        ssr=of_target["ssr"],
+        rsquared=of_target["rsquared"],
+        statistics=sample.family.statistics(sample.outcome, sample.w, fit.fitted),
+        comparable=comparable_share(target.X[:, fit.best.columns] * fit.best.signs, target.w),
+    )
+
+
+def _steps_of(design: Design) -> Iterator[Step]:
+    if (design.sample.w != 1).any():
+        yield steps.weighted()
+    if any(term.learnt for term in design.terms):
+        yield steps.learnt_terms()
+
+
+def _named(support: Support, names: list[str], unit: float) -> NamedSupport:
+    terms = tuple(names[k] for k in support.columns)
+    return NamedSupport(terms, tuple(DIRECTION[sign] for sign in support.signs), support.loss * unit)
+
+
+def _doubts(lp: Relaxation, names: list[str]) -> Iterator[str]:
+    advice = "Use method='ipir' or 'slpsr'."
+    if lp.objective == 0:
+        yield f"LPSR's objective is 0, which many scores reach alike, so these say nothing about the support. {advice}"
+    elif lp.settled_by_ties:
+        yield f"LPSR's scores tie at the cut, so the support was settled by rank correlation instead. {advice}"
+    if lp.tied_columns:
+        tied = listing(names[k] for k in lp.tied_columns)
+        yield f"LPSR counts only strictly ordered pairs, so it is biased against the heavily tied {tied}. {advice}"

@@ -1,0 +1,82 @@
+"""Format 2, which is written and read. The table below is the format: no class or field name reaches a file by itself.
+
+Each kind lists its keys in the file. ``key=attribute`` is for a live class whose attribute has another name, so a class
+or a field can be renamed without changing a file. Once the format is released, a new key needs a new version.
+"""
+
+from typing import Any
+
+from sparseiso.families.binomial import Binomial
+from sparseiso.families.cox import Cox
+from sparseiso.families.gaussian import Gaussian
+from sparseiso.formula.coding import plain
+from sparseiso.formula.expression import Expression
+from sparseiso.formula.response import Response
+from sparseiso.formula.terms import Term
+from sparseiso.inference.evidence import Classifier, Evidence
+from sparseiso.inference.roles import Role
+from sparseiso.isotonic.grids import Grid, GridAverage
+from sparseiso.isotonic.monotone import Monotone
+from sparseiso.linear.glm import Linear
+from sparseiso.linear.trend import Trend
+from sparseiso.model.predictor import Member, Predictor
+from sparseiso.model.smoothing import GridsAndTrend
+from sparseiso.model.steps import Step
+from sparseiso.records.model import Model, Stored
+from sparseiso.records.record import NamedSupport, Proof, Record, RowCounts
+from sparseiso.storage.soundness import checked
+
+KINDS: dict[str, tuple[type, str]] = {
+    "Stored": (Stored, "record model roles evidence"),
+    # What the summary shows.
+    "Record": (
+        Record,
+        "formula rows n_predictors n_candidates include signs_searched average n_best method loss steps proof supports "
+        "n_tied scores lp_objective lp_doubts misdirected ssr rsquared statistics comparable",
+    ),
+    "Rows": (RowCounts, "nobs dropped zero_weight weights facts"),
+    "Step": (Step, "name voids because note given chooser"),
+    "Proof": (Proof, "status solver lower_bound presolve_kept share_ruled_out cbc_trouble=trouble"),
+    "Support": (NamedSupport, "terms directions objective"),
+    "Role": (Role, "rank_correlation loss_if_dropped effect"),
+    "Evidence": (Evidence, "p1 n_examined n_tied dependence classifier"),
+    "Classifier": (Classifier, "positives lower_corners upper_corners errors"),
+    # From a data frame to numbers.
+    "Model": (Model, "response terms predictor"),
+    "Response": (Response, "family sources"),
+    "Gaussian": (Gaussian, "response"),
+    "Binomial": (Binomial, "response labels units"),
+    "Cox": (Cox, "response"),
+    "Term": (Term, "name source levels indicator"),
+    "Expression": (Expression, "name code columns modules objects transforms numeric categories own_dtypes"),
+    # An exact fit.
+    "Predictor": (Predictor, "members rule"),
+    "Member": (Member, "columns signs function"),
+    "Monotone": (Monotone, "levels knots shares lower lower_level upper upper_level"),
+    # A fit that was smoothed on grids.
+    "GridsAndTrend": (GridsAndTrend, "grids trend"),
+    "GridAverage": (GridAverage, "grids"),
+    "Grid": (Grid, "edges function"),
+    "Trend": (Trend, "model low high"),
+    "Linear": (Linear, "intercept slopes logit"),
+}
+_KIND_OF = {live: kind for kind, (live, _) in KINDS.items()}
+
+
+def attributes(kind: str) -> dict[str, str]:
+    """The live attribute behind each of a kind's keys."""
+    return {entry.partition("=")[0]: entry.rpartition("=")[2] for entry in KINDS[kind][1].split()}
+
+
+def describe(value: Any) -> tuple[str, dict[str, Any]] | None:
+    kind = _KIND_OF.get(type(value))
+    if kind is None:
+        return None
+    parts = {key: getattr(value, attribute) for key, attribute in attributes(kind).items()}
+    if "labels" in parts:  # which may be dates, intervals or any other category
+        parts["labels"] = tuple(map(plain, parts["labels"]))
+    return kind, parts
+
+
+def build(kind: str, parts: dict[str, Any]) -> Any:
+    return checked(KINDS[kind][0](**{attribute: parts[key] for key, attribute in attributes(kind).items()}))
