@@ -102,8 +102,8 @@ def _check_combinations(estimator: Estimator) -> None:
         )
     if estimator.average > 1 and (estimator.signs == BOTH).any():
         raise InputError(
-            f"average={estimator.average} cannot take direction='both': the supports could disagree on a sign, and their "
-            "mean would not be monotone. Use direction='auto'."
+            f"average={estimator.average} cannot take direction='both': the supports could disagree on a sign, and "
+            "their mean would not be monotone. Use direction='auto'."
         )
     if estimator.solver == "search" and not estimator.presolve:
         raise InputError(

@@ -103,15 +103,15 @@ def _notes(record: Record, model: Model) -> Iterator[str]:
     yield from (step.note for step in record.steps if step.note)
     if record.n_tied > 1:
         yield (
-            f"{'At least ' if record.n_tied == record.n_best else ''}{record.n_tied} supports tie for the least loss. The one "
-            "with the largest rank correlations is shown; the loss does not favour it over the others."
+            f"{'At least ' if record.n_tied == record.n_best else ''}{record.n_tied} supports tie for the least loss. "
+            "The one with the largest rank correlations is shown; the loss does not favour it over the others."
         )
     if record.few_comparable:
         yield proof.comparability(record)
     best = record.supports[0].terms
     for term in model.terms:
         if term.name in best and term.levels is not None and term.indicator is None:
-            order = " < ".join(map(str, term.levels[:8])) + " < ..." * (len(term.levels) > 8)
+            order = " < ".join(map(str, term.levels[:8])) + (" < ..." if len(term.levels) > 8 else "")
             yield f"{term.name} is ordered as {order}."
     yield "effect: the change in the mean prediction from a predictor's 10th to its 90th percentile."
     yield (

@@ -166,7 +166,8 @@ class Table(SimpleTable):
         parts = groupby(zip(accumulate(heights), body), lambda row: row[0] // _LATEX_HEIGHT)
         lines = [f"{escape.latex(self.title)}\\par\\nopagebreak\\smallskip"] if self.title else []
         for number, part in enumerate([[row for _, row in part] for _, part in parts] or [[]]):
-            lines += [r"\par\medskip"] * (number > 0)
+            if number > 0:
+                lines.append(r"\par\medskip")
             lines += [rf"\begin{{tabular}}{{{layout}}}", r"\hline", *head, *part, r"\hline", r"\end{tabular}"]
         return "\n".join([r"\begin{center}\small", *lines, r"\end{center}"] if center else lines)
 

@@ -29,6 +29,8 @@ class Words:
     interval: str  # whose interval the error gets
     prediction: str
     linear: str  # the family's linear model
+    plain_model: str = "gaussian"  # what a linear method fits, unless it is logistic
+    slope_notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,6 @@ class Family(ABC, Generic[Outcome]):
     logit: ClassVar[bool] = False  # whether the linear methods are logistic
     diagnostics: ClassVar[tuple[str, ...]] = ()  # the kinds of plot that suit its predictions
     interval_range: ClassVar[tuple[float, float] | None] = None  # of a prediction interval; None if it has none
-    decimals: ClassVar[int | None] = None  # of its measures in a table; None for significant digits
 
     # Reading the response.
 
@@ -116,6 +117,10 @@ class Family(ABC, Generic[Outcome]):
     def statistics(self, outcome: Outcome, w: Floats, fitted: Floats) -> dict[str, float]:
         """What a summary says of the fit on the training rows."""
         return {}
+
+    def shown(self, measure: float) -> object:
+        """A measure, for a table. A number is shown to four significant digits."""
+        return measure
 
     def validation_notes(self, tested: Mapping[str, Tested[Outcome]]) -> list[str]:
         """What the reader of several models' measures should know."""

@@ -26,7 +26,6 @@ class Binomial(Family[Floats]):
     losses = ("misclassification", "squared")
     logit = True
     diagnostics = ("residuals", "roc", "calibration")
-    decimals = 3
 
     @property
     def levels(self) -> tuple[Any, ...]:
@@ -71,6 +70,9 @@ class Binomial(Family[Floats]):
     def statistics(self, outcome: Floats, w: Floats, fitted: Floats) -> dict[str, float]:
         wrong = float(np.average(is_positive(fitted) != outcome, weights=w))
         return {"training_error": wrong} | least_squares(outcome, w, fitted, self.stretch)
+
+    def shown(self, measure: float) -> str:
+        return f"{measure:.3f}"
 
     def validation_notes(self, tested: Mapping[str, Tested[Floats]]) -> list[str]:
         notes = []

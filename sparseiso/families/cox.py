@@ -26,7 +26,15 @@ class Times:
 @dataclass(frozen=True)
 class Cox(Family[Times]):
     name = "cox"
-    words = Words("share of discordant pairs", "discordance", "Wilson", "prediction", "Cox")
+    words = Words(
+        error="share of discordant pairs",
+        score="discordance",
+        interval="Wilson",
+        prediction="prediction",
+        linear="Cox",
+        plain_model="Cox",
+        slope_notes=("Slopes are log hazard ratios. The intercept only centres the score on the training rows.",),
+    )
 
     def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Times:
         time, event = columns

@@ -45,7 +45,8 @@ class BoundReport(Report):
         self._n, self._s = record.rows.nobs, len(record.supports[0].terms)
         self._d = record.n_predictors * (2 if record.signs_searched else 1)
         self._classifier = evidence.classifier or Classifier(0, 0, 0, 0)
-        self._obstacles = _obstacles(record, evidence, self._rule)
+        self._two_valued = evidence.classifier is not None
+        self._obstacles = _obstacles(record, self._two_valued, self._rule)
         self.table = self._at(self._n)
 
     def _at(self, n: int) -> pd.DataFrame:
@@ -159,7 +160,7 @@ class BoundReport(Report):
             broken.append(f"the predictors are dependent (rank correlations up to {evidence.dependence:.2f})")
         if evidence.n_tied:
             broken.append(f"{evidence.n_tied} of the {evidence.n_examined} predictors examined have tied values")
-        if evidence.classifier is not None:
+        if self._two_valued:
             broken.append("a two-valued response cannot have noise that is independent of the predictors")
         found = f"The data visibly break this: {'; '.join(broken)}." if broken else "No breach is visible in the data."
         return (
@@ -191,7 +192,7 @@ def digest(record: Record, evidence: Evidence) -> str:
     return BoundReport(record, evidence, 0.1, 0.05, "min", None)._digest()
 
 
-def _obstacles(record: Record, evidence: Evidence, rule: str) -> dict[str, list[str]]:
+def _obstacles(record: Record, two_valued: bool, rule: str) -> dict[str, list[str]]:
     """For each bound, why it does not cover this fit: its own conditions, and then each step that voids it."""
     noisy_output = {"it is for the noisy output model, loss='squared'": record.loss == "squared"}
     conditions = {
@@ -202,7 +203,7 @@ def _obstacles(record: Record, evidence: Evidence, rule: str) -> dict[str, list[
             "it is for the min rule": rule == "min",
         },
         "support_recovery": {"it is for method='slpsr-batch'": record.method == "slpsr-batch", **noisy_output},
-        "prediction_error": {"it needs a two-valued response": evidence.classifier is not None},
+        "prediction_error": {"it needs a two-valued response": two_valued},
     }
     obstacles = {}
     for bound, own in conditions.items():

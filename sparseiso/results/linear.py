@@ -116,15 +116,14 @@ class LinearResults(FittedModel):
     def summary(self) -> Summary:
         """The model, its settings and its largest coefficients."""
         design = self._design
-        of_times = not self._family.losses
-        family = "Cox" if of_times else "binomial" if self._fit.model.logit else "gaussian"
+        family = "binomial" if self._fit.model.logit else self._family.words.plain_model
         left = [
             *fit_summary.data_facts(self._response.name, self._rows),
             ("Predictors", len(design.terms)),
             ("Selected", len(self.selected)),
         ]
         right: list[tuple[str, object]] = [("Family", family), ("Standardised", self._standardized)]
-        right += [(name + " (by CV)" * (name in self._tuned), value) for name, value in self.settings.items()]
+        right += [(f"{name} (by CV)" if name in self._tuned else name, value) for name, value in self.settings.items()]
         if self.effective_df is not None:
             right.append(("Effective df", self.effective_df))
         per_sd = self._per_sd()
@@ -133,8 +132,7 @@ class LinearResults(FittedModel):
         notes = [fit_summary.formula_note(design.formula)]
         if len(self.selected) > _SHOWN:
             notes.append(f"The {_SHOWN} largest of {len(self.selected):,} slopes are shown; params has them all.")
-        if of_times:
-            notes.append("Slopes are log hazard ratios. The intercept only centres the score on the training rows.")
+        notes += self._family.words.slope_notes
         if self._tuned:
             notes.append(f"Settings were chosen by {FOLDS}-fold cross-validation, with any screening inside the folds.")
         notes.append(

@@ -46,7 +46,8 @@ class Stability(Report):
         own = sum(row.frequency for row in self.supports.itertuples() if list(row.terms) == self._selected)
         notes = [
             f"The whole selection was repeated on {self._count} random halves of the rows. They gave "
-            f"{len(self.supports)} distinct support{'s' if len(self.supports) > 1 else ''}, and the fit's own in {own:.0%}.",
+            f"{len(self.supports)} distinct support{'s' if len(self.supports) > 1 else ''}, and the fit's own "
+            f"in {own:.0%}.",
             "Frequencies describe the selection; they are not a better one. Refitting on the most frequent predictors "
             "tends to predict worse, since they often stand in for one another.",
         ]

@@ -90,8 +90,7 @@ class Scores(Report):
             [("Scheme", trial.scheme), ("Error", family.words.error)],
         )
         shown = self.table.rename(columns=_HEADINGS | {"ci_lower": "[0.025", "ci_upper": "0.975]"})
-        if family.decimals:
-            shown = shown.map(lambda value: f"{value:.{family.decimals}f}", na_action="ignore")
+        shown = shown.map(family.shown, na_action="ignore")
         notes = [*self._verdict(), *trial.caveats, self._interval_note(tested), *self._skew_notes()]
         notes += family.validation_notes(trial.tested)
         return Summary(self._title(), [facts, Table.of_frame(shown)], notes)

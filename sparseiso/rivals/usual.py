@@ -96,7 +96,8 @@ class _Classification(_Regression):
         return CalibratedClassifierCV(estimator, cv=min(_TUNING_FOLDS, rarer), ensemble=False)
 
 
-_BY_FAMILY = {"gaussian": _Regression, "binomial": _Classification}
+def _task(sample: Sample) -> type[_Regression]:
+    return {"gaussian": _Regression, "binomial": _Classification}[sample.family.name]
 
 
 def takes_weights(estimator: Any) -> bool:
@@ -111,7 +112,7 @@ def fit_estimator(estimator: Any, sample: Sample, prepare: Prepare = np.asarray)
 
     if np.ptp(sample.y) == 0:
         return mean_model(sample)
-    task = _BY_FAMILY[sample.family.name]
+    task = _task(sample)
     weights = {"sample_weight": sample.w} if np.ptp(sample.w) > 0 and takes_weights(estimator) else {}
     fitted = clone(estimator, safe=False)
     fitted.fit(prepare(sample.X), task.target(sample), **weights)
@@ -120,7 +121,7 @@ def fit_estimator(estimator: Any, sample: Sample, prepare: Prepare = np.asarray)
 
 def fit_rival(name: str, seed: int, sample: Sample) -> Predicts:
     """A rival on standardised columns, at its setting of least squared error in an inner cross-validation."""
-    task = _BY_FAMILY[sample.family.name]
+    task = _task(sample)
     settings = task.settings(name, sample, seed)
     scaling = Scaling.of(sample.X, sample.w)
     folds = inner_folds(sample, _TUNING_FOLDS, seed) if len(settings) > 1 else []
