@@ -5,12 +5,13 @@ import numpy as np
 
 from sparseiso.native.bits import lowest_bit
 from sparseiso.selection.search import rows
+from sparseiso.selection.search.matrices import allocate, fill_matrices
 
 
 def matrices(problem):
     layout, columns = rows.lay_out(problem)
     held = np.empty((problem.d, *columns.root.shape), np.int64)
-    rows.bit_matrices(columns.ranks, layout.sources, held, rows.matrix_scratch(len(problem.y), held.shape[2]))
+    fill_matrices(columns.ranks, layout.sources, held, allocate(len(problem.y)))
     held &= columns.root
     return held
 

@@ -1,15 +1,67 @@
-"""Machine instructions that numba has no name for. They can be called only from kernels."""
+"""Sets as bits, tables of records, and machine instructions that numba has no name for.
+
+A set is an int64 array with a bit for each possible member. The intrinsics can be called only from kernels.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from sparseiso.native.vectors import splat
 
 LANES = 32
+
+Records = NDArray[Any]  # an array whose dtype comes from `record`
+Record = Any  # one entry of it: a view, so setting a field writes to the array
+
+
+def record(**fields: type) -> np.dtype[Any]:
+    """A dtype with named fields, which kernels read as ``table[i].name``.
+
+    A call between kernels copies every array's header, so one table of records is cheaper than an array a field.
+    """
+    return np.dtype(list(fields.items()), align=True)
+
+
+def _word_and_mask(context: Any, builder: Any, kind: Any, members: Any, member: Any) -> tuple[Any, Any]:
+    """The address of the word that holds a member of a set, and its bit in that word."""
+    words = context.make_array(kind)(context, builder, members).data
+    address = builder.gep(words, [builder.lshr(member, member.type(6))])
+    return address, builder.shl(member.type(1), builder.and_(member, member.type(63)))
+
+
+@intrinsic
+def has_bit(typing_context: Any, members: Any, member: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, mask = _word_and_mask(context, builder, members, *arguments)
+        return builder.icmp_unsigned("!=", builder.and_(builder.load(address), mask), mask.type(0))
+
+    return numba.boolean(members, numba.int64), generate
+
+
+@intrinsic
+def set_bit(typing_context: Any, members: Any, member: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, mask = _word_and_mask(context, builder, members, *arguments)
+        builder.store(builder.or_(builder.load(address), mask), address)
+        return context.get_dummy_value()
+
+    return numba.void(members, numba.int64), generate
+
+
+@intrinsic
+def clear_bit(typing_context: Any, members: Any, member: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, mask = _word_and_mask(context, builder, members, *arguments)
+        builder.store(builder.and_(builder.load(address), builder.not_(mask)), address)
+        return context.get_dummy_value()
+
+    return numba.void(members, numba.int64), generate
 
 
 @intrinsic

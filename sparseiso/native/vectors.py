@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, models, register_model
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 TILE = 64
 _LINE_PAIR = 128  # bytes: processors fetch cache lines in twos
@@ -32,7 +32,7 @@ class _Model(models.PrimitiveModel):
 _vector, _int = VectorType(), numba.int64
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """A table with cache lines of its own, so that no load straddles two and no other thread writes to one."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 2 * _LINE_PAIR, np.uint8)

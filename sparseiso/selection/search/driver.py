@@ -20,7 +20,8 @@ _REMOTE_ROUND_SECONDS = 5.0  # a round elsewhere starts by receiving the ranks a
 
 def search(problem: Problem, n_best: int, deadline: Deadline, workers: Workers) -> tuple[Solution, list[Entry]]:
     """The solution, and its ranked supports as positions among the candidates."""
-    terrain, leaders = Terrain(problem), Leaders(n_best)
+    terrain = Terrain(problem)
+    leaders = Leaders(n_best)
     # One support is fitted whatever the time limit, so that there is always an answer.
     leaders.offer([entry(problem, problem.favourite(), problem.evaluate(problem.favourite()))])
     work = count_supports(problem) * len(problem.y)
@@ -51,11 +52,14 @@ def _round(
     each: Mapper, terrain: Terrain, shards: list[Shard], leaders: Leaders, seconds: float, deadline: Deadline
 ) -> list[Shard]:
     """Threads share `leaders` as they go. Other workers get a copy, which is merged afterwards."""
-    finished, active = ([shard for shard in shards if shard.done == done] for done in (True, False))
+    finished = [shard for shard in shards if shard.done]
+    active = [shard for shard in shards if not shard.done]
     results = each(partial(advance, terrain, leaders=leaders, seconds=seconds, deadline=deadline), active)
     for _, found in results:
         leaders.offer(found.entries)
-    return finished + [shard for shard, _ in results] + active[len(results) :]
+    advanced = [shard for shard, _ in results]
+    unreached = active[len(results) :]  # when the time ran out
+    return finished + advanced + unreached
 
 
 def _share(problem: Problem, shards: list[Shard]) -> float:

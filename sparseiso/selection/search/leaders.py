@@ -1,4 +1,4 @@
-"""The best supports found so far, under the tie rule."""
+"""The best supports found so far, under the tie rule. The last of them sets the cutoff for the walk."""
 
 import bisect
 import math
@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.selection.problem import LOSS_DIGITS, Choice, Problem, TieKey, rounded_loss
-from sparseiso.selection.search.walk import Cutoff
+from sparseiso.selection.search.tree import Cutoff
 
 _ROUNDING = 1e-12  # the share of a bound that is allowed for its arithmetic
 _LOCK = threading.Lock()  # kept outside the class, so that leaders can be sent to another machine
 
 
 class Entry(NamedTuple):
-    relative: float
+    """A fitted support. Entries sort best first."""
+
+    relative: float  # the loss as a share of a constant's, rounded so that near losses tie
     tie: TieKey
     choice: Choice
     loss: float
@@ -49,6 +51,7 @@ class Leaders:
         return len(ranked) < self.size or (least, tie) < ranked[-1][:2]
 
     def cutoff(self) -> Cutoff:
+        """Nothing is cut off until the list is full."""
         ranked = self.entries
         if len(ranked) < self.size:
             return Cutoff(math.inf, math.inf, 0.0, 0, np.empty(0, np.int64))

@@ -22,7 +22,8 @@ def local_search(terrain: Terrain, deadline: Deadline) -> list[Entry]:
             return _completed(terrain, beam[0])
     tried: set[Choice] = set()
     while not deadline.passed:
-        drops = (e.choice[:k] + e.choice[k + 1 :] for e in leaders.entries for k in range(problem.n_forced, problem.s))
+        choices = [known.choice for known in leaders.entries]
+        drops = (choice[:k] + choice[k + 1 :] for choice in choices for k in range(problem.n_forced, problem.s))
         untried = next((fixed for fixed in drops if fixed not in tried), None)
         if untried is None:
             break

@@ -1,14 +1,14 @@
-"""The rows of a problem laid out for the bounds, and their order as bits.
+"""The tables that the bounds read, built once for a problem.
 
-Only a pair with ``y[i] > y[j]`` and i at or below j can force a loss. Call i a source and j a sink. A column's
-bit matrix has a line for each source and a bit for each sink that is at or above it, and a support's matrix is
-the AND of its columns'.
+Only a pair with ``y[i] > y[j]`` and i at or below j can force a loss. Call i a source and j a sink. With the rows
+in ascending order of response, a source's possible sinks are the first bits of its line in a bit matrix.
 
 Memory stays linear in n and d. A long table is dealt into blocks and only pairs within a block get a bit, which
 weakens the bounds and leaves them valid. Only the leading candidates' matrices are kept; the rest are rebuilt
 on the rare occasions that they pass the sieve.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +16,11 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.parallel import Mapper, in_turn
 from sparseiso.core.ranks import rank_columns
+from sparseiso.native.bits import Records
 from sparseiso.native.jit import kernel
 from sparseiso.native.vectors import TILE, aligned_zeros
 from sparseiso.selection.problem import Problem
+from sparseiso.selection.search import matrices
 
 MAX_BLOCK_ROWS = 8192
 HELD_BYTES = 256 << 20
@@ -27,32 +29,36 @@ _CELLS_PER_PART = 100_000
 _LOW_BITS = np.array([(1 << count) - 1 for count in range(64)] + [-1], np.int64)
 
 
-class Rows(NamedTuple):
+class SortedRows(NamedTuple):
     """Rows in blocks, each in ascending order of response, so that a sink's bit is its row number."""
 
     y: Floats
     w: Floats  # scaled so that losses come out relative
-    sources: Ints  # (a, 3): the row, the word at which its block starts, and its words in use; highest first
+    sources: Records  # (lines,) matrices.SOURCE, from the last row to the first
     squared: bool
     rounding: float  # times the root of a bound from pooling: what its arithmetic can be off by
 
 
 class Columns(NamedTuple):
+    """The order that each of the m candidates gives the sorted rows, in three forms."""
+
     ranks: Ints  # (m, n) int16, within blocks
-    lanes: Ints  # (m / TILE, 2, n, TILE) uint8: the same, for the sieve
-    held: Ints  # (h, a, words): bit matrices of the first h candidates
-    root: Ints  # (a, words): the sinks of lower response
+    lanes: Ints  # (tiles, 2, n, TILE) uint8: each row's rank as a source, then as a sink, with a lane a candidate
+    held: Ints  # (h, lines, words): bit matrices of the first h candidates
+    root: Ints  # (lines, words): the matrix of no columns, which has every sink of lower response
 
 
-def lay_out(problem: Problem, each: Mapper = in_turn) -> tuple[Rows, Columns]:
+def lay_out(problem: Problem, each: Mapper = in_turn) -> tuple[SortedRows, Columns]:
     """`each` may build the parts of the tables on several threads."""
-    (m, n), size = problem.ranks.shape, block_rows(len(problem.y))
+    m, n = problem.ranks.shape
+    size = block_rows(n)
     order = _row_order(problem, size)
     rows, root = _rows(problem, order, size)
     n_held = min(m, m if problem.s > 2 else _HELD_FOR_PAIRS, HELD_BYTES // max(root.nbytes, 1))
-    ranks, held = np.empty((m, n), np.int16), np.empty((n_held, *root.shape), np.int64)
+    ranks = np.empty((m, n), np.int16)
+    held = np.empty((n_held, *root.shape), np.int64)
     lanes = aligned_zeros((m // TILE + 1, 2, n, TILE), np.uint8)
-    stride = TILE * -(-_CELLS_PER_PART // (n * TILE))
+    stride = TILE * math.ceil(_CELLS_PER_PART / (n * TILE))
 
     def build(first: int) -> None:
         part = slice(first, first + stride)
@@ -60,25 +66,29 @@ def lay_out(problem: Problem, each: Mapper = in_turn) -> tuple[Rows, Columns]:
             block = problem.ranks[part].take(order[start : start + size], axis=1)
             ranks[part, start : start + size] = block if n <= size else rank_columns(block.T)
         _squeeze(ranks[part], lanes[first // TILE :])
-        bit_matrices(ranks[part], rows.sources, held[part], matrix_scratch(n, root.shape[1]))
+        matrices.fill_matrices(ranks[part], rows.sources, held[part], matrices.allocate(n))
 
     each(build, range(0, m, stride))
     return rows, Columns(ranks, lanes, held, root)
 
 
-def _rows(problem: Problem, order: Ints, size: int) -> tuple[Rows, Ints]:
+def _rows(problem: Problem, order: Ints, size: int) -> tuple[SortedRows, Ints]:
     """The rows, and the root's bit matrix."""
     y = problem.y[order]
-    n_below = np.concatenate([np.searchsorted(block, block) for block in np.split(y, range(size, len(y), size))])
+    blocks = np.split(y, range(size, len(y), size))
+    n_below = np.concatenate([np.searchsorted(block, block) for block in blocks])  # rows of lower response
     source = np.flatnonzero(n_below)[::-1]
-    words = max(1, -(-int(n_below.max()) // 64))
+    words = max(1, math.ceil(n_below.max() / 64))
     root = _LOW_BITS[np.clip(n_below[source, None] - 64 * np.arange(words), 0, 64)]
-    sources = np.column_stack([source, source // size * (size // 64), -(-n_below[source] // 64)]).astype(np.int64)
+    sources = np.empty(len(source), matrices.SOURCE)
+    sources["row"] = source
+    sources["first_word"] = source // size * (size // 64)
+    sources["n_words"] = (n_below[source] + 63) // 64
     w = problem.w[order] / problem.scale
     # Pooling rounds a row's value at most 200 n times. By Cauchy and Schwarz, errors e in the values move the bound
     # by at most twice its root times the root of sum(w e²).
     rounding = 400 * len(y) * np.finfo(float).eps * float(np.sqrt(w @ y**2))
-    return Rows(y, w, np.ascontiguousarray(sources), problem.loss == "squared", rounding), root
+    return SortedRows(y, w, sources, problem.loss == "squared", rounding), root
 
 
 @kernel
@@ -88,7 +98,7 @@ def _squeeze(ranks: Ints, lanes: Ints) -> None:
         top = 0
         for rank in ranks[c]:
             top = max(top, rank)
-        factor = (255 << 16) // top if top > 255 else 1 << 16
+        factor = (255 << 16) // top if top > 255 else 1 << 16  # with 16 binary places
         for i in range(ranks.shape[1]):
             lanes[c // TILE, 0, i, c % TILE] = (ranks[c, i] * factor + 0xFFFF) >> 16
             lanes[c // TILE, 1, i, c % TILE] = (ranks[c, i] * factor) >> 16
@@ -106,35 +116,3 @@ def _row_order(problem: Problem, size: int) -> Ints:
     # A random block is a small copy of the whole table, whichever columns order it.
     block = np.zeros(n, int) if n <= size else np.random.default_rng(0).permutation(n) // size
     return np.lexsort((height, problem.y, block))
-
-
-def matrix_scratch(n: int, words: int) -> Ints:
-    return np.empty((4, n + words), np.int64)
-
-
-@kernel
-def bit_matrices(ranks: Ints, sources: Ints, matrices: Ints, scratch: Ints) -> None:
-    """Fill `matrices` (h, a, words) for the first h rows of `ranks`, sweeping each from its top rank down."""
-    first, following, line, above = scratch[0], scratch[1], scratch[2], scratch[3]
-    n = ranks.shape[1]
-    for i in range(n):
-        line[i] = -1
-    for a in range(len(sources)):
-        line[sources[a, 0]] = a
-    for c in range(len(matrices)):
-        for i in range(len(above)):
-            first[i], above[i] = -1, 0
-        for i in range(n):
-            following[i] = first[ranks[c, i]]
-            first[ranks[c, i]] = i
-        for rank in range(n - 1, -1, -1):
-            i = first[rank]
-            while i >= 0:
-                above[i >> 6] |= 1 << (i & 63)
-                i = following[i]
-            i = first[rank]
-            while i >= 0:
-                if line[i] >= 0:
-                    for word in range(sources[line[i], 2]):
-                        matrices[c, line[i], word] = above[sources[line[i], 1] + word]
-                i = following[i]

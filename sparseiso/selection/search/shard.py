@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparseiso.core.arrays import Ints
 from sparseiso.core.parallel import Deadline, Mapper, OutOfTime, in_turn
+from sparseiso.native.bits import Records
 from sparseiso.native.vectors import aligned_zeros
 from sparseiso.selection.problem import Choice, Problem, TieKey
 from sparseiso.selection.search.leaders import Leaders, entry
-from sparseiso.selection.search.rows import Columns, Rows, lay_out
-from sparseiso.selection.search.walk import FIRST, SHARD, SHARDS, STOP, Tree, allocate, walk
+from sparseiso.selection.search.rows import Columns, SortedRows, lay_out
+from sparseiso.selection.search.tree import LEVEL, UNSET, Tree, describe_candidates
+from sparseiso.selection.search.walk import Workspace, allocate, walk
 
 
 class Terrain:
@@ -20,10 +22,10 @@ class Terrain:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.facts = np.array([problem.starts[problem.group + 1], problem.contrary, problem.name], np.int64)
-        self._tables: tuple[Rows, Columns] | None = None
+        self.candidates = describe_candidates(problem)
+        self._tables: tuple[SortedRows, Columns] | None = None
 
-    def tables(self, each: Mapper = in_turn) -> tuple[Rows, Columns]:
+    def tables(self, each: Mapper = in_turn) -> tuple[SortedRows, Columns]:
         self._tables = self._tables or lay_out(self.problem, each)
         return self._tables
 
@@ -31,60 +33,69 @@ class Terrain:
         return Terrain, (self.problem,)
 
 
+class Survivor(NamedTuple):
+    """A support that no bound ruled out. Survivors sort most promising first."""
+
+    floor: float
+    tie: TieKey
+    choice: Choice
+
+
 @dataclass
 class Shard:
-    levels: Ints  # see Tree.levels
-    path: Ints
+    levels: Records  # (s,) LEVEL: its part of the tree
+    path: Ints  # (s,): where the walk goes on
     walked: bool = False
-    pending: list[tuple[float, TieKey, Choice]] = field(default_factory=list)  # survivors not yet fitted, best last
+    pending: list[Survivor] = field(default_factory=list)  # not yet fitted, best last
 
     @property
     def done(self) -> bool:
         return self.walked and not self.pending
 
 
-def _levels(s: int) -> Ints:
-    levels = np.zeros((4, s), np.int64)
-    levels[SHARDS] = 1
-    return levels
-
-
-def _unbegun(s: int) -> Ints:
-    path = aligned_zeros((s,), np.int64)
-    path[:] = -1
-    return path
+def _whole_shard(first: list[int], stop: list[int]) -> Shard:
+    """Every support whose levels lie in these ranges, with the walk not begun."""
+    levels = np.zeros(len(first), LEVEL)
+    levels["first"] = first
+    levels["stop"] = stop
+    levels["n_shards"] = 1
+    path = aligned_zeros((len(first),), np.int64)
+    path[:] = UNSET
+    return Shard(levels, path)
 
 
 def split(problem: Problem, count: int) -> list[Shard]:
     """Disjoint shards that cover all supports. They interleave, so each starts among the promising ones."""
-    s, forced = problem.s, problem.n_forced
-    shards = []
-    for index in range(count):
-        levels = _levels(s)
-        levels[FIRST] = [0] + [-1] * (s - 1)
-        levels[STOP] = problem.starts[[t + 1 if t < forced else problem.d - s + t + 1 for t in range(s)]]
-        dividing = s - 2 if s - forced >= 2 else s - 1
-        levels[SHARDS, dividing], levels[SHARD, dividing] = count, index
-        shards.append(Shard(levels, _unbegun(s)))
+    s = problem.s
+    first = [0] + [UNSET] * (s - 1)
+    # A forced level has one column to take. Any other must leave a column for each level below it.
+    last_columns = [depth if depth < problem.n_forced else problem.d - s + depth for depth in range(s)]
+    stop = [problem.starts[column + 1] for column in last_columns]
+    # Dividing above the last level leaves each node's last columns together, to be sifted once.
+    dividing = s - 2 if s - problem.n_forced >= 2 else s - 1
+    shards = [_whole_shard(first, stop) for _ in range(count)]
+    for index, shard in enumerate(shards):
+        shard.levels["n_shards"][dividing] = count
+        shard.levels["shard"][dividing] = index
     return shards
 
 
 def extensions(problem: Problem, fixed: Choice) -> Shard:
     """The supports made of `fixed` and any one candidate that is not forced."""
-    levels = _levels(len(fixed) + 1)
-    levels[FIRST] = [*fixed, problem.starts[problem.n_forced]]
-    levels[STOP] = [*(c + 1 for c in fixed), len(problem.column)]
-    return Shard(levels, _unbegun(len(fixed) + 1))
+    first = [*fixed, problem.starts[problem.n_forced]]
+    stop = [*(c + 1 for c in fixed), len(problem.column)]
+    return _whole_shard(first, stop)
 
 
 def advance(
     terrain: Terrain, shard: Shard, leaders: Leaders, seconds: float, deadline: Deadline
 ) -> tuple[Shard, Leaders]:
     """Work on a shard for about `seconds`. An exact fit under way then may go on until the deadline."""
-    problem, (rows, columns) = terrain.problem, terrain.tables()
+    problem = terrain.problem
+    rows, columns = terrain.tables()
     pause = Deadline(min(seconds, deadline.left))
-    tree = Tree(problem.strength, terrain.facts, shard.levels)
-    space, scratch = allocate(columns, len(shard.path))
+    tree = Tree(terrain.candidates, shard.levels)
+    space = allocate(columns, len(shard.path))
     while not shard.done:
         if shard.pending:
             try:
@@ -92,14 +103,21 @@ def advance(
             except OutOfTime:
                 break
         else:
-            found, shard.walked = walk(rows, columns, tree, leaders.cutoff(), shard.path, space, scratch)
-            survivors = zip(space.floors[:found].tolist(), np.sort(space.survivors[:found]).tolist())
-            pending = [(float(f"{floor:.13e}"), problem.tie_key(choice), tuple(choice)) for floor, choice in survivors]
-            # `extensions` may offer a column that is fixed already.
-            shard.pending = sorted((p for p in pending if len(set(p[1].names)) == len(p[2])), reverse=True)
+            n_found, shard.walked = walk(rows, columns, tree, leaders.cutoff(), shard.path, space)
+            shard.pending = sorted(_survivors(problem, space, n_found), reverse=True)
         if pause.passed:
             break
     return shard, leaders
+
+
+def _survivors(problem: Problem, space: Workspace, n_found: int) -> list[Survivor]:
+    survivors = []
+    for floor, choice in zip(space.floors[:n_found].tolist(), np.sort(space.survivors[:n_found]).tolist()):
+        tie = problem.tie_key(choice)
+        if len(set(tie.names)) == len(choice):  # `extensions` may offer a column that is fixed already
+            rounded = float(f"{floor:.13e}")  # so that the tie rule, and not rounding, orders equal bounds
+            survivors.append(Survivor(rounded, tie, tuple(choice)))
+    return survivors
 
 
 def _fit_next(problem: Problem, shard: Shard, leaders: Leaders, deadline: Deadline) -> None:
@@ -119,9 +137,11 @@ def share_done(problem: Problem, shard: Shard) -> float:
     if shard.walked:
         return 1 - len(shard.pending) / (count_supports(problem) + len(shard.pending))
     remaining = 0
-    begun = [int(c) for c in shard.path[problem.n_forced :] if c >= 0]
+    begun = [int(c) for c in shard.path[problem.n_forced :] if c != UNSET]
     for level, c in enumerate(begun):
         if c < len(problem.group):
-            columns_left = problem.d - int(problem.group[c]) - (level < len(begun) - 1)
+            columns_left = problem.d - int(problem.group[c])
+            if level < len(begun) - 1:  # the deeper levels count what is left under this column
+                columns_left -= 1
             remaining += math.comb(columns_left, problem.s - problem.n_forced - level)
     return max(0.0, 1 - remaining / count_supports(problem)) if begun else 0.0

@@ -1,120 +1,186 @@
-"""Lower bounds for all children of a node at once.
+"""The sieve: a bound for all children of a node, a tile of 64 at once, for either loss.
 
 Take disjoint pairs that the node's columns leave out of order. A child's column keeps a pair out of order when
-``rank[source] <= rank[sink]``, and the kept pairs' losses add up to a bound. That is one vector comparison
-a pair for a whole tile of candidates.
+``rank[source] <= rank[sink]``, and the kept pairs' losses add up to a bound. That is one vector comparison a pair for
+a whole tile. Losses are counted in whole units, rounded down, so that the sums fit in int16 lanes.
 
 A column keeps about half of the pairs. Where that is not enough, each pair is widened into a group of up to
-WIDTH pairs that share no row with any other group, and counts if the column keeps any one of them.
+_WIDTH pairs that share no row with any other group, and counts if the column keeps any one of them.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from sparseiso.core.arrays import Ints
+from sparseiso.native.bits import Record, Records, clear_bit, has_bit, record, set_bit
 from sparseiso.native.jit import hot_step, int64, step, uint64
-from sparseiso.native.vectors import TILE, add, lanes_at_most, maximum, store, where_at_most, zeros
-from sparseiso.selection.search.bounds import DEAD, FREE, GROUP, LINE, SEEN, SINK, STAMP, Scratch, first_sink, pair_loss
-from sparseiso.selection.search.rows import Rows
+from sparseiso.native.vectors import TILE, add, aligned_zeros, lanes_at_most, maximum, store, where_at_most, zeros
+from sparseiso.selection.search.matrices import first_sink
+from sparseiso.selection.search.pairs import pair_loss
+from sparseiso.selection.search.rows import SortedRows
 
-WIDTH = 4
-_FULL_SCALE = 32_000  # whole-number losses add up to at most this, to fit int16
+_WIDTH = 4
+_FULL_SCALE = 32_000  # the units of all groups add up to at most this
+_ROUND_UP = 1 + 1e-14  # so that a loss of a whole number of units is not rounded down to one fewer
+_MEMBER = record(source=np.int64, sink=np.int64, units=np.int64)  # a pair in a group, and its loss
 
 
-def allocate(n: int) -> Ints:
-    """Room for the groups: (group, member, [source, sink, whole-number loss])."""
-    return np.empty((n // 2 + WIDTH, WIDTH, 3), np.int64)
+class WideningScratch(NamedTuple):
+    sizes: Ints  # the number of members of each group
+    group_of_sink: Ints  # (n,): for the sinks in `with_room`
+    with_room: Ints  # the set of sinks whose group is not full
+    alone: Ints  # the set of sinks whose group is still one pair
+
+
+def allocate_groups(n: int) -> Records:
+    """(groups, _WIDTH). A group's first member is its disjoint pair, which also fills any places left over."""
+    return np.empty((n // 2 + _WIDTH, _WIDTH), _MEMBER)
+
+
+def allocate_widening(n: int, set_words: int) -> WideningScratch:
+    return WideningScratch(
+        sizes=np.empty(n, np.int64),
+        group_of_sink=np.empty(n, np.int64),
+        with_room=aligned_zeros((set_words,), np.int64),
+        alone=aligned_zeros((set_words,), np.int64),
+    )
 
 
 @step
-def seed_groups(rows: Rows, scratch: Scratch, n_pairs: int, groups: Ints) -> tuple[float, int]:
-    """One group for each disjoint pair. Returns what a loss of 1 counts as a whole number, and the groups' sum."""
-    largest = total = 0.0
-    for g in range(n_pairs):
-        loss = pair_loss(rows, rows.sources[scratch.ints[LINE, g], 0], scratch.ints[SINK, g])
-        largest = max(largest, loss)
-        total += loss
+def seed_groups(rows: SortedRows, pairs: Records, total: float, groups: Records) -> tuple[float, int]:
+    """A group for each pair; `total` is their loss. Returns the units in a loss of 1, and the units of all groups."""
+    largest = 0.0
+    for g in range(len(pairs)):
+        largest = max(largest, pair_loss(rows, pairs[g].source, pairs[g].sink))
     # Equal losses, the usual case for a binary response, come out whole, so rounding down costs them nothing.
     steps = _FULL_SCALE * largest / total
     scale = (np.floor(steps) if steps >= 1 else steps) / largest
-    whole = 0
-    for g in range(n_pairs):
-        i, j = rows.sources[scratch.ints[LINE, g], 0], scratch.ints[SINK, g]
-        units = int64(pair_loss(rows, i, j) * scale * (1 + 1e-14))
-        whole += units
-        for member in range(WIDTH):
-            groups[g, member, 0], groups[g, member, 1], groups[g, member, 2] = i, j, units
-    for g in range(n_pairs, n_pairs + WIDTH):  # padding, since single pairs are taken WIDTH at a time
-        groups[g, 0, 0] = groups[g, 0, 1] = groups[g, 0, 2] = 0
-    return scale, whole
+    all_units = 0
+    for g in range(len(pairs)):
+        source = pairs[g].source
+        sink = pairs[g].sink
+        units = int64(pair_loss(rows, source, sink) * scale * _ROUND_UP)
+        all_units += units
+        for place in range(_WIDTH):
+            member = groups[g, place]
+            member.source = source
+            member.sink = sink
+            member.units = units
+    for g in range(len(pairs), len(pairs) + _WIDTH):  # padding, since single pairs are taken _WIDTH at a time
+        member = groups[g, 0]
+        member.source = member.sink = member.units = 0
+    return scale, all_units
 
 
 @step
-def widen_groups(rows: Rows, matrix: Ints, scratch: Scratch, n_pairs: int, scale: float, groups: Ints) -> None:
-    """Give each group more pairs, made of one of its two rows and a row that no group uses yet."""
-    free, wanting, unfilled = scratch.bits[FREE], scratch.bits[SEEN], scratch.bits[DEAD]
-    size = scratch.ints[STAMP]
-    for word in range(len(free)):
-        wanting[word] = unfilled[word] = 0
-    for g in range(n_pairs):
-        size[g] = 1
-    for member in range(1, WIDTH):  # in turns, each group's source takes a free sink
-        for g in range(n_pairs):
-            line = scratch.ints[LINE, g]
-            j = first_sink(rows.sources, matrix, matrix, line, free) if size[g] == member else -1
-            if j >= 0:
-                free[j >> 6] ^= 1 << (j & 63)
-                _join(rows, groups, size, g, rows.sources[line, 0], j, scale)
-            elif size[g] == member:
-                j = scratch.ints[SINK, g]
-                unfilled[j >> 6] |= 1 << (j & 63)
-                wanting[j >> 6] |= int64(member == 1) << (j & 63)
-                scratch.ints[GROUP, j] = g
-    for line in range(len(matrix)):  # each free source joins a group's sink, if it can one that is still a lone pair
-        i = rows.sources[line, 0]
-        j = first_sink(rows.sources, matrix, matrix, line, unfilled) if free[i >> 6] >> (i & 63) & 1 else -1
-        if j >= 0:
-            j = max(j, first_sink(rows.sources, matrix, matrix, line, wanting))
-            g = scratch.ints[GROUP, j]
-            _join(rows, groups, size, g, i, j, scale)
-            wanting[j >> 6] &= ~(1 << (j & 63))
-            unfilled[j >> 6] ^= int64(size[g] == WIDTH) << (j & 63)
-
-
-@step
-def _join(rows: Rows, groups: Ints, size: Ints, g: int, i: int, j: int, scale: float) -> None:
-    units = int64(pair_loss(rows, i, j) * scale * (1 + 1e-14))
-    groups[g, size[g], 0], groups[g, size[g], 1], groups[g, size[g], 2] = i, j, min(units, groups[g, 0, 2])
-    size[g] += 1
+def widen_groups(
+    rows: SortedRows,
+    matrix: Ints,
+    pairs: Records,
+    unpaired: Ints,
+    scale: float,
+    groups: Records,
+    scratch: WideningScratch,
+) -> None:
+    """Give each group more pairs, made of one of its two rows and a row from the set `unpaired`, which is used up."""
+    sizes, group_of_sink, with_room, alone = scratch
+    for word in range(len(alone)):
+        with_room[word] = alone[word] = 0
+    for g in range(len(pairs)):
+        sizes[g] = 1
+    for size in range(1, _WIDTH):  # in turns, each group's source takes an unpaired sink
+        for g in range(len(pairs)):
+            if sizes[g] != size:
+                continue
+            pair = pairs[g]
+            sink = first_sink(rows.sources, matrix, matrix, pair.line, unpaired)
+            if sink >= 0:
+                clear_bit(unpaired, sink)
+                _join(rows, groups[g, 0], groups[g, size], pair.source, sink, scale)
+                sizes[g] += 1
+            else:
+                group_of_sink[pair.sink] = g
+                set_bit(with_room, pair.sink)
+                if size == 1:
+                    set_bit(alone, pair.sink)
+    for line in range(len(matrix)):  # each unpaired source joins a group's sink, if it can one that is still alone
+        source = rows.sources[line].row
+        if not has_bit(unpaired, source):
+            continue
+        sink = first_sink(rows.sources, matrix, matrix, line, with_room)
+        if sink < 0:
+            continue
+        sink = max(sink, first_sink(rows.sources, matrix, matrix, line, alone))
+        g = group_of_sink[sink]
+        _join(rows, groups[g, 0], groups[g, sizes[g]], source, sink, scale)
+        sizes[g] += 1
+        clear_bit(alone, sink)
+        if sizes[g] == _WIDTH:
+            clear_bit(with_room, sink)
 
 
 @hot_step
-def sift(lanes: Ints, groups: Ints, count: int, wide: bool, tile: int, wanted: int, bar: int, kept: Ints) -> int:
-    """Set one tile of `kept` to the whole-number loss that each candidate keeps, of single pairs or of whole groups.
+def _join(rows: SortedRows, first: Record, member: Record, source: int, sink: int, scale: float) -> None:
+    """A new member counts for no more than its group's first, so that the sums stay within _FULL_SCALE."""
+    member.source = source
+    member.sink = sink
+    member.units = min(int64(pair_loss(rows, source, sink) * scale * _ROUND_UP), first.units)
 
-    Returns those of the `wanted` lanes, as bits, that stay at or below `bar`; it stops as soon as there are none.
+
+@hot_step
+def sift_pairs(lanes: Ints, groups: Records, n_groups: int, tile: int, alive: int, bar: int, kept: Ints) -> int:
+    """Set one tile of `kept` to the units that each candidate keeps of the disjoint pairs.
+
+    Returns those of the lanes `alive`, as bits, that stay at or below `bar`. It stops as soon as there are none.
     """
-    total, n = zeros(), lanes.shape[2]
-    sources, sinks = 2 * tile * n * TILE, (2 * tile + 1) * n * TILE
-    g, left = 0, wanted
-    while g < count and left:
-        best = zeros()
-        for k in range(WIDTH):
-            group, member = (uint64(g), uint64(k)) if wide else (uint64(g + k), uint64(0))
-            source, sink = sources + TILE * groups[group, member, 0], sinks + TILE * groups[group, member, 1]
-            loss = where_at_most(lanes, source, sink, groups[group, member, 2])
-            best = maximum(best, loss) if wide else add(best, loss)
-        total = add(total, best)
-        left = lanes_at_most(total, bar) & wanted
-        g += 1 if wide else WIDTH
+    as_source = 2 * tile * lanes.shape[2] * TILE  # where the tile's two tables start in `lanes`
+    as_sink = as_source + lanes.shape[2] * TILE
+    total = zeros()
+    g = 0
+    passing = alive
+    while g < n_groups and passing:
+        for k in range(_WIDTH):
+            pair = groups[uint64(g + k), 0]
+            units = where_at_most(lanes, as_source + TILE * pair.source, as_sink + TILE * pair.sink, pair.units)
+            total = add(total, units)
+        passing = lanes_at_most(total, bar) & alive
+        g += _WIDTH
     store(kept, tile * TILE, total)
-    return left
+    return passing
+
+
+@hot_step
+def sift_groups(lanes: Ints, groups: Records, n_groups: int, tile: int, alive: int, bar: int, kept: Ints) -> int:
+    """As `sift_pairs`, but a candidate keeps of each widened group the best member that it leaves out of order."""
+    as_source = 2 * tile * lanes.shape[2] * TILE
+    as_sink = as_source + lanes.shape[2] * TILE
+    total = zeros()
+    g = 0
+    passing = alive
+    while g < n_groups and passing:
+        best = zeros()
+        for place in range(_WIDTH):
+            pair = groups[uint64(g), place]
+            units = where_at_most(lanes, as_source + TILE * pair.source, as_sink + TILE * pair.sink, pair.units)
+            best = maximum(best, units)
+        total = add(total, best)
+        passing = lanes_at_most(total, bar) & alive
+        g += 1
+    store(kept, tile * TILE, total)
+    return passing
 
 
 @step
-def allow_for_later(kept: Ints, whole: int, n_later: int, start: int) -> None:
-    """Lower kept[start:] by what `n_later` more columns, taken from further on, could break at most."""
-    most = 0
-    for c in range(len(kept) - 1, start - 1, -1):
-        broken = whole - kept[c]
-        kept[c] = max(0, kept[c] - n_later * most)
-        most = max(most, broken)
+def allow_for_later(kept: Ints, start: int, stop: int, all_units: int, n_later: int, bar: float, alive: Ints) -> None:
+    """Lower kept[start:stop] by what `n_later` more columns, taken from further on, could put in order at most.
+
+    Candidates that are still above `bar` leave the set `alive`.
+    """
+    most_mended = 0
+    for c in range(stop - 1, start - 1, -1):
+        mended = all_units - kept[c]
+        kept[c] = max(0, kept[c] - n_later * most_mended)
+        most_mended = max(most_mended, mended)
+        if kept[c] > bar:
+            clear_bit(alive, c)
