@@ -15,7 +15,8 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, near_one
 from sparseiso.isotonic.cut import LEVEL, MASS, QUEUE, Network, allocate, upper_set
-from sparseiso.native.jit import hot_step, int64, kernel, step
+from sparseiso.native.bits import Records, record
+from sparseiso.native.jit import int64, kernel, step
 
 _POINTS_PER_CALL = 20_000  # the kernel comes back this often, for Ctrl-C and the time limit
 _TOTAL_MASS = 2.0**61
@@ -24,6 +25,9 @@ _NOISE = 1e-15  # of a sum, as a share of its terms' sizes
 
 WEIGHT, TOTAL, MEAN = range(3)  # columns of a table of sums: weight, weight times response, and their ratio
 
+# An unsolved block: its run of `members`, the least and greatest value that it may take, and what `_mean` gives for it.
+_BLOCK = record(start=np.int64, stop=np.int64, low=np.float64, high=np.float64, mean=np.float64, remainder=np.float64)
+
 
 class Blocks(NamedTuple):
     """Distinct points, arranged so that each unsolved block is a run of `members`."""
@@ -31,10 +35,10 @@ class Blocks(NamedTuple):
     points: Ints  # (m, s)
     sums: Floats  # (m, 3)
     members: Ints  # (m,)
-    spans: Ints  # (m, 2): a stack of the unsolved runs
-    ranges: Floats  # (m, 2): the least and greatest value that each may take
+    stack: Records  # (m,) _BLOCK
     values: Floats  # (m,): the answer
-    gathered: Ints  # (m, s): scratch
+    gathered: Ints  # (m, s): the points of the block being cut
+    excesses: Floats  # (m,): their weighted excess over its level
 
 
 def isotonic_regression(ranks: Ints, y: Floats, w: Floats, poll: Callable[[], None] = lambda: None) -> Floats:
@@ -58,12 +62,11 @@ def _solve(ranks: Ints, y: Floats, w: Floats, classify: bool, poll: Callable[[],
     points, sums, point_of = np.empty((n, s), np.int32), np.empty((n, 3)), np.empty(n, np.int64)
     w = near_one(w)
     m = _merge(ranks, np.argsort(codes, kind="stable"), np.column_stack([w, w * y, y]), points, sums, point_of)
-    blocks = Blocks(
-        points, sums, np.arange(m), np.empty((m, 2), np.int64), np.empty((m, 2)), np.empty(m), np.empty_like(points)
-    )
-    blocks.spans[0] = 0, m
-    blocks.ranges[0] = y.min(), y.max()
-    unsolved, arcs_per_point = 1, 8
+    blocks = Blocks(points, sums, np.arange(m), np.empty(m, _BLOCK), np.empty(m), np.empty_like(points), np.empty(m))
+    mean, remainder = (0.5, 0.0) if classify else _mean(sums, blocks.members)
+    blocks.stack[0] = (0, m, y.min(), y.max(), mean, remainder)
+    unsolved = 1
+    arcs_per_point = 8
     network = allocate(m, s, arcs_per_point)
     while True:
         unsolved, out_of_arcs = _partition(blocks, unsolved, classify, network)
@@ -122,32 +125,35 @@ def _partition(blocks: Blocks, unsolved: int, classify: bool, network: Network) 
     """Split blocks for a while. Returns how many are left, and whether the network needs more arcs."""
     done = 0
     while unsolved > 0 and done < _POINTS_PER_CALL:
-        top = unsolved - 1
-        start, stop = blocks.spans[top, 0], blocks.spans[top, 1]
-        low, high = blocks.ranges[top, 0], blocks.ranges[top, 1]
-        members = blocks.members[start:stop]
+        block = blocks.stack[unsolved - 1]
+        members = blocks.members[block.start : block.stop]
         done += len(members)
-        mean, remainder = (0.5, 0.0) if classify else _mean(blocks.sums, members)
         # Clipping keeps the fit monotone to the last bit, whatever the rounding of the means.
-        level = min(max(mean, low), high) if not classify else mean
-        if not _cut(blocks, members, level, remainder if level == mean else 0.0, network):
-            return unsolved, True
-        n_lower = _lower_first(members, network)
-        splits = not classify and 0 < n_lower < len(members)
-        # Rounding can leave a crumb of mass unmatched, and with it a split between equal means.
-        if splits and _mean(blocks.sums, members[n_lower:])[0] > _mean(blocks.sums, members[:n_lower])[0]:
-            blocks.spans[top, 1], blocks.ranges[top, 1] = start + n_lower, level
-            blocks.spans[unsolved, 0], blocks.spans[unsolved, 1] = start + n_lower, stop
-            blocks.ranges[unsolved, 0], blocks.ranges[unsolved, 1] = level, high
-            unsolved += 1
-        else:
-            for i in range(len(members)):
-                blocks.values[members[i]] = np.float64(i >= n_lower) if classify else level
-            unsolved -= 1
+        level = block.mean if classify else min(max(block.mean, block.low), block.high)
+        n_lower = len(members)
+        if classify or len(members) > 1:
+            if not _cut(blocks, members, level, block.remainder if level == block.mean else 0.0, network):
+                return unsolved, True
+            n_lower = _lower_first(members, network)
+        if not classify and 0 < n_lower < len(members):
+            upper = blocks.stack[unsolved]
+            upper.mean, upper.remainder = _mean(blocks.sums, members[n_lower:])
+            block.mean, block.remainder = _mean(blocks.sums, members[:n_lower])
+            # Rounding can leave a crumb of mass unmatched, and with it a split between equal means.
+            if upper.mean > block.mean:
+                upper.stop = block.stop
+                upper.high = block.high
+                upper.start = block.stop = block.start + n_lower
+                upper.low = block.high = level
+                unsolved += 1
+                continue
+        for i in range(len(members)):
+            blocks.values[members[i]] = np.float64(i >= n_lower) if classify else level
+        unsolved -= 1
     return unsolved, False
 
 
-@step
+@kernel
 def _mean(sums: Floats, members: Ints) -> tuple[float, float]:
     """The weighted mean, and the remainder of it that a float cannot hold."""
     if len(members) == 1:
@@ -171,27 +177,23 @@ def _mean(sums: Floats, members: Ints) -> tuple[float, float]:
     return refined, excess / weight
 
 
-@hot_step
-def _excess(sums: Floats, point: int, level: float, remainder: float, cap: float) -> float:
-    return min(max(sums[point, WEIGHT] * ((sums[point, MEAN] - level) - remainder), -cap), cap)
-
-
 @step
 def _cut(blocks: Blocks, members: Ints, level: float, remainder: float, network: Network) -> bool:
     """Mark the upper set of greatest weighted excess over level + remainder. False if the arcs ran out."""
     masses = network.nodes[MASS]
+    excesses = blocks.excesses
+    total = 0.0
     for i in range(len(members)):
+        point = members[i]
         for k in range(blocks.points.shape[1]):
-            blocks.gathered[i, k] = blocks.points[members[i], k]
-    cap = np.inf
+            blocks.gathered[i, k] = blocks.points[point, k]
+        excesses[i] = blocks.sums[point, WEIGHT] * ((blocks.sums[point, MEAN] - level) - remainder)
+        total += abs(excesses[i])
     while True:
-        total = 0.0
-        for point in members:
-            total += abs(_excess(blocks.sums, point, level, remainder, cap))
         flow = 0
         coarse = False
         for i in range(len(members)):
-            excess = _excess(blocks.sums, members[i], level, remainder, cap)
+            excess = excesses[i]
             masses[i] = int64(excess / total * _TOTAL_MASS) if total > 0 else 0
             flow += max(masses[i], 0)
             coarse |= excess != 0 and abs(masses[i]) < _COARSE_MASS
@@ -205,6 +207,10 @@ def _cut(blocks: Blocks, members: Ints, level: float, remainder: float, network:
         if share * len(members) > 0.01:  # a cap would gain few digits
             return True
         cap = share * total
+        total = 0.0
+        for i in range(len(members)):
+            excesses[i] = min(max(excesses[i], -cap), cap)
+            total += abs(excesses[i])
 
 
 @step
