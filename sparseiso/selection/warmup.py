@@ -24,6 +24,14 @@ from sparseiso.selection.search.leaders import Leaders
 from sparseiso.selection.search.shard import Terrain, advance, split
 
 _LOCK = threading.Lock()
+# The package is entered without running its __init__, which would spend a second on imports that no kernel needs.
+_HELPER_SCRIPT = f"""
+import gc, importlib.util, sys
+gc.disable()
+sys.modules["sparseiso"] = importlib.util.module_from_spec(importlib.util.find_spec("sparseiso"))
+from {__name__} import rehearse_fit
+rehearse_fit()
+"""
 
 
 def warm_up() -> None:
@@ -48,7 +56,7 @@ def _once() -> None:
 def _start_helper() -> subprocess.Popen[bytes] | None:
     if not Path(sys.executable or "").name.lower().startswith("python"):  # embedded in another program
         return None
-    command = [sys.executable, "-P", "-c", f"import gc; gc.disable(); import {__name__} as w; w.rehearse_fit()"]
+    command = [sys.executable, "-P", "-c", _HELPER_SCRIPT]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     try:
         return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -62,7 +70,10 @@ def rehearse_fit() -> None:
 
 
 def _rehearse_search() -> None:
-    ranks, y, w, columns = rank_columns(np.eye(2)), np.arange(2.0), np.ones(2), np.arange(2)
+    ranks = rank_columns(np.eye(2))
+    y = np.arange(2.0)
+    w = np.ones(2)
+    columns = np.arange(2)
     candidates = Candidates(ranks, columns, rank_correlations(ranks, y, w), np.ones(2, int), columns < 0, columns)
     problem = pose(candidates, y, w, "squared", 1)
     advance(Terrain(problem), split(problem, 1)[0], Leaders(1), 0.0, Deadline(0))  # one step, and no exact fit
