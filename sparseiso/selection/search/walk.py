@@ -81,7 +81,7 @@ def walk(
             opened = True
         child, limit = _next_child(tree, cutoff, path, depth, nodes)
         _move_to(path, depth, child)
-        if child == UNSET:
+        if child == UNSET:  # none is left, so go back up
             if depth == 0:
                 return n_found, True
             depth -= 1
@@ -93,7 +93,7 @@ def walk(
                 fill_matrices(columns.ranks[child:], rows.sources, space.rebuilt, space.rebuilding)
                 own = space.rebuilt[0]
             work += above.size + 16
-            if depth < len(path) - 1:
+            if depth < len(path) - 1:  # not yet a whole support, so go down
                 depth += 1
                 _intersect(above, own, nodes.matrices[depth])
                 opened = False
@@ -101,8 +101,7 @@ def walk(
             floor, spent = bound_support(rows, above, own, limit, space.bounding)
             work += spent
             if floor <= limit:
-                for level in range(len(path)):
-                    space.survivors[n_found, level] = path[level]
+                _copy(path, space.survivors[n_found])
                 space.floors[n_found] = floor
                 n_found += 1
         path[depth] += 1
@@ -117,6 +116,12 @@ def _move_to(path: Ints, depth: int, child: int) -> None:
         path[depth] = child
         for deeper in range(depth + 1, len(path)):
             path[deeper] = UNSET
+
+
+@hot_step
+def _copy(path: Ints, survivor: Ints) -> None:
+    for level in range(len(path)):  # assigning to a slice may allocate, which kernels cannot
+        survivor[level] = path[level]
 
 
 @hot_step
