@@ -15,7 +15,7 @@ Choose two of four columns, each increasing, to predict a 0/1 response with the 
 If U is at or above P in every chosen column, the fit at U must be at least the fit at P. But P's response is the
 higher, so one of the two is then wrong. Such a pair is *out of order*; P is its *source* and U its *sink*.
 
-1. The columns are taken by the strength of their correlation with y, and then by name: a, b, c, d. The first
+1. The columns are taken by the strength of their rank correlation with y, and then by name: a, b, c, d. The first
    support, {a, b}, is fitted exactly. It gets 1 row wrong and is the *leader*, which sets the *cutoff* at 1.
 2. Column a alone leaves P-U, P-V and Q-V out of order. Of these, P-U and Q-V are *disjoint*: they share no row. So
    each of the two that a second column also leaves out of order costs a row, whatever the fit.
@@ -30,6 +30,11 @@ How it runs
 -----------
 A *candidate* is a column with a sign, and a *support* is s candidates of distinct columns. The supports are the
 leaves of a tree, which has a level for each candidate chosen. Losses are *relative*: shares of a constant's loss.
+There are n rows, d columns and m candidates. A *forced* column is one that every support must hold.
+
+The leaders are the `n_best` best supports so far, and the last of them sets the cutoff. Among equal losses the tie
+rule (`TieKey` in ../problem.py) prefers the greater sum of absolute rank correlations (*strength*), then fewer signs
+that oppose their correlation (*contrary*), then the earlier names.
 
 The compiled part only discards. It walks the tree and drops every support that a lower bound (a *floor*) or the tie
 rule puts behind the leaders. What survives is fitted exactly and ranked in Python, which lowers the cutoff for the

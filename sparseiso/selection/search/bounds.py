@@ -4,6 +4,8 @@
 only in their last column. `bound_branches` bounds the children of a node higher up, with all that lies below them.
 
 A bound may stop as soon as it passes its limit. It may be weak, but must never exceed the loss, even by rounding.
+A *tile* is 64 consecutive candidates, compared in one vector operation; each has one *lane* of the vector.
+`limit` is the bound above which a support is dropped, and `behind` the least that a limit can be: see `Cutoff`.
 Work is counted in words of bit matrix, and only decides when the walk pauses.
 """
 

@@ -1,4 +1,4 @@
-"""Runs the search: first incumbents, then the shards in rounds until they are done or time is up."""
+"""Runs the search: first leaders, then the shards in rounds until they are done or time is up."""
 
 from dataclasses import replace
 from functools import partial

@@ -61,7 +61,10 @@ class Leaders:
 
 
 def _tying_losses(relative: float) -> tuple[float, float]:
-    """The greatest and the least bound that speak of a loss which rounds to `relative`."""
+    """A `Cutoff`'s `tied` and `behind`: the top and the bottom of the range of losses that round to `relative`.
+
+    Both are raised a little, so that a bound that is too high by its own arithmetic drops nothing.
+    """
     if relative == 0:
         return 0.0, -1.0
     allowance = relative * _ROUNDING

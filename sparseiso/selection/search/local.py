@@ -1,4 +1,4 @@
-"""Good first incumbents: add one column at a time, then swap one at a time."""
+"""Good first leaders: add one column at a time, then swap one at a time."""
 
 from sparseiso.core.parallel import Deadline, OutOfTime
 from sparseiso.selection.problem import Choice

@@ -2,6 +2,9 @@
 
 A matrix has a line for each source and a bit for each sink that is at or above it. A support's matrix is the AND of
 its columns'. The bounds take it as two factors, ``left & right``, because most stop before they have read it all.
+
+A *row* is a row of the data, and a *line* one of a matrix. A *word* is 64 bits, and a *set* of rows is an array of
+words with a bit for each row. A line covers only its source's *block* of rows: see rows.py.
 """
 
 from typing import NamedTuple

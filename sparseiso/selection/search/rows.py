@@ -24,13 +24,13 @@ from sparseiso.selection.search import matrices
 
 MAX_BLOCK_ROWS = 8192
 HELD_BYTES = 256 << 20
-_HELD_FOR_PAIRS = 512  # a search of pairs uses most matrices only once
+_HELD_FOR_PAIRS = 512  # a search with s <= 2 uses most matrices only once
 _CELLS_PER_PART = 100_000
 _LOW_BITS = np.array([(1 << count) - 1 for count in range(64)] + [-1], np.int64)
 
 
 class SortedRows(NamedTuple):
-    """Rows in blocks, each in ascending order of response, so that a sink's bit is its row number."""
+    """Rows in blocks, each in ascending order of response, so that a source's sinks come first in its block."""
 
     y: Floats
     w: Floats  # scaled so that losses come out relative
@@ -93,7 +93,10 @@ def _rows(problem: Problem, order: Ints, size: int) -> tuple[SortedRows, Ints]:
 
 @kernel
 def _squeeze(ranks: Ints, lanes: Ints) -> None:
-    """The sieve waits on memory, so ranks are squeezed into a byte: rounded up as a source, and down as a sink."""
+    """The sieve waits on memory, so ranks are squeezed into a byte: rounded up as a source, and down as a sink.
+
+    That may hide a pair that is out of order but never invents one, so the bound stays valid.
+    """
     for c in range(len(ranks)):
         top = 0
         for rank in ranks[c]:

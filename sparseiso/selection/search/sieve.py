@@ -3,6 +3,7 @@
 Take disjoint pairs that the node's columns leave out of order. A child's column keeps a pair out of order when
 ``rank[source] <= rank[sink]``, and the kept pairs' losses add up to a bound. That is one vector comparison a pair for
 a whole tile. Losses are counted in whole units, rounded down, so that the sums fit in int16 lanes.
+`scale` is the units in a loss of 1, and `bar` is the limit in units. To keep a pair is bad for a child: it adds loss.
 
 A column keeps about half of the pairs. Where that is not enough, each pair is widened into a group of up to
 _WIDTH pairs that share no row with any other group, and counts if the column keeps any one of them.
@@ -104,7 +105,7 @@ def widen_groups(
                 set_bit(with_room, pair.sink)
                 if size == 1:
                     set_bit(alone, pair.sink)
-    for line in range(len(matrix)):  # each unpaired source joins a group's sink, if it can one that is still alone
+    for line in range(len(matrix)):  # each unpaired source joins a group's sink, by preference one still alone
         source = rows.sources[line].row
         if not has_bit(unpaired, source):
             continue

@@ -35,7 +35,7 @@ class Cutoff(NamedTuple):
     """The last of the leaders, whom a support must beat."""
 
     tied: float  # a bound above this loses
-    behind: float  # a bound above this loses unless it wins the tie
+    behind: float  # a bound above this loses unless it wins the tie; negative if the leader's loss is 0
     strength: float
     n_contrary: int
     names: Ints
