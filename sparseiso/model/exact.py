@@ -1,4 +1,4 @@
-"""The paper's estimator: pre-condition if asked, orient, screen, select, fit."""
+"""The paper's estimators: orient, screen, select, and fit exactly. A two-stage selection is a heuristic."""
 
 from typing import TYPE_CHECKING
 

@@ -27,14 +27,14 @@ def search(problem: Problem, n_best: int, deadline: Deadline, workers: Workers) 
     work = count_supports(problem) * len(problem.y)
     if work < PARALLEL_WORK:
         workers = replace(workers, n_jobs=1)
-    local = workers.count() == 1 or workers.share_memory()
+    shares_memory = workers.count() == 1 or workers.share_memory()
     with workers.rounds(deadline) as each, workers.bar("supports ruled out") as show:
-        if local:
+        if shares_memory:
             terrain.tables(each)
         if work >= LOCAL_SEARCH_WORK and problem.s - problem.n_forced > 2:
             leaders.offer(local_search(terrain, deadline))
         shards = split(problem, min(workers.count(), problem.d))
-        seconds = _ROUND_SECONDS if local else _REMOTE_ROUND_SECONDS
+        seconds = _ROUND_SECONDS if shares_memory else _REMOTE_ROUND_SECONDS
         while not deadline.passed and not all(shard.done for shard in shards):
             shards = _round(each, terrain, shards, leaders, seconds, deadline)
             show(_share(problem, shards))
