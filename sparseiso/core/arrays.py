@@ -34,3 +34,7 @@ def standardised(y: Floats) -> tuple[Floats, float]:
     centred = y - np.clip(0.0, y.min(), y.max())
     exponent = int(np.frexp(np.abs(centred).max())[1])
     return np.ldexp(centred, -exponent), 2 * math.ldexp(0.5, exponent)
+
+
+def logistic(link: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -link))

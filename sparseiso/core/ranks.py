@@ -25,6 +25,14 @@ def midrank_shares(ranks: Ints, w: Floats) -> Floats:
     return (np.cumsum(mass) - mass / 2) / mass.sum()
 
 
+def rank_shares(X: Floats, w: Floats) -> Floats:
+    """Each value of X (n, d) as its mid-rank share within its column."""
+    n, d = X.shape
+    cells = rank_columns(X) + n * np.arange(d)[:, None]
+    mass = np.bincount(cells.ravel(), np.tile(w / w.sum(), d), n * d).reshape(d, n)
+    return (np.cumsum(mass, axis=1) - mass / 2).ravel()[cells].T
+
+
 def quantile_bins(ranks: Ints, w: Floats, bins: int) -> Ints:
     """Each row of `ranks` cut into bins of about equal weight. One with no more values than bins is left alone."""
     binned = ranks.copy()

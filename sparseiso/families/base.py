@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Generic
 
 import numpy as np
 
+from sparseiso.families.likelihood import Likelihood
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError
 from sparseiso.measures.measure import Measure, mean_of
@@ -78,6 +79,16 @@ class Family(ABC, Generic[Outcome]):
     def facts(self, outcome: Outcome) -> Facts:
         """Counts for the head of a summary."""
         return ()
+
+    # The smooth fit.
+
+    def likelihood(self, outcome: Outcome, w: Floats) -> Likelihood:
+        """`w` counts rows."""
+        raise NotImplementedError
+
+    def mean(self, link: Floats, own: Floats) -> Floats:
+        """The prediction, from the link and the likelihood's own parameters."""
+        raise NotImplementedError
 
     # Predictions in the user's terms.
 

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, is_positive
+from sparseiso.families.likelihood import Likelihood, MeanLikelihood
+from sparseiso.core.arrays import Floats, Ints, is_positive, logistic
 from sparseiso.families.base import Facts, Family, Words
 from sparseiso.families.gaussian import least_squares
 from sparseiso.measures.measure import Measure, mean_of
 from sparseiso.measures.ranking import auc
 from sparseiso.measures.tested import Tested
 
+SUREST = 14.0  # log odds, of about a million to one: no study supports more
 _BIASED_AUC = 0.45  # for a constant, which should score a half
 
 
@@ -49,6 +51,12 @@ class Binomial(Family[Floats]):
 
     def axis_label(self) -> str:
         return f"P({self.response} = {self.labels[1]})"
+
+    def likelihood(self, outcome: Floats, w: Floats) -> Likelihood:
+        return _Logistic(outcome, w)
+
+    def mean(self, link: Floats, own: Floats) -> Floats:
+        return logistic(np.clip(link + own[0], -SUREST, SUREST))
 
     def error(self, tested: Tested[Floats]) -> Measure:
         return mean_of(is_positive(tested.predicted) != tested.outcome, tested, is_share=True)
@@ -94,3 +102,17 @@ class Binomial(Family[Floats]):
                     f"{name} gives no probabilities, so its AUC is from its margins and it has no Brier score."
                 )
         return [*notes, f"The positive class is {self.labels[1]}, called at a probability of 0.5."]
+
+
+class _Logistic(MeanLikelihood):
+    noise = 3.0
+
+    def first_intercept(self) -> float:
+        return float(np.log((self.w @ self.y + 0.5) / (self.w @ (1 - self.y) + 0.5)))
+
+    def row_values(self, link: Floats) -> Floats:
+        return self.y * link - np.maximum(link, 0) - np.log1p(np.exp(-np.abs(link)))
+
+    def moments(self, link: Floats) -> tuple[Floats, Floats]:
+        mean = logistic(link)
+        return mean, mean * (1 - mean)

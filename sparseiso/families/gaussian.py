@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.core.arrays import Floats, near_one, standardised
 from sparseiso.families.base import Family, Words
 from sparseiso.measures.measure import Measure, mean_of, mean_square, share_removed
@@ -19,6 +20,18 @@ class Gaussian(Family[Floats]):
     diagnostics = ("residuals",)
     interval_range = (-math.inf, math.inf)
 
+    def likelihood(self, outcome: Floats, w: Floats) -> Likelihood:
+        scaled, unit = standardised(outcome)
+        centred = scaled - np.average(scaled, weights=w)
+        spread = math.sqrt(np.average(centred**2, weights=w)) or 1.0
+        likelihood = _LeastSquares(centred / spread, w)
+        likelihood.unit = unit * spread
+        likelihood.origin = float(outcome[0] - unit * centred[0])
+        return likelihood
+
+    def mean(self, link: Floats, own: Floats) -> Floats:
+        return link + own[0]
+
     def error(self, tested: Tested[Floats]) -> Measure:
         return mean_square(tested.outcome - tested.predicted, tested)
 
@@ -30,6 +43,25 @@ class Gaussian(Family[Floats]):
 
     def statistics(self, outcome: Floats, w: Floats, fitted: Floats) -> dict[str, float]:
         return least_squares(outcome, w, fitted)
+
+
+class _LeastSquares(MeanLikelihood):
+    """The priors are relative to the noise's variance, so the fit does not depend on it, and the evidence integrates it."""
+
+    is_quadratic = True
+
+    def first_intercept(self) -> float:
+        return 0.0
+
+    def row_values(self, link: Floats) -> Floats:
+        return -((self.y - link) ** 2) / 2
+
+    def moments(self, link: Floats) -> tuple[Floats, Floats]:
+        return link, np.ones(len(link))
+
+    def profiled(self, value: Floats) -> Floats:
+        n = self.w.sum()
+        return -n / 2 * np.log(np.maximum(-2 * value / n, 1e-20))
 
 
 def least_squares(y: Floats, w: Floats, fitted: Floats, stretch: float = 1.0) -> dict[str, float]:

@@ -4,13 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats
+from sparseiso.core.arrays import Floats, logistic
 
 _NEWTON_STEPS = 100
-
-
-def logistic(link: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -link))
 
 
 @dataclass(frozen=True)

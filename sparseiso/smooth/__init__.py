@@ -1,0 +1,17 @@
+"""The smooth fit: a monotone function that is a line where the data ask for no more, and else bends and interacts.
+
+On the scale of the family's link, the function is a sum of a curve for each predictor and a table for each pair. The
+coefficients have Gaussian priors, from a grid that runs from "a stiff line" to "free to bend". The marginal likelihood,
+or evidence, weighs the priors and the supports, so the data decide how far to bend.
+
+| file | job |
+|---|---|
+| `candidates` | the strong columns, and their partners |
+| `basis` | the functions of a column, and the priors on their coefficients |
+| `shortlist` | the supports that deserve the family's own likelihood |
+| `regression` | posterior and evidence for one set of functions |
+| `constraint` | the nearest coefficients that make the function monotone |
+| `supports` | the monotone fit on one support, and its signs |
+| `ensemble` | the average of many supports and an additive model; the one support that stands in for it |
+| `surface` | the fitted function, as tables to interpolate |
+"""
