@@ -1,50 +1,109 @@
-"""Accuracy on eleven real data sets: s = 3, the same 20 screened columns and the same splits for every method."""
+"""Accuracy on real data sets, with one setting for all. docs/accuracy.md has the method."""
 
-from functools import cache
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 
+import numpy as np
 import pandas as pd
+import rivals
+import statsmodels.api as sm
 from harness import read, run
+from scipy.special import logit
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
+from threadpoolctl import threadpool_limits
 
 import sparseiso as si
 
-CLASSIFICATION = ["wdbc", "alzheimer_csf", "khan", "golub", "all_bcrabl", "breast_er"]
-REGRESSION = ["hitters", "auto", "diabetes", "concrete", "firstyeargpa"]
-METHODS = ["ipir", "ipir-smooth", "linear-subset", "ipir-averaged", "boosting", "linear-l2", "linear-l1"]
-SEED = 2019  # none of the settings was chosen on these splits
+BINARY = [
+    *("all_bcrabl", "alzheimer_csf", "arcene", "breast_er", "cells", "chowdary_tissue", "golub", "hmda"),
+    *("ischemic_stroke", "khan", "nakayama_sarcoma", "saheart", "spam", "steroid_toxicity", "wdbc"),
+]
+NUMERIC = [
+    *("abalone", "ames", "auto", "concrete", "cpus", "diabetes", "diamonds", "firstyeargpa", "hitters", "nir_soil"),
+    *("rat_eye", "solubility", "tecator"),
+]
+SET_ASIDE = BINARY[2::3] + NUMERIC[2::3]  # no choice in the method was made on these
+SEED = 2026  # nor on these splits
+OURS = {"exact": {"screen": 20, "solver": "search"}, "smooth": {"smooth": True}, "all": {"average": "all"}}
+
+
+def splits(n, strata=None):
+    """Train on 75% of the rows, at most 300; test on up to 800 others."""
+    n_train = min(300, int(0.75 * n))
+    kind = ShuffleSplit if strata is None else StratifiedShuffleSplit
+    splitter = kind(16 if n <= 150 else 8, train_size=n_train, test_size=min(800, n - n_train), random_state=SEED)
+    return splitter.split(np.zeros(n), strata)
+
+
+def in_parallel(function, folder, names):
+    with ProcessPoolExecutor(initializer=_one_quiet_thread) as pool:
+        return dict(zip(names, pool.map(partial(function, folder), names)))
+
+
+def _one_quiet_thread():
+    threadpool_limits(1)
+    warnings.simplefilter("ignore")
+
+
+def held_out(folder, name):
+    """Every method's predictions in every split, beside the response and the training mean."""
+    data = read(folder, name)
+    y = data.pop(data.columns[0]).to_numpy(float)
+    y = (y == 2) * 1.0 if name == "khan" else y
+    parts = []
+    for number, (train, test) in enumerate(splits(len(y), y if name in BINARY else None)):
+        known = data.iloc[train].assign(response=y[train])
+        new = data.iloc[test]
+        fits = {key: si.sparse_isoreg("response ~ .", known, 3, n_best=1, n_jobs=1, **own) for key, own in OURS.items()}
+        found = {key: fit.predict(new).to_numpy() for key, fit in fits.items()}
+        found |= rivals.predictions(known[data.columns], y[train], new, fits["all"].inclusion.index, name in BINARY)
+        parts.append(pd.DataFrame(found).assign(split=number, y=y[test], constant=y[train].mean()))
+    return pd.concat(parts)
 
 
 @cache
-def tables(folder):
-    found = {}
-    for name in CLASSIFICATION + REGRESSION:
-        data = read(folder, name)
-        response = "I(`class` == 2)" if name == "khan" else data.columns[0]
-        kind = StratifiedShuffleSplit if name in CLASSIFICATION else ShuffleSplit
-        splitter = kind(60 if len(data) < 100 else 20, test_size=0.25, random_state=SEED)
-        found[name] = si.compare(
-            f"{response} ~ .", data, 3, methods=METHODS, screen=20, cv=splitter, progress=False
-        ).table
-    return found
+def everything(folder):
+    return in_parallel(held_out, folder, BINARY + NUMERIC)
 
 
-def rows(frame, means):
+def skill_of(held):
+    errors = (held.drop(columns=["split", "y"]).sub(held["y"], axis=0) ** 2).groupby(held["split"]).mean()
+    return (100 * (1 - errors.div(errors.pop("constant"), axis=0))).mean()
+
+
+def with_means(frame, means):
+    """Rows from a frame with a column a data set."""
     for label, names in [*((name, [name]) for name in frame.columns), *means.items()]:
-        yield {"data": label} | (100 * frame[names].mean(axis=1)).map("{:.1f}".format).to_dict()
+        yield {"data": label + (" *" if label in SET_ASIDE else "")} | frame[names].mean(axis=1).map(
+            "{:.1f}".format
+        ).to_dict()
 
 
-def score(folder):
-    frame = pd.DataFrame(
-        {name: t["rsquared"] if "rsquared" in t else 1 - t["error"] for name, t in tables(folder).items()}
-    )
-    yield from rows(frame, {"**classification**": CLASSIFICATION, "**regression**": REGRESSION, "**all**": list(frame)})
+def skill(folder):
+    frame = pd.DataFrame({name: skill_of(held) for name, held in everything(folder).items()})
+    frame = frame.loc[["exact", "smooth", "best 3", "all", "boosting", "ridge", "lasso"]]
+    means = {
+        "**15 binary**": BINARY,
+        "**13 numeric**": NUMERIC,
+        "**19 worked on**": [name for name in frame if name not in SET_ASIDE],
+        "**9 set aside**": SET_ASIDE,
+        "**all 28**": list(frame),
+    }
+    return with_means(frame, means)
 
 
-def brier(folder):
-    yield from rows(
-        pd.DataFrame({name: tables(folder)[name]["brier"] for name in CLASSIFICATION}), {"**all**": CLASSIFICATION}
-    )
+def calibration(folder):
+    """The slope of a logistic regression on the held-out log odds, pooled over each binary set's splits."""
+    for method in ("smooth", "all"):
+        held = [everything(folder)[name] for name in BINARY]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # one set may be separated perfectly
+            fits = [sm.GLM(h["y"], sm.add_constant(logit(h[method])), sm.families.Binomial()).fit() for h in held]
+        slopes = [fit.params.iloc[1] for fit in fits]
+        nearest = min(np.minimum(h[method], 1 - h[method]).min() for h in held)
+        yield {"fit": method, "median slope": np.median(slopes), "least": min(slopes), "nearest to 0 or 1": nearest}
 
 
 if __name__ == "__main__":
-    run(__doc__, {"score": score, "brier": brier}, needs_data=True)
+    run(__doc__, {"skill": skill, "calibration": calibration}, needs_data=True)

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from sparseiso.call.arguments import NAMES, Arguments, callers_namespace
-from sparseiso.call.fitting import design_for, fit_formula
-from sparseiso.call.tuning import DEFAULT_SIZES, settings_grid, tune
+from sparseiso.call.fitting import Call
+from sparseiso.call.tuning import DEFAULT_SIZES, tune
 from sparseiso.core.arguments import checks_keywords, one_of
 from sparseiso.inference.tuning import CHOICES
 from sparseiso.results.isotonic import SparseIsoResults
@@ -30,10 +30,10 @@ def sparse_isoreg(
     include: Sequence[str] | str = Arguments.include,
     screen: int | None = Arguments.screen,
     bins: int | None = Arguments.bins,
-    smooth: bool = Arguments.smooth,
+    smooth: bool | str = Arguments.smooth,
     precondition: bool = Arguments.precondition,
     n_best: int = Arguments.n_best,
-    average: int = Arguments.average,
+    average: int | str = Arguments.average,
     solver: str = Arguments.solver,
     presolve: bool = Arguments.presolve,
     time_limit: float | None = Arguments.time_limit,
@@ -56,7 +56,8 @@ def sparse_isoreg(
         "ipir" finds the support of least loss. The others are the paper's two-stage heuristics: linear programmes
         choose the support, and the exact fit follows.
     direction : {"auto", "increasing", "decreasing", "both"} or dict
-        "auto" takes the sign of each rank correlation with the response, and "both" searches the signs. A dict
+        "auto" takes the sign of each rank correlation with the response, and "both" searches the signs. For a
+        smooth fit either is the sign given the other predictors. A dict
         sets them by name and leaves the rest "auto".
     loss : {"auto", "squared", "misclassification"}
         What selection minimises. "auto" is misclassification for a two-valued response.
@@ -72,16 +73,17 @@ def sparse_isoreg(
         Keep only this many candidates, by absolute rank correlation.
     bins : int, optional
         Select on this many quantile bins of each predictor, which regularises. The final fit is on the raw values.
-    smooth : bool
-        Trade the exact least-squares fit for a smoother monotone one that predicts better on small samples, and
-        choose among the best supports by that fit.
+    smooth : "auto", True or False
+        The smooth fit is a line where the data ask for no more, and else bends and interacts. It predicts much better
+        than the exact fit, and proves nothing. "auto" is the exact fit wherever the other arguments allow one.
     precondition : bool
         Select on the supervised-PC prediction in place of the response. With ``Surv(time, event)``, which needs
         this, that prediction is also what is fitted.
     n_best : int
         How many of the best supports to rank.
-    average : int
-        Fitted values and predictions are the mean over this many best supports. ``selected`` is still the best.
+    average : int or "all"
+        Predict by the mean over this many best supports; ``selected`` is still the best. "all" averages smooth
+        supports with an additive model of all the candidates, and gives the best predictions.
     solver : {"auto", "cbc", "search"}
         "search" is the exact branch and bound. "cbc" hands the columns that it leaves to the integer programme,
         and "auto" does so when that is quick.
@@ -109,7 +111,7 @@ def sparse_isoreg(
     >>> fit.directions.to_dict(), round(fit.ssr, 2), fit.status
     ({'weight': 'decreasing', 'year': 'increasing'}, 2005.19, 'optimal')
     """
-    return fit_formula(formula, data, callers_namespace(eval_env), Arguments.among(locals()))
+    return Call(formula, data, callers_namespace(eval_env), Arguments.among(locals())).fit()
 
 
 @checks_keywords(NAMES)
@@ -119,7 +121,7 @@ def cv_sparse_isoreg(
     s: int | Iterable[int] = DEFAULT_SIZES,
     *,
     bins: int | Iterable[int | None] | None = Arguments.bins,
-    average: int | Iterable[int] = Arguments.average,
+    average: int | str | Iterable[int | str] = Arguments.average,
     rule: str = "min",
     cv: Any = FOLDS,
     repeats: int = 1,
@@ -156,5 +158,6 @@ def cv_sparse_isoreg(
     2
     """
     given = Arguments(s, weights=weights, positive=positive, missing=missing, bins=bins, average=average, **arguments)
-    design = design_for(formula, data, callers_namespace(eval_env), given)
-    return tune(design, settings_grid(design, given), one_of("rule", rule, CHOICES), cv, repeats, groups)
+    return tune(
+        Call(formula, data, callers_namespace(eval_env), given), one_of("rule", rule, CHOICES), cv, repeats, groups
+    )

@@ -32,6 +32,7 @@ OURS: dict[str, dict[str, Any]] = {
     "ipir": {},
     "ipir-smooth": {"smooth": True},
     "ipir-averaged": {"bins": 4, "average": 25},
+    "ipir-all": {"average": "all"},
     "ipir-preconditioned": {"precondition": True},
     "lpsr": {"method": "lpsr"},
     "slpsr": {"method": "slpsr"},
@@ -77,7 +78,8 @@ def compare(
     formula, data, s, weights, positive, missing, time_limit, n_jobs, progress, random_state, eval_env
         As for `sparse_isoreg`.
     methods : sequence of str, optional
-        Ours are "ipir", "ipir-smooth", "ipir-averaged" (``bins=4, average=25``), "ipir-preconditioned", "slpsr",
+        Ours are "ipir", "ipir-smooth", "ipir-averaged" (``bins=4, average=25``), "ipir-all" (``average="all"``),
+        "ipir-preconditioned", "slpsr",
         "slpsr-batch", "lpsr", and the five of `sparseiso.highdim` by their function names.
         The rivals are "constant", "linear-subset" (the best `s` linear terms), "knn", "svm" (polynomial),
         "linear-l2", "linear-l1" and "boosting" (monotone). By default, the first three, "slpsr" and the rivals.

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparseiso.call.arguments import Arguments
-from sparseiso.call.fitting import design_for, fit_design
+from sparseiso.call.fitting import Call, fit_design
 from sparseiso.call.options import resolve
 from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Floats, is_positive
@@ -55,9 +55,9 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         include: Any = Arguments.include,
         screen: int | None = Arguments.screen,
         bins: int | None = Arguments.bins,
-        smooth: bool = Arguments.smooth,
+        smooth: bool | str = Arguments.smooth,
         precondition: bool = Arguments.precondition,
-        average: int = Arguments.average,
+        average: int | str = Arguments.average,
         rule: str = Estimator.rule,
         time_limit: float | None = Arguments.time_limit,
         n_jobs: int | None = Arguments.n_jobs,
@@ -80,7 +80,7 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
     def _frame(self, X: Floats) -> pd.DataFrame:
         return pd.DataFrame(X, columns=getattr(self, "feature_names_in_", [f"x{k}" for k in range(X.shape[1])]))
 
-    def _pose(self, X: Floats, y: Floats, weights: Any, loss: str) -> tuple[Design, Estimator]:
+    def _pose(self, X: Floats, y: Floats, weights: Any, loss: str) -> tuple[Call, Design, Estimator]:
         frame = self._frame(X)
         response = "y"
         while response in frame:
@@ -92,8 +92,9 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
             settings["n_jobs"] = 1  # scikit-learn's convention
         solver = "search" if self.method == "ipir" else "auto"
         arguments = replace(Arguments.among(settings), weights=weights, loss=loss, solver=solver, progress=False)
-        design = design_for(f"{response} ~ .", frame.assign(**{response: y}), None, arguments)
-        return design, replace(resolve(design, arguments), rule=one_of("rule", self.rule, RULES))
+        call = Call(f"{response} ~ .", frame.assign(**{response: y}), None, arguments)
+        design = call.design()
+        return call, design, replace(resolve(design, arguments), rule=one_of("rule", self.rule, RULES))
 
     def _fit(self, X: Floats, y: Floats, sample_weight: Any, loss: str) -> Self:
         weights = _row_weights(sample_weight, len(y))

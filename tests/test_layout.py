@@ -16,7 +16,7 @@ FLOORS = [
     ["families"],
     ["sample"],
     ["isotonic", "linear"],
-    ["selection"],
+    ["selection", "smooth"],
     ["model"],
     ["inference"],
     ["rivals"],

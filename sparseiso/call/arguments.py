@@ -25,7 +25,7 @@ class Arguments:
     include: Any = Estimator.include
     screen: Any = Estimator.screen
     bins: Any = Estimator.bins
-    smooth: Any = Estimator.smooth
+    smooth: Any = "auto"
     precondition: Any = Estimator.precondition
     n_best: Any = Estimator.n_best
     average: Any = Estimator.average

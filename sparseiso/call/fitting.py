@@ -1,10 +1,20 @@
 """One call, from its arguments to its labelled result."""
 
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from sparseiso.call.arguments import Arguments
+from sparseiso.call.arguments import ABOUT_DATA, NAMES, Arguments
 from sparseiso.call.options import resolve
-from sparseiso.core.errors import ComparabilityWarning, DegeneracyWarning, DirectionWarning, TimeLimitWarning, warn
+from sparseiso.core.arguments import check_keywords
+from sparseiso.core.errors import (
+    ComparabilityWarning,
+    DegeneracyWarning,
+    DirectionWarning,
+    InputError,
+    TimeLimitWarning,
+    warn,
+)
 from sparseiso.display import proof
 from sparseiso.formula.design import Design, build_design
 from sparseiso.model.estimator import Estimator
@@ -27,20 +37,46 @@ def design_for(formula: str, data: object, environment: Any, arguments: Argument
     )
 
 
-def fit_formula(formula: str, data: object, environment: Any, arguments: Arguments) -> SparseIsoResults:
-    design = design_for(formula, data, environment, arguments)
-    estimator = resolve(design, arguments)
-    return fit_design(design, estimator)
+@dataclass(frozen=True)
+class Call:
+    """All that a user passed. It is kept, so that `update` can repeat it."""
+
+    formula: str
+    data: object
+    environment: Any
+    arguments: Arguments
+
+    def design(self) -> Design:
+        return design_for(self.formula, self.data, self.environment, self.arguments)
+
+    def fit(self) -> SparseIsoResults:
+        design = self.design()
+        return fit_design(self, design, resolve(design, self.arguments))
+
+    def again(self, design: Design, /, **changes: Any) -> SparseIsoResults:
+        """`design` is this call's. It serves again unless a change bears on the data."""
+        check_keywords("update()", changes, ("formula", "data", *NAMES))
+        arguments = replace(self.arguments, **{name: value for name, value in changes.items() if name in NAMES})
+        call = Call(changes.get("formula", self.formula), changes.get("data", self.data), self.environment, arguments)
+        if not {"formula", "data", *ABOUT_DATA} & set(changes):
+            return fit_design(call, design, resolve(design, arguments))
+        if self.data is None:
+            raise InputError("This update needs the original table, which a pickle does not hold. Call sparse_isoreg.")
+        return call.fit()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A pickled fit carries no identifiers from the table, and a caller's namespace cannot be pickled.
+        return Call, (self.formula, None, None, replace(self.arguments, **dict.fromkeys(ABOUT_DATA)))
 
 
-def fit_design(design: Design, estimator: Estimator, caveats: tuple[str, ...] = ()) -> SparseIsoResults:
+def fit_design(call: Call, design: Design, estimator: Estimator, caveats: tuple[str, ...] = ()) -> SparseIsoResults:
     """`caveats` are for any validation of the result."""
     fit = estimator.fit(design.sample)
     record = record_fit(design, estimator, fit)
     _warn_of_weakness(record)
     model = Model(design.response, tuple(design.terms[k] for k in fit.predictor.used), fit.predictor)
     training = Training(design, estimator.for_refits().fit, estimator, caveats)
-    return SparseIsoResults(record, model, Origin(training, fit))
+    return SparseIsoResults(record, model, Origin(training, fit, partial(call.again, design)))
 
 
 def _warn_of_weakness(record: Record) -> None:

@@ -20,8 +20,10 @@ from sparseiso.selection.problem import Loss
 
 
 def resolve(design: Design, given: Arguments) -> Estimator:
-    average = whole_number("average", given.average, 1, MAX_N_BEST)
-    by_squares = (given.smooth or given.precondition) and given.loss == "auto"
+    average_all = isinstance(given.average, str) and bool(one_of("average", given.average, ("all",)))
+    average = 1 if average_all else whole_number("average", given.average, 1, MAX_N_BEST)
+    smooth = _smooth(given.smooth, "average='all'" if average_all else None)
+    by_squares = (smooth or given.precondition) and given.loss == "auto"
     estimator = Estimator(
         s=whole_number("s", given.s),
         method=one_of("method", given.method, METHODS),
@@ -31,10 +33,11 @@ def resolve(design: Design, given: Arguments) -> Estimator:
         include=_forced(design, given.include),
         screen=None if given.screen is None else whole_number("screen", given.screen),
         bins=None if given.bins is None else whole_number("bins", given.bins, 2),
-        smooth=flag("smooth", given.smooth),
+        smooth=smooth,
         precondition=flag("precondition", given.precondition),
         n_best=max(whole_number("n_best", given.n_best, 1, MAX_N_BEST), average),
         average=average,
+        average_all=average_all,
         solver=one_of("solver", given.solver, SOLVERS),
         presolve=flag("presolve", given.presolve),
         time_limit=None if given.time_limit in (None, np.inf) else number_between("time_limit", given.time_limit, 0),
@@ -44,6 +47,15 @@ def resolve(design: Design, given: Arguments) -> Estimator:
     _check_sizes(estimator)
     _check_combinations(estimator)
     return estimator
+
+
+def _smooth(smooth: object, needed_by: str | None) -> bool:
+    """Whether the fit is smooth. `needed_by` names what in the call has no exact fit."""
+    if isinstance(smooth, str) and smooth == "auto":
+        return needed_by is not None
+    if not flag("smooth", smooth) and needed_by:
+        raise InputError(f"{needed_by} needs the smooth fit, but smooth=False. Leave one of them out.")
+    return bool(smooth)
 
 
 def possible_sizes(design: Design, include: Any, screen: object) -> range:
@@ -94,6 +106,10 @@ def _check_combinations(estimator: Estimator) -> None:
         cause = "smooth" if estimator.smooth else "precondition"
         raise InputError(
             f"{cause}=True selects by squared loss, so it cannot take loss='misclassification'. Use loss='auto'."
+        )
+    if estimator.average_all and estimator.method != "ipir":
+        raise InputError(
+            f"average='all' needs many supports, and method={estimator.method!r} gives only one. Leave one of them out."
         )
     if estimator.average > 1 and (estimator.method != "ipir" or not estimator.presolve):
         cause = "presolve=False" if estimator.method == "ipir" else f"method={estimator.method!r}"

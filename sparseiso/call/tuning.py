@@ -1,6 +1,6 @@
 """One call of `cv_sparse_isoreg`: a grid of estimators, their errors, and the fit of the choice."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -9,13 +9,12 @@ from typing import Any
 import pandas as pd
 
 from sparseiso.call.arguments import Arguments
-from sparseiso.call.fitting import fit_design
+from sparseiso.call.fitting import Call, fit_design
 from sparseiso.call.options import possible_sizes, resolve
 from sparseiso.core.arguments import seed, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.formula.design import Design
 from sparseiso.inference.tuning import Choose, choose, fit_tuned, try_settings
-from sparseiso.model.estimator import Estimator
 from sparseiso.results.training import plan_folds
 from sparseiso.results.tuning import Tuning
 from sparseiso.sample.folds import FOLDS, is_count
@@ -24,16 +23,19 @@ DEFAULT_SIZES = range(1, 6)
 _OPTIMISTIC = "The settings were chosen on these same rows, so this is optimistic. nested() allows for the choice."
 
 
-def settings_grid(design: Design, arguments: Arguments) -> list[Estimator]:
-    """An estimator for each combination of the values of `s`, `bins` and `average`, all with one seed."""
+def _settings(design: Design, arguments: Arguments) -> list[Arguments]:
+    """Each combination of the values of `s`, `bins` and `average`, all with one seed."""
     shared = replace(arguments, random_state=seed(arguments.random_state))
-    settings = product(
+    combinations = product(
         _sizes(design, arguments), _several("bins", arguments.bins), _several("average", arguments.average)
     )
-    return [resolve(design, replace(shared, s=s, bins=bins, average=average)) for s, bins, average in settings]
+    return [replace(shared, s=s, bins=bins, average=average) for s, bins, average in combinations]
 
 
-def tune(design: Design, grid: Sequence[Estimator], rule: Choose, cv: object, repeats: int, groups: object) -> Tuning:
+def tune(call: Call, rule: Choose, cv: object, repeats: int, groups: object) -> Tuning:
+    design = call.design()
+    settings = _settings(design, call.arguments)
+    grid = [resolve(design, arguments) for arguments in settings]
     sample, folds, scheme = plan_folds(design, cv, repeats, groups, grid[0].seed)
     trials = try_settings(sample, grid, folds, grid[0].workers)
     chosen = choose(grid, trials, rule)
@@ -41,13 +43,15 @@ def tune(design: Design, grid: Sequence[Estimator], rule: Choose, cv: object, re
         {
             "s": [estimator.s for estimator in grid],
             "bins": pd.Series([estimator.bins for estimator in grid], dtype=object),
-            "average": [estimator.average for estimator in grid],
+            "average": ["all" if estimator.average_all else estimator.average for estimator in grid],
             "error": [trial.error for trial in trials],
             "se": [trial.se for trial in trials],
             "chosen": [k == chosen for k in range(len(grid))],
         }
     )
-    best_fit = fit_design(design, grid[chosen], (_OPTIMISTIC,) if len(grid) > 1 else ())
+    best_fit = fit_design(
+        replace(call, arguments=settings[chosen]), design, grid[chosen], (_OPTIMISTIC,) if len(grid) > 1 else ()
+    )
     n_inner = len(folds) // int(repeats) if is_count(cv) else FOLDS
     procedure = replace(
         best_fit._data("nested"),

@@ -11,6 +11,7 @@ from sparseiso.display.plots import BLUE, ORANGE, label
 from sparseiso.inference.roles import partial_dependence
 from sparseiso.isotonic.monotone import RULES
 from sparseiso.model.fit import Fit
+from sparseiso.model.predictor import ExactPredictor
 from sparseiso.records.model import Model
 from sparseiso.sample.sample import Sample
 
@@ -39,6 +40,11 @@ class Picture:
     def outcome(self) -> str:
         return label(self.model.response.family.axis_label(), 50)
 
+    @property
+    def has_rules(self) -> bool:
+        """Whether the min and max rules can differ, and so leave the fit undetermined in places."""
+        return isinstance(self.model.predictor, ExactPredictor)
+
     def draw(self, ax: "Axes | None") -> "Axes":
         count = len(self.model.terms)
         return (self.curve, self.plane, self.slices)[count - 1](ax) if count <= 3 else self.dependence(ax)
@@ -49,7 +55,8 @@ class Picture:
         ax.scatter(x[shown], self.sample.y[shown], s=12, color=plots.GREY, alpha=0.5, linewidths=0)
         grid = np.union1d(x, np.linspace(x.min(), x.max(), 1000))
         blend, low, high = (self.model.predictor.by(rule).predict(grid[:, None]) for rule in RULES)
-        ax.fill_between(grid, low, high, color=BLUE, alpha=0.25, lw=0, label="between the min and max rules")
+        if self.has_rules:
+            ax.fill_between(grid, low, high, color=BLUE, alpha=0.25, lw=0, label="between the min and max rules")
         ax.plot(grid, blend, color=BLUE, label="fit")
         self._name_levels(ax.xaxis, 0)
         ax.legend(frameon=False, fontsize="small")
@@ -139,6 +146,8 @@ class Picture:
             )
             for k, colour, marker in [(0, BLUE, "o"), (1, ORANGE, "^")]
         ]
+        if not self.has_rules:
+            return handles
         return [*handles, Patch(facecolor=_REGIONS[1], edgecolor=plots.GREY, label=" undetermined")]
 
     def _key(self, ax: "Axes", handles: Any) -> None:
@@ -147,7 +156,9 @@ class Picture:
             ax.legend(handles=handles, title=title, frameon=False, fontsize="small", **plots.OUTSIDE)
         else:
             ax.figure.colorbar(
-                handles, cax=ax.inset_axes((1.02, 0, 0.025, 1)), label=f"{self.outcome} (pale: undetermined)"
+                handles,
+                cax=ax.inset_axes((1.02, 0, 0.025, 1)),
+                label=f"{self.outcome} (pale: undetermined)" if self.has_rules else self.outcome,
             )
 
     def _thinned(self, rows: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The words and tables of a sparse isotonic fit's summary."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 
 import pandas as pd
@@ -24,18 +23,33 @@ def summarise(record: Record, model: Model, tidy: pd.DataFrame, bounds: str) -> 
     headings = ["direction", "rank corr.", "loss if dropped", "effect"]
     if record.took("stood in"):
         headings = ["direction", "rank corr. (score)", "loss if dropped (score)", "effect"]
-    tables = [_header(record, model.response.name), Table.of_frame(tidy.set_axis(headings, axis=1))]
-    if record.average > 1:
-        uses = Counter(
-            use for support in record.supports[: record.average] for use in zip(support.terms, support.directions)
-        )
-        shares = [(name, way, f"{count / record.average:.0%}") for (name, way), count in uses.most_common()]
-        tables.append(Table(shares, ["used by the averaged fit", "direction", f"share of {record.average} supports"]))
+    tables = [
+        _header(record, model.response.name, model.response.family.name),
+        Table.of_frame(tidy.set_axis(headings, axis=1)),
+    ]
+    if record.took("averaged"):
+        tables.append(_uses(record))
     if len(record.supports) > 1:
-        shown = enumerate(record.supports[:_SUPPORTS_SHOWN], 1)
-        rows = [(rank, support.objective, signed_names(support)) for rank, support in shown]
-        tables.append(Table(rows, ["rank", "loss", "best supports (+ increasing, - decreasing)"]))
+        tables.append(_runners_up(record))
     return Summary("Sparse Isotonic Regression Results", tables, [*_notes(record, model), bounds])
+
+
+def _uses(record: Record) -> Table:
+    used = [(name, share) for name, share in record.inclusion.items() if name in record.directions]
+    rows = [(name, record.directions[name], f"{share:.0%}") for name, share in used]
+    heading = "weight of its supports" if record.took("smooth") else f"share of {record.average} supports"
+    return Table(rows, ["used by the averaged fit", "direction", heading])
+
+
+def _runners_up(record: Record) -> Table:
+    rows = []
+    for rank, support in enumerate(record.supports[:_SUPPORTS_SHOWN], 1):
+        rows.append(
+            (rank, support.objective if support.weight is None else f"{support.weight:.3f}", signed_names(support))
+        )
+    return Table(
+        rows, ["rank", "weight" if record.took("smooth") else "loss", "best supports (+ increasing, - decreasing)"]
+    )
 
 
 def signed_names(support: NamedSupport) -> str:
@@ -59,7 +73,9 @@ def data_facts(response: str, rows: RowCounts) -> list[tuple[str, object]]:
 
 def method_name(record: Record) -> str:
     name = {"ipir": "IPIR", "lpsr": "LPSR", "slpsr": "S-LPSR", "slpsr-batch": "batch S-LPSR"}[record.method]
-    return ", ".join([name, *(step for step in ("smoothed", "averaged") if record.took(step))])
+    words = [step for step in ("smooth", "smoothed", "averaged") if record.took(step)]
+    # No integer programme has a part in a smooth fit.
+    return ", ".join(words if record.took("smooth") and record.method == "ipir" else [name, *words])
 
 
 def statistics(record: Record) -> list[tuple[str, object]]:
@@ -71,24 +87,27 @@ def formula_note(formula: str) -> str:
     return f"Formula: {text if len(text) <= 150 else text[:120] + ' ... ' + text[-25:]}"
 
 
-def _header(record: Record, response: str) -> Table:
+def _header(record: Record, response: str, family: str) -> Table:
     screened = f"{record.n_candidates} of " if record.n_candidates < record.n_predictors else ""
     left = [
         *data_facts(response, record.rows),
         ("Candidates", f"{screened}{record.n_predictors}"),
         ("Selected (s)", len(record.supports[0].terms)),
         ("Method", method_name(record)),
-        ("Solver", "CBC" if record.proof.solver == "cbc" else record.proof.solver),
+        ("Solver", {"cbc": "CBC", "evidence": "none"}.get(record.proof.solver, record.proof.solver)),
         ("Status", proof.status(record).replace("_", " ")),
     ]
     loss = f"{record.loss}, of the score" if record.took("preconditioned") else record.loss
     right: list[tuple[str, object]] = [("Loss", loss), ("Objective", record.supports[0].objective)]
+    if record.took("smooth"):
+        right = [("Family", family)]
     if not math.isnan(record.proof.lower_bound):
         right.append(("Lower bound", record.proof.lower_bound))
     if record.lp_objective is not None:
         right.append(("LP objective", record.lp_objective))
     right += statistics(record)
-    right.append(("Comparable pairs", f"{record.comparable:.1%}"))
+    if not math.isnan(record.comparable):
+        right.append(("Comparable pairs", f"{record.comparable:.1%}"))
     return Table.of_facts(left, right)
 
 

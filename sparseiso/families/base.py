@@ -12,9 +12,9 @@ from typing import Any, ClassVar, Generic
 
 import numpy as np
 
-from sparseiso.families.likelihood import Likelihood
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError
+from sparseiso.families.likelihood import Likelihood
 from sparseiso.measures.measure import Measure, mean_of
 from sparseiso.measures.tested import Outcome, Tested
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.core.arrays import Floats, Ints, is_positive, logistic
 from sparseiso.families.base import Facts, Family, Words
 from sparseiso.families.gaussian import least_squares
+from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.measures.measure import Measure, mean_of
 from sparseiso.measures.ranking import auc
 from sparseiso.measures.tested import Tested

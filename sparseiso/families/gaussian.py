@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.core.arrays import Floats, near_one, standardised
 from sparseiso.families.base import Family, Words
+from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.measures.measure import Measure, mean_of, mean_square, share_removed
 from sparseiso.measures.tested import Tested
 
@@ -46,7 +46,7 @@ class Gaussian(Family[Floats]):
 
 
 class _LeastSquares(MeanLikelihood):
-    """The priors are relative to the noise's variance, so the fit does not depend on it, and the evidence integrates it."""
+    """Priors are relative to the noise's variance, so only the evidence depends on it, and integrates it out."""
 
     is_quadratic = True
 

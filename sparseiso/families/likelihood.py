@@ -45,8 +45,8 @@ class Likelihood(ABC):
     def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion: ...
 
     @abstractmethod
-    def guided(self, link: Floats, own: Floats) -> "Likelihood":
-        """The likelihood of a response that is half as observed, and half as another fit predicts it."""
+    def guided(self, link: Floats, own: Floats, share: float) -> "Likelihood":
+        """The likelihood of a response that is partly as observed, and by `share` as another fit predicts it."""
 
     def profiled(self, value: Floats) -> Floats:
         """A penalised log-likelihood, with any unknown scale of the noise integrated out."""
@@ -85,5 +85,5 @@ class MeanLikelihood(Likelihood):
         rooted = design * np.sqrt(curvature)[:, None]
         return Expansion(score @ design, rooted.T @ rooted)
 
-    def guided(self, link: Floats, own: Floats) -> Likelihood:
-        return type(self)((self.y + self.moments(link + own)[0]) / 2, self.w)
+    def guided(self, link: Floats, own: Floats, share: float) -> Likelihood:
+        return type(self)((1 - share) * self.y + share * self.moments(link + own)[0], self.w)

@@ -1,6 +1,6 @@
 """What each selected predictor does in a fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,8 +8,7 @@ from sparseiso.core.arrays import Floats
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.model.estimator import Estimator
 from sparseiso.model.fit import Fit
-from sparseiso.model.smoothing import fit_smoothly
-from sparseiso.selection.problem import Support, isotonic_loss
+from sparseiso.selection.problem import isotonic_loss
 
 _BACKGROUND_ROWS = 500
 
@@ -48,7 +47,8 @@ def _loss_without(estimator: Estimator, fit: Fit, k: int) -> float:
     columns = fit.best.columns[:k] + fit.best.columns[k + 1 :]
     signs = fit.best.signs[:k] + fit.best.signs[k + 1 :]
     if estimator.smooth and columns:
-        return float(sample.w @ (sample.y - fit_smoothly(sample, Support(columns, signs, 0.0))[1]) ** 2)
+        others = replace(estimator.on(columns), signs=np.array(signs)).fit(sample.on(columns))
+        return float(sample.w @ (sample.y - others.fitted) ** 2)
     return isotonic_loss(rank_columns(sample.X[:, columns] * signs), sample.y, sample.w, estimator.loss)
 
 

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparseiso.core.arrays import logistic
-from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.arrays import Floats, Ints, logistic
 from sparseiso.core.parallel import one_blas_thread
 from sparseiso.linear.glm import Linear, Scaling, fit_designs
 from sparseiso.sample.sample import Sample

@@ -5,8 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sparseiso.core.arrays import logistic
-from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.arrays import Floats, Ints, logistic
 from sparseiso.linear.glm import Linear, Scaling
 from sparseiso.sample.sample import Sample
 

@@ -1,12 +1,13 @@
 """Checked settings, which can fit any sample with the same columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from sparseiso.core.arrays import Ints
 from sparseiso.core.parallel import SERIAL, Workers
 from sparseiso.isotonic.monotone import Rule
-from sparseiso.model import exact
+from sparseiso.model import exact, smooth
 from sparseiso.model.fit import Fit
 from sparseiso.sample.sample import Sample
 from sparseiso.selection.ipir import Solver
@@ -32,6 +33,7 @@ class Estimator:
     precondition: bool = False
     n_best: int = 10
     average: int = 1
+    average_all: bool = False  # every shortlisted support, and an additive model
     rule: Rule = "blend"
     solver: Solver = "auto"
     presolve: bool = True
@@ -40,8 +42,14 @@ class Estimator:
     workers: Workers = SERIAL
 
     def fit(self, sample: Sample) -> Fit:
-        return exact.fit(self, sample)
+        return (smooth if self.smooth else exact).fit(self, sample)
 
     def for_refits(self) -> Self:
         """The same estimator, without the work that only a summary needs."""
         return replace(self, solver="search", presolve=True, n_best=self.average, workers=SERIAL)
+
+    def on(self, columns: Sequence[int]) -> "Estimator":
+        """The same kind of fit with no selection, for a sample that has only these columns."""
+        columns = list(columns)
+        plain = Estimator(len(columns), self.signs[columns], self.name_order[columns], self.loss, time_limit=None)
+        return replace(plain, smooth=self.smooth, rule=self.rule).for_refits()

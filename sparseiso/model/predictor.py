@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats
+from sparseiso.families.base import Family
 from sparseiso.isotonic.monotone import Monotone, Rule
+from sparseiso.smooth.surface import Surface
 
 
 class Increasing(Protocol):
@@ -26,7 +28,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Predictor:
+class ExactPredictor:
     """The mean of one or more members, best first, under one rule."""
 
     members: tuple[Member, ...]
@@ -43,6 +45,11 @@ class Predictor:
         function = self.members[0].function
         return function if len(self.members) == 1 and isinstance(function, Monotone) else None
 
+    @property
+    def directions(self) -> dict[int, int]:
+        """The sign of each used column."""
+        return {column: sign for member in self.members for column, sign in zip(member.columns, member.signs)}
+
     def by(self, rule: Rule) -> Self:
         return replace(self, rule=rule)
 
@@ -53,3 +60,34 @@ class Predictor:
             points = values[:, np.searchsorted(self.used, member.columns)] * member.signs
             total += member.function.predict(points, self.rule)
         return total / len(self.members)
+
+
+@dataclass(frozen=True)
+class SmoothPredictor:
+    """A surface on the scale of the family's link. It has a value everywhere, so the rules all agree."""
+
+    family: Family[Any]
+    columns: tuple[int, ...]  # ascending
+    signs: tuple[int, ...]
+    surface: Surface
+    own: Floats  # the likelihood's own parameters, such as the intercept
+
+    rule: ClassVar[Rule] = "blend"
+    staircase: ClassVar[None] = None
+
+    @property
+    def used(self) -> list[int]:
+        return list(self.columns)
+
+    @property
+    def directions(self) -> dict[int, int]:
+        return dict(zip(self.columns, self.signs))
+
+    def by(self, rule: Rule) -> Self:
+        return self
+
+    def predict(self, values: Floats) -> Floats:
+        return self.family.mean(self.surface.at(values), self.own)
+
+
+Predictor = ExactPredictor | SmoothPredictor

@@ -1,10 +1,11 @@
 """Which columns are candidates, and with which signs."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.ranks import quantile_bins, rank_columns, rank_correlations
 from sparseiso.model import steps
 from sparseiso.model.steps import Step
@@ -19,10 +20,10 @@ BOTH = 0
 SIGNS = {"auto": AUTO, "increasing": 1, "decreasing": -1, "both": BOTH}
 
 
-def strongest(association: Floats, name_order: Ints, keep: int, forced: Bools | None = None) -> Ints:
-    """The `keep` columns of largest absolute association, forced ones first; ascending."""
-    keys = name_order, -np.abs(association).round(DECIMALS)
-    return np.sort(np.lexsort(keys if forced is None else (*keys, ~forced))[:keep])
+def by_strength(association: Floats, name_order: Ints, forced: Sequence[int] = ()) -> Ints:
+    """The columns, forced ones first, and then by absolute association."""
+    free = ~np.isin(np.arange(len(association)), forced)
+    return np.lexsort((name_order, -np.abs(association).round(DECIMALS), free))
 
 
 def screen(estimator: "Estimator", sample: Sample) -> tuple[Candidates, list[Step]]:
@@ -37,10 +38,10 @@ def screen(estimator: "Estimator", sample: Sample) -> tuple[Candidates, list[Ste
         taken.append(steps.forced())
     keep = np.arange(len(ranks))
     if estimator.screen is not None and estimator.screen < len(ranks):
-        keep = strongest(correlation, estimator.name_order, estimator.screen, forced)
+        keep = np.sort(by_strength(correlation, estimator.name_order, estimator.include)[: estimator.screen])
         ranks = ranks[keep]
         taken.append(steps.screened())
     if estimator.bins is not None:
         ranks = quantile_bins(ranks, sample.w, estimator.bins)
-        taken.append(steps.binned(estimator.bins, ranks_supports=not estimator.smooth))
+        taken.append(steps.binned(estimator.bins))
     return Candidates(ranks, keep, correlation[keep], signs[keep], forced[keep], estimator.name_order[keep]), taken

@@ -59,18 +59,37 @@ def preconditioned(fits_response: bool) -> list[Step]:
     return [step, Step("stood in", note=note)]
 
 
-def smoothed_on_grids(shortlist: int) -> Step:
+def shortlisted_on_stand_in(fits_response: bool) -> list[Step]:
+    note = "The candidates and the shortlist were found on the supervised-PC prediction."
+    return [Step("shortlisted on a score", note=note), *preconditioned(fits_response)[1:]]
+
+
+def shortlisted_on_bins(bins: int) -> Step:
+    return Step("shortlisted on bins", note=f"The shortlist was found on {bins} quantile bins of each predictor.")
+
+
+def smoothed(n_supports: int, n_candidates: int) -> Step:
     note = (
-        "The fit is smoothed: half a mean of isotonic fits on shifted grids, and half a monotone linear trend. "
-        "Supports are ranked by its sum of squares plus a penalty on weak rank correlations. Compare 'loss if "
-        "dropped' with the sum of squares alone."
+        "The fit is smooth: a monotone function that departs from a line, by curves and interactions, as far as the "
+        "data support. A direction that was not stated is the sign given the other predictors."
     )
-    chooser = f"the smoothed fit chose from the {shortlist} supports of least isotonic loss"
-    return Step("smoothed", ALL_BOUNDS, "the fit is averaged or smoothed", note, chooser=chooser)
+    chooser = f"the smooth fit weighed {n_supports} supports by their evidence, made of {n_candidates} candidates from"
+    if n_supports == 1:
+        chooser = "the smooth fit had no choice of support"
+    return Step("smooth", ALL_BOUNDS, "the fit is averaged or smoothed", note, chooser=chooser)
 
 
-def averaged(count: int) -> Step:
-    note = f"Fitted values, predictions and R-squared are those of the mean over the {count} best supports."
+def averaged(count: int, mean: str = "mean") -> Step:
+    note = f"Fitted values, predictions and R-squared are those of the {mean} over the {count} best supports."
+    return Step("averaged", ALL_BOUNDS, "the fit is averaged or smoothed", note)
+
+
+def averaged_with_additive(n_supports: int, n_candidates: int) -> Step:
+    note = (
+        f"Predictions average {n_supports} supports, by weight, with an additive model of all {n_candidates} "
+        "candidates. They need every one of those, and are monotone in each. The selected predictors are only the "
+        "support of most weight."
+    )
     return Step("averaged", ALL_BOUNDS, "the fit is averaged or smoothed", note)
 
 

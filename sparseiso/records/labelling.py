@@ -1,5 +1,6 @@
 """From a fit, which speaks of positions, to its record, which speaks of names."""
 
+import math
 from collections.abc import Iterator
 
 from sparseiso.core.errors import listing
@@ -31,7 +32,9 @@ def record_fit(design: Design, estimator: Estimator, fit: Fit) -> Record:
     solution = fit.solution
     work = solution.work
     lp = solution.relaxation
-    unit = loss_unit(estimator, fit)
+    unit = 1.0 if estimator.smooth else loss_unit(estimator, fit)
+    wrong_way = [] if estimator.smooth else misdirected(target, fit.best, estimator.signs == AUTO)
+    points = target.X[:, fit.best.columns] * fit.best.signs
     of_target = target.family.statistics(target.outcome, target.w, fit.fitted)
     return Record(
         formula=design.formula,
@@ -40,7 +43,8 @@ def record_fit(design: Design, estimator: Estimator, fit: Fit) -> Record:
         n_candidates=len(fit.candidates),
         include=tuple(names[k] for k in estimator.include),
         signs_searched=bool((estimator.signs == BOTH).any()),
-        average=len(fit.predictor.members),
+        average=len(solution.ranked[: None if estimator.average_all else estimator.average]),
+        directions={names[k]: DIRECTION[sign] for k, sign in fit.predictor.directions.items()},
         n_best=estimator.n_best,
         method=estimator.method,
         loss=estimator.loss,
@@ -58,11 +62,11 @@ def record_fit(design: Design, estimator: Estimator, fit: Fit) -> Record:
         scores=None if lp is None else dict(zip((names[k] for k in fit.candidates), lp.scores.tolist())),
         lp_objective=None if lp is None else lp.objective,
         lp_doubts=() if lp is None else tuple(_doubts(lp, names)),
-        misdirected=tuple(names[k] for k in misdirected(target, fit.best, estimator.signs == AUTO)),
+        misdirected=tuple(names[k] for k in wrong_way),
         ssr=of_target["ssr"],
         rsquared=of_target["rsquared"],
         statistics=sample.family.statistics(sample.outcome, sample.w, fit.fitted),
-        comparable=comparable_share(target.X[:, fit.best.columns] * fit.best.signs, target.w),
+        comparable=math.nan if estimator.smooth else comparable_share(points, target.w),
     )
 
 
@@ -75,7 +79,7 @@ def _steps_of(design: Design) -> Iterator[Step]:
 
 def _named(support: Support, names: list[str], unit: float) -> NamedSupport:
     terms = tuple(names[k] for k in support.columns)
-    return NamedSupport(terms, tuple(DIRECTION[sign] for sign in support.signs), support.loss * unit)
+    return NamedSupport(terms, tuple(DIRECTION[sign] for sign in support.signs), support.loss * unit, support.weight)
 
 
 def _doubts(lp: Relaxation, names: list[str]) -> Iterator[str]:

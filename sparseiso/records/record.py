@@ -11,6 +11,7 @@ class NamedSupport:
     terms: tuple[str, ...]
     directions: tuple[str, ...]
     objective: float
+    weight: float | None  # for a smooth fit
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Record:
     include: tuple[str, ...]
     signs_searched: bool
     average: int  # the number of supports that were there to be averaged
+    directions: dict[str, str]  # of every predictor that predictions use
     n_best: int
     method: str
     loss: str
@@ -59,10 +61,20 @@ class Record:
     ssr: float  # these two are of what was fitted, which may be a stand-in score
     rsquared: float
     statistics: dict[str, float]  # the family's, of the response itself
-    comparable: float  # the share of pairs of rows that the best support orders
+    comparable: float  # the share of pairs of rows that the best support orders; NaN for a smooth fit
 
     def took(self, step: str) -> bool:
         return any(taken.name == step for taken in self.steps)
+
+    @property
+    def inclusion(self) -> dict[str, float]:
+        """For each predictor, the weight of the supports that hold it, largest first."""
+        shares: dict[str, float] = {}
+        for support in self.supports if self.took("smooth") else self.supports[: self.average]:
+            for name in support.terms:
+                shares[name] = shares.get(name, 0.0) + (1 / self.average if support.weight is None else support.weight)
+        shares |= {name: 0.0 for name in self.directions if name not in shares}
+        return {name: min(shares[name], 1.0) for name in sorted(shares, key=lambda name: -round(shares[name], 10))}
 
     @property
     def few_comparable(self) -> bool:

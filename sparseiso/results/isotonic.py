@@ -1,9 +1,10 @@
 """The result of `sparse_isoreg`."""
 
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from sparseiso.core.arguments import flag, one_of, whole_number
 from sparseiso.display import fit_summary, plots, proof
 from sparseiso.display.fit_plots import Picture
 from sparseiso.display.tables import Summary
+from sparseiso.display.terms import term_panels
 from sparseiso.formula.frame import Frame
 from sparseiso.inference.conformal import Calibration, calibrate
 from sparseiso.inference.evidence import Evidence, gather
@@ -44,6 +46,7 @@ class Origin:
 
     training: Training
     fit: Fit
+    again: Callable[..., "SparseIsoResults"]  # the same call, with some arguments changed
 
 
 class SparseIsoResults(FittedModel):
@@ -85,7 +88,10 @@ class SparseIsoResults(FittedModel):
 
     @property
     def objective(self) -> float:
-        """The selected support's training loss: the weight misclassified, or the weighted sum of squares."""
+        """The selected support's training loss: the weight misclassified, or the weighted sum of squares.
+
+        For a smooth fit it is minus the log evidence for the support, against no predictors.
+        """
         return self._record.supports[0].objective
 
     @property
@@ -105,13 +111,26 @@ class SparseIsoResults(FittedModel):
 
     @property
     def solver(self) -> str:
-        """``"cbc"``, ``"search"`` or ``"linprog"``."""
+        """``"cbc"``, ``"search"``, ``"linprog"`` or, for a smooth fit, ``"evidence"``."""
         return self._record.proof.solver
 
     @property
     def supports(self) -> pd.DataFrame:
-        """The best supports, best first, with ``terms``, ``directions`` and ``objective``."""
-        return pd.DataFrame(map(asdict, self._record.supports))
+        """The best supports, best first, with ``terms``, ``directions`` and ``objective``; if smooth, also ``weight``."""
+        table = pd.DataFrame(map(asdict, self._record.supports))
+        return table if self._record.took("smooth") else table.drop(columns="weight")
+
+    @property
+    def inclusion(self) -> pd.Series | None:
+        """For a smooth fit, the weight of the `supports` that hold each predictor, largest first. Else None."""
+        return pd.Series(self._record.inclusion, name="inclusion") if self._record.took("smooth") else None
+
+    def update(self, **changes: Any) -> "SparseIsoResults":
+        """Repeat the call with some of `sparse_isoreg`'s arguments changed, as in ``fit.update(smooth=True)``.
+
+        A change of `formula`, or of an argument about the data, reads the original table again, as it is now.
+        """
+        return self._made_from("update").again(**changes)
 
     @property
     def scores(self) -> pd.Series | None:
@@ -253,11 +272,12 @@ class SparseIsoResults(FittedModel):
         Parameters
         ----------
         ax : matplotlib Axes, optional
-        kind : {"fit", "dependence", "residuals", "roc", "calibration"}
+        kind : {"fit", "terms", "dependence", "residuals", "roc", "calibration"}
             "fit" is a curve for one predictor, a staircase for two, slices for three and partial dependence for more.
+            "terms" is a panel a predictor, in its own units, with a rug.
             The last three show the training rows; those of ``cross_validate().plot`` are the honest ones.
         """
-        kind = one_of("kind", kind, ("fit", "dependence", *plots.DIAGNOSTICS))
+        kind = one_of("kind", kind, ("fit", "terms", "dependence", *plots.DIAGNOSTICS))
         fit = self._made_from("plot").fit
         if kind in plots.DIAGNOSTICS:
             ax = plots.diagnostic(
@@ -266,6 +286,8 @@ class SparseIsoResults(FittedModel):
             if self._record.took("stood in"):
                 ax.set(xlabel="fitted risk score", ylabel="residual of the stand-in score, not of the times")
             return ax
+        if kind == "terms":
+            return term_panels(self._model, fit, ax)
         picture = Picture(self._model, fit)
         return picture.draw(ax) if kind == "fit" else picture.dependence(ax)
 

@@ -43,7 +43,7 @@ def rules(model: Model, threshold: object) -> Rules:
         heading, outcomes = "class", [*[classes[1]] * len(rows), classes[int(positive.all())]]
     texts = []
     for corner in function.lower[rows]:
-        conditions = map(_condition, model.terms, model.predictor.members[0].signs, corner, function.knots)
+        conditions = map(_condition, model.terms, model.predictor.directions.values(), corner, function.knots)
         texts.append("if " + (" and ".join(filter(None, conditions)) or "anything"))
     return Rules({"rule": [*texts, "otherwise"], heading: outcomes})
 

@@ -11,7 +11,7 @@ from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.linear.components import Screened
 from sparseiso.measures.tested import Forecast
 from sparseiso.model.estimator import Estimator
-from sparseiso.model.screening import strongest
+from sparseiso.model.screening import by_strength
 from sparseiso.sample.sample import Sample
 
 
@@ -46,7 +46,7 @@ def screen_sample(like: Estimator, sample: Sample) -> tuple[Ints, Sample]:
     """The columns that an estimator's `screen` leaves, and the sample of those."""
     used = np.arange(sample.X.shape[1])
     if like.screen is not None and like.screen < len(used):
-        used = strongest(correlations(sample), like.name_order, like.screen)
+        used = np.sort(by_strength(correlations(sample), like.name_order)[: like.screen])
     return used, replace(sample, X=sample.X[:, used], w=as_counts(sample.w))
 
 

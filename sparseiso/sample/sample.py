@@ -1,5 +1,6 @@
 """The arrays that every method is fitted on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -41,6 +42,9 @@ class Sample:
     def take(self, rows: Ints | Bools) -> Self:
         by_row = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "family"}
         return replace(self, **{name: values[rows] for name, values in by_row.items() if values is not None})
+
+    def on(self, columns: Sequence[int] | Ints) -> Self:
+        return replace(self, X=self.X[:, list(columns)])
 
     def without_predictors(self) -> Self:
         return replace(self, X=np.empty((self.n, 0)))

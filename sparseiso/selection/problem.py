@@ -37,12 +37,13 @@ class TieKey(NamedTuple):
 class Support:
     columns: tuple[int, ...]  # ascending
     signs: tuple[int, ...]
-    loss: float  # in the units of the response and the weights
+    loss: float  # in the units of the response and the weights; for a smooth fit, minus the log evidence
+    weight: float | None = None  # for a smooth fit
 
 
 @dataclass(frozen=True, slots=True)
 class SolverWork:
-    solver: Literal["search", "cbc", "linprog"]
+    solver: Literal["search", "cbc", "linprog", "evidence"]
     presolve_kept: int | None = None  # columns handed to CBC by the search
     share_ruled_out: float | None = None  # of all supports, when the search was stopped
     trouble: str | None = None  # what went wrong in CBC, if the search had to answer alone

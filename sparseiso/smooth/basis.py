@@ -1,8 +1,8 @@
 """The functions of each column, and the priors on their coefficients.
 
-A column has its standardised value, and cosines of its rank share. Each function is known by its values at the column's
-knots and is linear between them, so monotonicity can be checked, and the fit stored, at the knots alone. A pair of
-columns has the product of the two values, and three products of their slowest cosines.
+A column has its standardised value, and cosines of (mostly) its rank share. Each function is known by its values at
+the column's knots and is linear between them, so monotonicity can be checked, and the fit stored, at the knots alone.
+A pair of columns has the product of the two values, and three products of their slowest cosines.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,10 @@ from sparseiso.smooth.surface import locate
 
 KNOTS = 13
 WAVES = 4
+_VALUE_SHARE = 0.3  # of the cosines' argument; the rest is the rank share. On ranks alone they cannot bend in a tail
+# The knots' quantiles are closer in the tails, where the values lie far apart.
+_EVEN = np.linspace(0, 1, KNOTS)
+_QUANTILES = (0.4 * _EVEN + 0.3 * (1 - np.cos(np.pi * _EVEN))).round(10)
 _FENCE = 8  # a value this many inter-decile ranges beyond the deciles is wild, and counts as lying there
 
 # For a pair: which function of the first column, which of the second, and the share of the prior variance.
@@ -56,6 +60,7 @@ def _column(x: Floats, w: Floats) -> tuple[Floats, Floats, Floats]:
     lower, fraction = locate(knots, x)
     share = np.interp(knots, values, through - mass / 2)
     value = (knots - knots[0]) / ((knots[-1] - knots[0]) or 1.0)
+    share = (1 - _VALUE_SHARE) * share + _VALUE_SHARE * value
     at_knots = np.column_stack([value, *(np.cos(np.pi * k * share) for k in range(1, WAVES + 1))])
     at_rows = at_knots[lower] + fraction[:, None] * (at_knots[lower + 1] - at_knots[lower])
     centre = w @ at_rows / w.sum()
@@ -67,7 +72,7 @@ def _column(x: Floats, w: Floats) -> tuple[Floats, Floats, Floats]:
 def _knots(values: Floats, through: Floats) -> Floats:
     """Quantiles. `through` is the share of the weight at or below each distinct value."""
     if len(values) > KNOTS:
-        quantiles = values[np.searchsorted(through, np.linspace(0, 1, KNOTS).round(10))]
+        quantiles = values[np.searchsorted(through, _QUANTILES)]
         # Where many rows tie, quantiles repeat; the spare knots go evenly among the distinct values.
         spare = KNOTS - len(np.unique(quantiles))
         spread = values[np.linspace(0, len(values) - 1, spare + 2).round().astype(int)]

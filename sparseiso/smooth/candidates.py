@@ -5,7 +5,7 @@ explain what the best columns leave: two wavelengths of a spectrum, say, of whic
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,7 +29,6 @@ class Residuals:
     response: Floats
     n: float
     noise: float
-    known_scale: bool
 
     @classmethod
     def of(cls, regression: Regression) -> "Residuals":
@@ -39,7 +38,7 @@ class Residuals:
         given = _span(root[:, None])
         response = score / root
         response -= given @ (response @ given)
-        return cls(root, given, response, float(likelihood.w.sum()), likelihood.noise, not likelihood.is_quadratic)
+        return cls(root, given, response, float(likelihood.w.sum()), likelihood.noise)
 
     def unexplained(self, columns: Floats) -> Floats:
         """Columns (n, k), scaled, less what the model holds already."""
@@ -58,7 +57,7 @@ class Residuals:
     def with_column(self, column: Floats) -> "Residuals":
         given = np.column_stack([self.given, _span(self.unexplained(column[:, None]))])
         response = self.response - given @ (self.response @ given)
-        return Residuals(self.root, given, response, self.n, self.noise, self.known_scale)
+        return replace(self, given=given, response=response)
 
     def log_likelihood(self, explained: Floats) -> Floats:
         total = self.response @ self.response
@@ -79,7 +78,9 @@ def associations(X: Floats, w: Floats, residuals: Residuals) -> Floats:
     """Each column's rank correlation with the working response, given what the model holds already."""
     shares = rank_shares((residuals.response / residuals.root).round(_DECIMALS)[:, None], w)
     response = residuals.unexplained(shares)[:, 0]
-    return np.concatenate([residuals.correlations(rank_shares(part, w), response) for part in _chunks(X, np.arange(X.shape[1]))])
+    return np.concatenate(
+        [residuals.correlations(rank_shares(part, w), response) for part in _chunks(X, np.arange(X.shape[1]))]
+    )
 
 
 def candidates(X: Floats, residuals: Residuals, by_strength: Ints, forced: Ints, s: int) -> Ints:
@@ -94,7 +95,9 @@ def candidates(X: Floats, residuals: Residuals, by_strength: Ints, forced: Ints,
         for anchor in anchors:
             residuals = residuals.with_column(_unit_range(X[:, [anchor]])[:, 0])
         parts = _chunks(X, by_strength)
-        strength = np.abs(np.concatenate([residuals.correlations(_unit_range(part), residuals.response) for part in parts]))
+        strength = np.abs(
+            np.concatenate([residuals.correlations(_unit_range(part), residuals.response) for part in parts])
+        )
         order = np.argsort(-strength.round(_DECIMALS), kind="stable")
         partners = order[~chosen[order]][:_PARTNERS_PER_ROUND]
         chosen[partners[strength[partners] * np.sqrt(residuals.n) > threshold]] = True

@@ -1,8 +1,9 @@
 """The coefficients nearest to a fit's that make its function monotone.
 
 Take one column, and one step between two of its knots. The function's rise over that step is the curve's rise plus, for
-each other column, their table's rise at that column's value. Those columns vary freely, so the least rise is the curve's
-plus each table's least: monotonicity everywhere is a few linear constraints a step, and the worst one is quick to find.
+each other column, their table's rise at that column's value. Those columns vary freely, so the least rise is the
+curve's plus each table's least: monotonicity everywhere is a few linear constraints a step, and the worst one is quick
+to find.
 
 "Nearest" is measured by the posterior's own curvature, so correlated columns make up for one another. The programme is
 solved by Goldfarb and Idnani's dual method, which starts at the unconstrained optimum and adds the worst constraint.
@@ -15,7 +16,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.smooth.basis import Shape
 
-_SLACK = 1e-4  # of a function's whole rise; what is left of a violation is mended directly
+_SLACK = 1e-7  # of a function's whole rise; what is left of a violation is mended directly
 _STEPS_PER_PARAMETER = 6
 
 
@@ -67,7 +68,10 @@ def project(centre: Floats, metric: Floats, n_free: int, monotonicity: Monotonic
         return centre
     # Columns of `moves` are steps of unit length, so that in their coordinates the distance is Euclidean.
     scale = 1 / np.sqrt(metric.diagonal())
-    moves = scale[:, None] * np.linalg.inv(np.linalg.cholesky(metric * scale * scale[:, None] + 1e-13 * np.eye(len(scale)))).T
+    moves = (
+        scale[:, None]
+        * np.linalg.inv(np.linalg.cholesky(metric * scale * scale[:, None] + 1e-13 * np.eye(len(scale)))).T
+    )
     point = centre.copy()
     active = _ActiveSet(len(centre))
     for _ in range(_STEPS_PER_PARAMETER * len(centre)):
@@ -76,7 +80,7 @@ def project(centre: Floats, metric: Floats, n_free: int, monotonicity: Monotonic
             break
         normal = row @ moves[n_free:]
         length = np.sqrt(normal @ normal)
-        move = active.add(normal / length, -(row @ point[n_free:]) / length)
+        move = active.add(normal / length, float(-(row @ point[n_free:]) / length))
         if move is None:
             break
         point += moves @ move
@@ -98,10 +102,10 @@ class _ActiveSet:
         while True:
             overlap = self.inverse @ normal
             direction = normal - overlap @ self.normals
-            room = direction @ direction
+            room = float(direction @ direction)
             full_step = shortfall / room if room > 1e-14 else np.inf
             limits = np.divide(self.multipliers, overlap, out=np.full(len(overlap), np.inf), where=overlap > 1e-12)
-            step = min(full_step, limits.min(initial=np.inf))
+            step = min(full_step, float(limits.min(initial=np.inf)))
             if step == np.inf:
                 return None
             move += step * direction

@@ -12,9 +12,12 @@ from sparseiso.smooth.regression import Regression
 from sparseiso.smooth.supports import FreeFit, Leanings, MonotoneFit
 from sparseiso.smooth.surface import Surface, combine
 
-TEMPER = 5.0  # evidence is divided by this in a weight. It overstates how sure one can be, since no support is the truth
-_NEGLIGIBLE = 1e-3
-ADDITIVE = 0.5
+TEMPER = (
+    5.0  # evidence is divided by this in a weight. It overstates how sure one can be, since no support is the truth
+)
+_ADDITIVE_SHARE = 0.6
+_LEAST_GUIDANCE = 0.5  # the average's share in the response that a sparse fit is given, on a long table
+_MOST_GUIDANCE = 0.75  # and on a wide one, where more of what a support seems to explain is luck
 
 
 def weights_of(evidence: Sequence[float]) -> Floats:
@@ -38,8 +41,11 @@ class Mixture:
     def free(self) -> Floats:
         return self.weights @ np.array([fit.free for fit in self.fits])
 
-    def surface(self) -> tuple[Ints, Surface]:
-        return combine([(weight, fit.columns, fit.surface) for weight, fit in zip(self.weights, self.fits)])
+    def surface(self, columns: Ints, unit: float) -> tuple[Ints, Surface]:
+        """The mean times `unit`, and which of the sample's columns it uses. `columns` are the candidates'."""
+        return combine(
+            [(unit * weight, columns[fit.columns], fit.surface) for weight, fit in zip(self.weights, self.fits)]
+        )
 
 
 @dataclass(frozen=True)
@@ -61,33 +67,47 @@ class Ensemble:
     def _fitted(self, regression: Regression) -> list[FreeFit]:
         return [FreeFit(regression, self.basis, support_shape(len(columns)), columns) for columns in self.shortlist]
 
-    def _free_shares(self) -> list[tuple[float, FreeFit]]:
-        weights = weights_of([fit.posterior.evidence for fit in self.supports]) * (1 - ADDITIVE)
-        return [*zip(weights, self.supports), (ADDITIVE, self.additive)]
+    @cached_property
+    def _free_average(self) -> list[tuple[float, FreeFit]]:
+        """The average before any constraint, as weights and fits."""
+        weights = weights_of([fit.evidence for fit in self.supports]) * (1 - _ADDITIVE_SHARE)
+        return [*zip(weights, self.supports), (_ADDITIVE_SHARE, self.additive)]
+
+    def _agreed(self) -> Leanings:
+        """One sign for each candidate: the stated one, or else that of its slope in the average."""
+        slopes = np.zeros(len(self.basis.knots))
+        for weight, fit in self._free_average:
+            slopes[fit.columns] += weight * fit.slopes
+        signs = self.leanings.following(slopes)
+        return Leanings(signs, signs)
 
     def averaged(self) -> tuple[list[MonotoneFit], Mixture]:
-        """The supports, ranked, and their average with the additive model. All agree on each sign."""
-        slopes = np.zeros(len(self.basis.knots))
-        for weight, fit in self._free_shares():
-            slopes[fit.columns] += weight * fit.slopes
-        signs = self._signs(slopes)
-        agreed = Leanings(signs, signs)
-        fits = ranked([fit.signed(signs[fit.columns], agreed) for fit in self.supports])
-        weights = np.r_[(1 - ADDITIVE) * weights_of([fit.evidence for fit in fits]), ADDITIVE]
-        return fits, Mixture([*fits, self.additive.signed(signs, agreed)], weights)
+        """The supports, ranked, and their average with the additive model. All agree on each sign, so it is monotone."""
+        agreed = self._agreed()
+        fits = ranked([fit.best_signed(agreed) for fit in self.supports])
+        weights = np.r_[(1 - _ADDITIVE_SHARE) * weights_of([fit.evidence for fit in fits]), _ADDITIVE_SHARE]
+        return fits, Mixture([*fits, self.additive.best_signed(agreed)], weights)
 
-    def _signs(self, slopes: Floats) -> Ints:
-        found = np.where(slopes * self.leanings.marginal < 0, -self.leanings.marginal, self.leanings.marginal)
-        return np.where(self.leanings.stated == 0, found, self.leanings.stated)
+    def sparse(self, count: int, wide: float, agreeing: bool) -> list[MonotoneFit]:
+        """The `count` best supports, chosen and fitted on a blend of the response and the average's fit of it.
 
-    def sparse(self, values: Floats) -> list[MonotoneFit]:
-        """The supports, each with its own signs, ranked and fitted on the mean of the response and the average's fit.
-
-        The average is the less noisy, so this favours the support that says what many columns say.
+        The average is the less noisy, so this favours a support that says what many columns say. `wide` runs from 0 to
+        1 as the columns come to outnumber the rows. If `agreeing`, a column has the same sign in every support.
         """
         if len(self.shortlist) == 1:
             return [self.supports[0].best_signed(self.leanings)]
-        mixture = self.averaged()[1]
-        columns, surface = mixture.surface()
-        guided = self.regression.likelihood.guided(surface.at(values[:, columns]), mixture.free)
-        return ranked([fit.best_signed(self.leanings) for fit in self._fitted(replace(self.regression, likelihood=guided))])
+        leanings = self._agreed() if agreeing else self.leanings
+        guidance = _LEAST_GUIDANCE + wide * (_MOST_GUIDANCE - _LEAST_GUIDANCE)
+        best: list[MonotoneFit] = []
+        # A constraint can only cost evidence, so a support that trails without one need not be constrained.
+        for fit in sorted(self._fitted(self._guided(guidance)), key=lambda fit: -round(fit.evidence, 6)):
+            if len(best) == count and fit.evidence < best[-1].evidence:
+                break
+            best = ranked([*best, fit.best_signed(leanings)])[:count]
+        return best
+
+    def _guided(self, guidance: float) -> Regression:
+        shares = np.array([share for share, _ in self._free_average])
+        links, owns = zip(*(self.regression.split(fit.design, fit.posterior.mean) for _, fit in self._free_average))
+        likelihood = self.regression.likelihood.guided(shares @ np.array(links), shares @ np.array(owns), guidance)
+        return replace(self.regression, likelihood=likelihood)

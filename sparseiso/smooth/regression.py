@@ -1,8 +1,9 @@
 """A family's likelihood with Gaussian priors on the coefficients: the posterior, and the evidence.
 
 The evidence is Laplace's approximation, which is exact for a gaussian response. Fitting each prior of a grid to
-convergence would be slow. So one quadratic expansion gives a Newton step for all of them, each step is scored by the true
-likelihood, and the next expansion is made at the best. It is accurate where that matters, among the likeliest priors.
+convergence would be slow. So one quadratic expansion gives a Newton step for all of them, each step is scored by the
+true likelihood, and the next expansion is made at the best. It is accurate where that matters, among the likeliest
+priors.
 """
 
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from sparseiso.families.likelihood import Expansion, Likelihood, Working
 
 FLAT = 1e-8  # the prior precision of what is not penalised. It keeps a fit finite when the likelihood has no maximum
 _MOST_STEPS = 50
+_MOST_TURNS = 14  # of `posterior`, in which two priors can take turns at being the best
 _MOST_HALVINGS = 30
 _SETTLED = 0.02  # a gain in log-likelihood
 _HOPELESS = 12.0  # a deficit in log evidence
@@ -45,6 +47,10 @@ class Regression:
     def null(self) -> Floats:
         """Those parameters, fitted with no design."""
         return self.mode(np.empty((len(self.likelihood.w), 0)), np.empty(0), self.likelihood.start)
+
+    @cached_property
+    def null_evidence(self) -> float:
+        return self.posterior(np.empty((len(self.likelihood.w), 0)), np.empty((1, 0))).evidence
 
     def split(self, design: Floats, parameters: Floats) -> tuple[Floats, Floats]:
         """The link and the likelihood's own parameters, for one fit or for each row of several."""
@@ -100,7 +106,7 @@ class Regression:
         precisions = self.precisions(variances)
         n_priors = len(precisions)
         parameters = self.at_null(design)
-        for turn in range(_MOST_STEPS):
+        for turn in range(_MOST_TURNS):
             gradient, information = self.expand(design, parameters)
             matrices = information + precisions[:, :, None] * np.eye(len(parameters))
             modes = parameters + np.linalg.solve(matrices, (gradient - precisions * parameters)[..., None])[..., 0]
@@ -113,7 +119,7 @@ class Regression:
             best = int(evidence.argmax())
             step = modes[best] - parameters
             modes[overshot] = parameters
-            if self.likelihood.is_quadratic or step @ matrices[best] @ step < 2 * _SETTLED or turn >= 12:
+            if self.likelihood.is_quadratic or step @ matrices[best] @ step < 2 * _SETTLED or turn + 1 == _MOST_TURNS:
                 break
             parameters = self._damped(design, precisions[best], parameters, step) if overshot[best] else modes[best]
             if turn >= 2:  # a prior that is stiffer than the best, and far behind, will not come back

@@ -11,7 +11,7 @@ from sparseiso.smooth.constraint import Monotonicity, project
 from sparseiso.smooth.regression import Posterior, Regression
 from sparseiso.smooth.surface import Surface, with_trends
 
-REVERSAL = 3.0  # the log evidence that a sign must gain to oppose the column's own correlation
+_REVERSAL = 3.0  # the log evidence that a sign must gain to oppose the column's own correlation
 _MOST_STEPS = 8
 _SETTLED = 0.05
 
@@ -23,12 +23,23 @@ class Leanings:
     stated: Ints
     marginal: Ints
 
+    def among(self, columns: Ints) -> "Leanings":
+        return Leanings(self.stated[columns], self.marginal[columns])
+
+    def following(self, slopes: Floats) -> Ints:
+        """The stated signs, and else those of the slopes. A slope of 0 leaves the column its own."""
+        found = np.where(slopes * self.marginal < -1e-9, -self.marginal, self.marginal)
+        return np.where(self.stated == 0, found, self.stated)
+
+    def price(self, signs: Ints) -> float:
+        return _REVERSAL * int(((self.stated == 0) & (signs != self.marginal)).sum())
+
 
 @dataclass(frozen=True)
 class MonotoneFit:
     columns: Ints  # among the candidates, ascending
     signs: Ints
-    evidence: float  # less what the signs cost
+    evidence: float  # in logs, over that of no predictors, and less what the signs cost
     free: Floats  # the parameters that come before the design's
     surface: Surface
 
@@ -51,6 +62,10 @@ class FreeFit:
     def posterior(self) -> Posterior:
         return self.regression.posterior(self.design, self.shape.variances)
 
+    @property
+    def evidence(self) -> float:
+        return self.posterior.evidence - self.regression.null_evidence
+
     @cached_property
     def slopes(self) -> Floats:
         """Each column's mean slope, per standard deviation. The pairs' functions average about 0, and are left out."""
@@ -59,21 +74,21 @@ class FreeFit:
 
     def best_signed(self, leanings: Leanings) -> MonotoneFit:
         """The better of the fits with the columns' own signs, and with the signs of their slopes here."""
-        stated = leanings.stated[self.columns]
-        marginal = np.where(stated == 0, leanings.marginal[self.columns], stated)
-        joint = np.where((stated == 0) & (self.slopes * marginal < 0), -marginal, marginal)
-        best = self.signed(marginal, leanings)
-        if (joint != marginal).any() and self.posterior.evidence - _reversals(joint, self.columns, leanings) > best.evidence:
-            other = self.signed(joint, leanings)
-            return other if other.evidence > best.evidence else best
-        return best
+        leanings = leanings.among(self.columns)
+        joint = leanings.following(self.slopes)
+        marginal = leanings.following(np.zeros(len(joint)))
+        best = self._signed(joint, leanings.price(joint))
+        if leanings.price(joint) == 0:
+            return best
+        other = self._signed(marginal, 0.0)
+        return best if best.evidence > other.evidence else other
 
-    def signed(self, signs: Ints, leanings: Leanings) -> MonotoneFit:
+    def _signed(self, signs: Ints, price: float) -> MonotoneFit:
         monotonicity = Monotonicity(self.shape, self.basis.at_knots[self.columns], signs)
         parameters, lost = self._constrained(monotonicity)
         posterior = self.posterior
         before, after = self.regression.likelihood.profiled(np.array([posterior.value, posterior.value - lost]))
-        evidence = posterior.evidence - (before - after) - _reversals(signs, self.columns, leanings)
+        evidence = self.evidence - (before - after) - price
         n_free = self.regression.n_free
         curves, tables = monotonicity.mended(parameters[n_free:])
         surface = with_trends(self.basis.knots[self.columns], curves, self.shape.pairs, tables)
@@ -101,14 +116,14 @@ class FreeFit:
         least = loss(best)
         point = mean
         point_loss = 0.0
-        gradient = np.zeros(len(mean))
+        gradient: Floats = np.zeros(len(mean))
         for _ in range(_MOST_STEPS):
             metric = information + np.diag(precision)
             trial = project(point + np.linalg.solve(metric, gradient), metric, regression.n_free, monotonicity)
             step = trial - point
             expected = point_loss - gradient @ step + step @ metric @ step / 2
             found = loss(trial)
-            as_expected = abs(found - expected) < _SETTLED + 0.1 * found * (point is mean)
+            as_expected = abs(found - expected) < _SETTLED
             for _ in range(_MOST_STEPS):
                 if found <= least:
                     best = trial
@@ -123,7 +138,3 @@ class FreeFit:
             gradient, information = regression.expand(design, point)
             gradient = gradient - tilt - precision * (point - mean)
         return best, max(least, 0.0)
-
-
-def _reversals(signs: Ints, columns: Ints, leanings: Leanings) -> float:
-    return REVERSAL * int(((leanings.stated[columns] == 0) & (signs != leanings.marginal[columns])).sum())

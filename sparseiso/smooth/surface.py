@@ -59,7 +59,9 @@ def with_trends(knots: Floats, curves: Floats, pairs: Ints, tables: Floats) -> S
         if len(steps := np.flatnonzero(np.diff(x))):
             ends = steps[[0, -1]]
             rise = curve[-1] - curve[0]
-            trends[column] = np.clip(np.diff(curve)[ends] * ((x[-1] - x[0]) / np.diff(x)[ends]), min(rise, 0), max(rise, 0))
+            trends[column] = np.clip(
+                np.diff(curve)[ends] * ((x[-1] - x[0]) / np.diff(x)[ends]), min(rise, 0), max(rise, 0)
+            )
     return Surface(knots, curves, pairs, tables, trends)
 
 

@@ -18,23 +18,22 @@ from sparseiso.formula.response import Response
 from sparseiso.formula.terms import Term
 from sparseiso.inference.evidence import Classifier, Evidence
 from sparseiso.inference.roles import Role
-from sparseiso.isotonic.grids import Grid, GridAverage
 from sparseiso.isotonic.monotone import Monotone
-from sparseiso.linear.glm import Linear
-from sparseiso.linear.trend import Trend
 from sparseiso.model import steps
-from sparseiso.model.predictor import Member, Predictor
-from sparseiso.model.smoothing import GridsAndTrend
+from sparseiso.model.predictor import ExactPredictor, Member
 from sparseiso.records.model import Model, Stored
 from sparseiso.records.record import NamedSupport, Proof, Record, RowCounts
+from sparseiso.storage.grids import Grid, GridsAndTrend, smoothed_on_grids
 from sparseiso.storage.soundness import checked
-
-_SHORTLIST = 25  # supports among which a smoothed fit of this format chose
 
 
 def build(kind: str, parts: dict[str, Any]) -> Any:
     old = Old(**parts)
-    return old if kind in ("Record", "Rows", "Evidence") else checked(_READERS[kind](old))
+    return (
+        old
+        if kind in ("Record", "Rows", "Evidence", "GridAverage", "Trend", "Linear")
+        else checked(_READERS[kind](old))
+    )
 
 
 def _stored(old: Old) -> Stored:
@@ -65,6 +64,7 @@ def _record(old: Old, family: Family[Any]) -> Record:
         include=old.include,
         signs_searched=old.signs_searched,
         average=old.average,
+        directions={name: way for s in old.supports[: old.average] for name, way in zip(s.terms, s.directions)},
         n_best=old.n_best,
         method=old.method,
         loss=old.loss,
@@ -98,7 +98,7 @@ def _steps(old: Old, fits_response: bool) -> Iterator[steps.Step]:
     if old.bins is not None:
         yield steps.binned(old.bins, ranks_supports=not old.smooth)
     if old.smooth:
-        yield steps.smoothed_on_grids(max(_SHORTLIST, old.average))
+        yield smoothed_on_grids(old.average)
     if old.average > 1:
         yield steps.averaged(old.average)
 
@@ -116,24 +116,25 @@ def _expression(old: Old) -> Expression:
 
 
 def _member(old: Old) -> Member:
-    return Member(old.columns, old.signs, old.function if old.trend is None else GridsAndTrend(old.function, old.trend))
+    if old.trend is None:
+        return Member(old.columns, old.signs, old.function)
+    line = old.trend.model
+    function = GridsAndTrend(old.function.grids, line.intercept, line.slopes, line.logit, old.trend.low, old.trend.high)
+    return Member(old.columns, old.signs, function)
 
 
 _READERS: dict[str, Callable[[Old], Any]] = {
     "Stored": _stored,
-    "NamedSupport": lambda old: NamedSupport(old.terms, old.directions, old.objective),
+    "NamedSupport": lambda old: NamedSupport(old.terms, old.directions, old.objective, None),
     "Role": lambda old: Role(old.rank_correlation, old.loss_if_dropped, old.effect),
     "Model": lambda old: Model(old.response, old.terms, old.predictor),
     "Response": _response,
     "Term": lambda old: Term(old.name, old.source, old.levels, old.indicator),
     "Expression": _expression,
-    "Predictor": lambda old: Predictor(old.members),
+    "Predictor": lambda old: ExactPredictor(old.members),
     "Member": _member,
     "Monotone": lambda old: Monotone(
         old.levels, old.knots, old.shares, old.lower, old.lower_level, old.upper, old.upper_level
     ),
-    "GridAverage": lambda old: GridAverage(old.grids),
     "Grid": lambda old: Grid(old.edges, old.function),
-    "Trend": lambda old: Trend(old.model, old.low, old.high),
-    "Linear": lambda old: Linear(old.intercept, old.slopes, old.logit),
 }

@@ -15,15 +15,13 @@ from sparseiso.formula.response import Response
 from sparseiso.formula.terms import Term
 from sparseiso.inference.evidence import Classifier, Evidence
 from sparseiso.inference.roles import Role
-from sparseiso.isotonic.grids import Grid, GridAverage
 from sparseiso.isotonic.monotone import Monotone
-from sparseiso.linear.glm import Linear
-from sparseiso.linear.trend import Trend
-from sparseiso.model.predictor import Member, Predictor
-from sparseiso.model.smoothing import GridsAndTrend
+from sparseiso.model.predictor import ExactPredictor, Member, SmoothPredictor
 from sparseiso.model.steps import Step
 from sparseiso.records.model import Model, Stored
 from sparseiso.records.record import NamedSupport, Proof, Record, RowCounts
+from sparseiso.smooth.surface import Surface
+from sparseiso.storage.grids import Grid, GridsAndTrend
 from sparseiso.storage.soundness import checked
 
 KINDS: dict[str, tuple[type, str]] = {
@@ -32,12 +30,12 @@ KINDS: dict[str, tuple[type, str]] = {
     "Record": (
         Record,
         "formula rows n_predictors n_candidates include signs_searched average n_best method loss steps proof supports "
-        "n_tied scores lp_objective lp_doubts misdirected ssr rsquared statistics comparable",
+        "directions n_tied scores lp_objective lp_doubts misdirected ssr rsquared statistics comparable",
     ),
     "Rows": (RowCounts, "nobs dropped zero_weight weights facts"),
     "Step": (Step, "name voids because note given chooser"),
     "Proof": (Proof, "status solver lower_bound presolve_kept share_ruled_out cbc_trouble=trouble"),
-    "Support": (NamedSupport, "terms directions objective"),
+    "Support": (NamedSupport, "terms directions objective weight"),
     "Role": (Role, "rank_correlation loss_if_dropped effect"),
     "Evidence": (Evidence, "p1 n_examined n_tied dependence classifier"),
     "Classifier": (Classifier, "positives lower_corners upper_corners errors"),
@@ -50,15 +48,15 @@ KINDS: dict[str, tuple[type, str]] = {
     "Term": (Term, "name source levels indicator"),
     "Expression": (Expression, "name code columns modules objects transforms numeric categories own_dtypes"),
     # An exact fit.
-    "Predictor": (Predictor, "members rule"),
+    "Exact": (ExactPredictor, "members rule"),
     "Member": (Member, "columns signs function"),
     "Monotone": (Monotone, "levels knots shares lower lower_level upper upper_level"),
-    # A fit that was smoothed on grids.
-    "GridsAndTrend": (GridsAndTrend, "grids trend"),
-    "GridAverage": (GridAverage, "grids"),
+    # A smooth fit.
+    "Smooth": (SmoothPredictor, "family columns signs surface own"),
+    "Surface": (Surface, "knots curves pairs tables trends"),
+    # A smoothed fit that was read from format 1.
+    "GridsAndTrend": (GridsAndTrend, "grids intercept slopes logit low high"),
     "Grid": (Grid, "edges function"),
-    "Trend": (Trend, "model low high"),
-    "Linear": (Linear, "intercept slopes logit"),
 }
 _KIND_OF = {live: kind for kind, (live, _) in KINDS.items()}
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.isotonic.grids import Grid
 from sparseiso.isotonic.monotone import Monotone
 from sparseiso.model.predictor import Member
 from sparseiso.records.model import Stored
+from sparseiso.storage.grids import Grid
 
 
 def checked(built: Any) -> Any:

@@ -1,0 +1,122 @@
+"""The smooth estimator: screen, find candidates, shortlist supports, fit and weigh them. `smooth/` has the numerics."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, Ints, as_counts
+from sparseiso.core.parallel import one_blas_thread
+from sparseiso.core.ranks import quantile_bins, rank_columns
+from sparseiso.model import exact, steps
+from sparseiso.model.fit import Fit
+from sparseiso.model.precondition import precondition
+from sparseiso.model.predictor import SmoothPredictor
+from sparseiso.model.screening import by_strength
+from sparseiso.model.steps import Step
+from sparseiso.sample.sample import Sample
+from sparseiso.selection.problem import Solution, SolverWork, Support, natural_signs
+from sparseiso.smooth.basis import Basis
+from sparseiso.smooth.candidates import Residuals, associations, candidates
+from sparseiso.smooth.ensemble import Ensemble, Mixture, weights_of
+from sparseiso.smooth.regression import Regression
+from sparseiso.smooth.shortlist import shortlist
+from sparseiso.smooth.supports import Leanings, MonotoneFit
+
+if TYPE_CHECKING:
+    from sparseiso.model.estimator import Estimator
+
+SHORTLIST = 20
+_LONGEST_SHORTLIST = 100
+
+
+def regression_of(sample: Sample) -> Regression:
+    return Regression(sample.family.likelihood(sample.outcome, as_counts(sample.w)))
+
+
+def associations_in(sample: Sample) -> Floats:
+    """Each column's rank correlation with the response's residuals from the model with no predictors."""
+    return associations(sample.X, as_counts(sample.w), Residuals.of(regression_of(sample)))
+
+
+@one_blas_thread()
+def fit(estimator: "Estimator", sample: Sample) -> Fit:
+    if estimator.method != "ipir":
+        return _after_linprog(estimator, sample)
+    guide, target, taken = precondition(sample, estimator.s) if estimator.precondition else (sample, sample, [])
+    residuals = Residuals.of(regression_of(guide))
+    w = as_counts(sample.w)
+    strength = associations(guide.X, w, residuals)
+    allowed = by_strength(strength, estimator.name_order, estimator.include)[: estimator.screen]
+    forced = np.arange(len(estimator.include))
+    columns = candidates(guide.X, residuals, allowed, forced, estimator.s)
+    values = sample.X[:, columns]
+    basis = Basis.of(values, w)
+    coarse = basis
+    if estimator.bins is not None:
+        coarse = Basis.of(quantile_bins(rank_columns(values), w, estimator.bins).T.astype(float), w)
+    leanings = Leanings(_stated(estimator)[columns], natural_signs(strength[columns]))
+    count = int(np.clip(estimator.average, SHORTLIST, _LONGEST_SHORTLIST))
+    supports = shortlist(coarse, residuals, estimator.s, forced, leanings.stated, count)
+    ensemble = Ensemble(regression_of(target), basis, leanings, supports)
+    if estimator.precondition:
+        taken = steps.shortlisted_on_stand_in(fits_response=target is sample)
+    if estimator.bins is not None:
+        taken.append(steps.shortlisted_on_bins(estimator.bins))
+    taken.append(steps.smoothed(len(supports), len(columns)))
+    return _finished(estimator, target, ensemble, columns, np.sort(allowed), taken)
+
+
+def _stated(estimator: "Estimator") -> Ints:
+    return np.where(np.abs(estimator.signs) == 1, estimator.signs, 0)
+
+
+def _finished(
+    estimator: "Estimator", target: Sample, ensemble: Ensemble, columns: Ints, allowed: Ints, taken: list[Step]
+) -> Fit:
+    if estimator.average_all:
+        fits, mixture = ensemble.averaged()
+        taken.append(steps.averaged_with_additive(len(fits), len(columns)))
+    else:
+        wide = len(allowed) / (len(allowed) + as_counts(target.w).sum())
+        fits = ensemble.sparse(estimator.n_best, wide, agreeing=estimator.average > 1)
+        averaged = fits[: estimator.average]
+        mixture = Mixture(averaged, weights_of([fit.evidence for fit in averaged]))
+        if len(averaged) > 1:
+            taken.append(steps.averaged(len(averaged), "weighted mean"))
+    predictor = _predictor(target, ensemble.regression, mixture, columns)
+    solution = Solution(_ranked(fits, columns), np.nan, "heuristic", SolverWork("evidence"))
+    fitted = predictor.predict(target.X[:, predictor.used])
+    return Fit(solution, predictor, allowed, target, fitted, tuple(taken))
+
+
+def _predictor(target: Sample, regression: Regression, mixture: Mixture, columns: Ints) -> SmoothPredictor:
+    likelihood = regression.likelihood
+    used, surface = mixture.surface(columns, likelihood.unit)
+    sign_of = {int(columns[k]): int(sign) for fit in mixture.fits for k, sign in zip(fit.columns, fit.signs)}
+    own = likelihood.origin + likelihood.unit * mixture.free
+    return SmoothPredictor(target.family, tuple(used.tolist()), tuple(map(sign_of.__getitem__, used)), surface, own)
+
+
+def _ranked(fits: Sequence[MonotoneFit], columns: Ints) -> tuple[Support, ...]:
+    supports = []
+    for fit, weight in zip(fits, weights_of([fit.evidence for fit in fits])):
+        own, signs = zip(*sorted(zip(columns[fit.columns].tolist(), fit.signs.tolist())))
+        supports.append(Support(own, signs, -fit.evidence, float(weight)))
+    return tuple(supports)
+
+
+def _after_linprog(estimator: "Estimator", sample: Sample) -> Fit:
+    """A two-stage method chooses the support, and only the second stage is smooth."""
+    first = exact.fit(estimator, sample)
+    chosen = first.best.columns
+    second = fit(estimator.on(chosen), first.target.on(chosen))
+    assert isinstance(second.predictor, SmoothPredictor)
+    return replace(
+        first,
+        solution=replace(first.solution, ranked=(replace(second.best, columns=chosen),)),
+        predictor=replace(second.predictor, columns=chosen),
+        fitted=second.fitted,
+        steps=(*(step for step in first.steps if step.name != "oriented"), second.steps[-1]),
+    )
