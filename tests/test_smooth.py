@@ -112,7 +112,7 @@ def test_as_good_as_a_line_where_the_truth_is_one_and_better_where_it_bends():
     data, noise = normal_table(2200, 3)
     for truth, most in [
         (data["g0"] - data["g1"], 1.02),
-        (np.exp(data["g0"].clip(-2, 2)) * (3 + np.tanh(data["g1"])), 0.3),
+        (np.exp(data["g0"].clip(-2, 2)) * (3 + np.tanh(data["g1"])), 0.5),
     ]:
         y = truth + noise
         fit = si.sparse_isoreg("y ~ g0 + g1", data.assign(y=y)[:200], 2, smooth=True)

@@ -116,7 +116,7 @@ class SparseIsoResults(FittedModel):
 
     @property
     def supports(self) -> pd.DataFrame:
-        """The best supports, best first, with ``terms``, ``directions`` and ``objective``; if smooth, also ``weight``."""
+        """The best supports, best first: ``terms``, ``directions``, ``objective`` and, if smooth, ``weight``."""
         table = pd.DataFrame(map(asdict, self._record.supports))
         return table if self._record.took("smooth") else table.drop(columns="weight")
 
@@ -126,7 +126,7 @@ class SparseIsoResults(FittedModel):
         return pd.Series(self._record.inclusion, name="inclusion") if self._record.took("smooth") else None
 
     def update(self, **changes: Any) -> "SparseIsoResults":
-        """Repeat the call with some of `sparse_isoreg`'s arguments changed, as in ``fit.update(smooth=True)``.
+        """Repeat the call with some arguments changed, as in ``fit.update(smooth=True)``.
 
         A change of `formula`, or of an argument about the data, reads the original table again, as it is now.
         """

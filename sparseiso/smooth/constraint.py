@@ -88,7 +88,7 @@ def project(centre: Floats, metric: Floats, n_free: int, monotonicity: Monotonic
 
 
 class _ActiveSet:
-    """The constraints that hold with equality: their unit normals, the pseudo-inverse of those, and their multipliers."""
+    """The constraints that hold with equality: their unit normals, with the pseudo-inverse, and multipliers."""
 
     def __init__(self, size: int) -> None:
         self.normals = np.empty((0, size))

@@ -82,7 +82,7 @@ class Ensemble:
         return Leanings(signs, signs)
 
     def averaged(self) -> tuple[list[MonotoneFit], Mixture]:
-        """The supports, ranked, and their average with the additive model. All agree on each sign, so it is monotone."""
+        """The supports, ranked, and their average with the additive model. All agree on each sign."""
         agreed = self._agreed()
         fits = ranked([fit.best_signed(agreed) for fit in self.supports])
         weights = np.r_[(1 - _ADDITIVE_SHARE) * weights_of([fit.evidence for fit in fits]), _ADDITIVE_SHARE]

@@ -51,7 +51,7 @@ def _between(start: Floats, end: Floats, fraction: Floats) -> Floats:
 
 
 def with_trends(knots: Floats, curves: Floats, pairs: Ints, tables: Floats) -> Surface:
-    """Beyond the knots a curve goes on at its mean slope, or at its last one if that is gentler. So a line stays one."""
+    """Beyond the knots a curve goes on at its mean slope, or at its last one if gentler. So a line stays one."""
     trends = np.zeros((len(knots), 2))
     for column, (x, curve) in enumerate(zip(knots, curves)):
         curve = curve + tables[pairs[:, 0] == column].mean(axis=2).sum(axis=0)
