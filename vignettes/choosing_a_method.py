@@ -26,7 +26,7 @@ fits = {method: si.sparse_isoreg("y ~ .", data, 2, method=method) for method in 
 print(si.summary_col(fits))
 
 # %%
-methods = ["ipir", "ipir-smooth", "ipir-averaged", "slpsr", "linear-subset", "boosting"]
+methods = ["ipir", "ipir-smooth", "ipir-all", "slpsr", "linear-subset", "boosting"]
 scores = si.compare("y ~ .", data, 2, methods=methods, cv=5)
 print(scores.summary())
 scores.plot()
@@ -35,8 +35,9 @@ scores.plot()
 # ## Reading
 #
 # S-LPSR ranks columns one at a time, so it takes an echo. IPIR judges whole supports and finds `b`. Use IPIR unless s
-# is too large for it to finish, and even then prefer `screen` to a heuristic. Averaging does harm here, where one
-# support is clearly right; it pays when many are about equally good, as is usual with genes.
+# is too large for it to finish, and even then prefer `screen` to a heuristic. The exact fit is for a proof and for rules; to predict,
+# use the smooth fit ("ipir-smooth"). Averaging ("ipir-all") gains nothing here, where one support is clearly right. It
+# pays when many are about equally good, as is usual with genes.
 #
 # ## The bounds
 #

@@ -32,3 +32,10 @@ print("The figure is in quick_start.png.")
 
 # %%
 print(fit.cross_validate().summary())
+
+# %% [markdown]
+# The exact fit is the one to use for a proof, or for threshold rules. To predict, use `smooth=True`, which keeps to three
+# predictors, or `average="all"`, which takes about 35.
+
+# %%
+print(fit.update(average="all").cross_validate().summary())
