@@ -14,6 +14,10 @@ from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 from threadpoolctl import threadpool_limits
 
 import sparseiso as si
+from sparseiso.formula.design import build_design
+from sparseiso.model.screening import by_strength
+from sparseiso.model.smooth import associations_in, regression_of
+from sparseiso.smooth.candidates import Residuals, candidates
 
 BINARY = [
     *("all_bcrabl", "alzheimer_csf", "arcene", "breast_er", "cells", "chowdary_tissue", "golub", "hmda"),
@@ -23,8 +27,8 @@ NUMERIC = [
     *("abalone", "ames", "auto", "concrete", "cpus", "diabetes", "diamonds", "firstyeargpa", "hitters", "nir_soil"),
     *("rat_eye", "solubility", "tecator"),
 ]
-SET_ASIDE = BINARY[2::3] + NUMERIC[2::3]  # no choice in the method was made on these
-SEED = 2026  # nor on these splits
+SET_ASIDE = BINARY[2::3] + NUMERIC[2::3]  # docs/accuracy.md says what they are worth
+SEED = 2026  # the method was chosen on other splits
 OURS = {"exact": {"screen": 20, "solver": "search"}, "smooth": {"smooth": True}, "all": {"average": "all"}}
 
 
@@ -46,6 +50,14 @@ def _one_quiet_thread():
     warnings.simplefilter("ignore")
 
 
+def candidates_of(formula, data, **about_data):
+    """The smooth fit's candidates for three predictors, which the rivals share."""
+    design = build_design(formula, data, None, **about_data)
+    residuals = Residuals.of(regression_of(design.sample))
+    allowed = by_strength(associations_in(design.sample), design.name_order)
+    return [design.names[k] for k in candidates(design.sample.X, residuals, allowed, allowed[:0], 3)]
+
+
 def held_out(folder, name):
     """Every method's predictions in every split, beside the response and the training mean."""
     data = read(folder, name)
@@ -57,7 +69,9 @@ def held_out(folder, name):
         new = data.iloc[test]
         fits = {key: si.sparse_isoreg("response ~ .", known, 3, n_best=1, n_jobs=1, **own) for key, own in OURS.items()}
         found = {key: fit.predict(new).to_numpy() for key, fit in fits.items()}
-        found |= rivals.predictions(known[data.columns], y[train], new, fits["all"].inclusion.index, name in BINARY)
+        found |= rivals.predictions(
+            known[data.columns], y[train], new, candidates_of("response ~ .", known), name in BINARY
+        )
         parts.append(pd.DataFrame(found).assign(split=number, y=y[test], constant=y[train].mean()))
     return pd.concat(parts)
 

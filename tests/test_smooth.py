@@ -247,3 +247,37 @@ def test_update_repeats_the_call(auto):
 def test_refusals(alzheimer, arguments, message):
     with pytest.raises(si.InputError, match=message):
         si.sparse_isoreg("impaired ~ .", alzheimer, **{"s": 2} | arguments)
+
+
+def wide_table(seed):
+    """Forty echoes of one cause hide ten columns that each add a little."""
+    data, noise = normal_table(700, 400, seed)
+    cause = data.pop("g399")
+    data.iloc[:, :40] = 0.5 * data.iloc[:, :40].to_numpy() + cause.to_numpy()[:, None]
+    return data.assign(y=3 * cause + 0.6 * data.iloc[:, 40:50].sum(axis=1) + 0.3 * noise)
+
+
+def test_the_average_reaches_past_the_candidates_and_stays_monotone():
+    data = wide_table(0)
+    fit = si.sparse_isoreg("y ~ .", data[:200], 3, average="all", direction={"g40": "decreasing"})
+    directions = reported_directions(fit)
+    assert {f"g{k}" for k in range(41, 50)} <= set(directions) and directions.get("g40") != "increasing"
+    for name, way in directions.items():
+        rise = fit.predict(data[:50].assign(**{name: data[name] + 1})) - fit.predict(data[:50])
+        assert (rise if way == "increasing" else -rise).min() >= -1e-12
+
+
+def test_weights_equal_repeated_rows_on_wide_data():
+    data = wide_table(1)[:80].assign(y=lambda rows: rows["y"] > 0)
+    w = np.arange(80) % 3 + 1
+    weighted = si.sparse_isoreg("y ~ .", data, 3, average="all", weights=w)
+    repeated = si.sparse_isoreg("y ~ .", data.loc[data.index.repeat(w)], 3, average="all")
+    assert_allclose(repeated.predict(data), weighted.fittedvalues, atol=1e-5)
+
+
+def test_a_fit_to_noise_is_nearly_flat():
+    spreads = []
+    for seed in range(5):
+        data, noise = normal_table(100, 20, seed)
+        spreads.append(si.sparse_isoreg("y ~ .", data.assign(y=noise), 3, smooth=True).fittedvalues.std())
+    assert np.median(spreads) < 0.1

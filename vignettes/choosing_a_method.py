@@ -35,9 +35,9 @@ scores.plot()
 # ## Reading
 #
 # S-LPSR ranks columns one at a time, so it takes an echo. IPIR judges whole supports and finds `b`. Use IPIR unless s
-# is too large for it to finish, and even then prefer `screen` to a heuristic. The exact fit is for a proof and for rules; to predict,
-# use the smooth fit ("ipir-smooth"). Averaging ("ipir-all") gains nothing here, where one support is clearly right. It
-# pays when many are about equally good, as is usual with genes.
+# is too large for it to finish, and even then prefer `screen` to a heuristic. The exact fit is for a proof and for
+# rules; to predict, use the smooth fit ("ipir-smooth"). Averaging ("ipir-all") gains nothing here, where one support
+# is clearly right. It pays when many are about equally good, as is usual with genes.
 #
 # ## The bounds
 #

@@ -34,8 +34,8 @@ print("The figure is in quick_start.png.")
 print(fit.cross_validate().summary())
 
 # %% [markdown]
-# The exact fit is the one to use for a proof, or for threshold rules. To predict, use `smooth=True`, which keeps to three
-# predictors, or `average="all"`, which takes about 35.
+# The exact fit is the one to use for a proof, or for threshold rules. To predict, use `smooth=True`, which keeps to
+# three predictors, or `average="all"`, which takes as many as help.
 
 # %%
 print(fit.update(average="all").cross_validate().summary())

@@ -20,6 +20,7 @@ from sparseiso.selection.problem import Solution, SolverWork, Support, natural_s
 from sparseiso.smooth.basis import Basis
 from sparseiso.smooth.candidates import Residuals, associations, candidates
 from sparseiso.smooth.ensemble import Ensemble, Mixture, weights_of
+from sparseiso.smooth.net import POOL, fit_net
 from sparseiso.smooth.regression import Regression
 from sparseiso.smooth.shortlist import shortlist
 from sparseiso.smooth.supports import Leanings, MonotoneFit
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 SHORTLIST = 20
 _LONGEST_SHORTLIST = 100
+_NET_SHARE = 0.5  # of the average, where the columns far outnumber the rows
+_LEAST_WIDE = 0.1  # columns over columns plus rows; below this the net's share is not worth its time
 
 
 def regression_of(sample: Sample) -> Regression:
@@ -65,7 +68,7 @@ def fit(estimator: "Estimator", sample: Sample) -> Fit:
     if estimator.bins is not None:
         taken.append(steps.shortlisted_on_bins(estimator.bins))
     taken.append(steps.smoothed(len(supports), len(columns)))
-    return _finished(estimator, target, ensemble, columns, np.sort(allowed), taken)
+    return _finished(estimator, target, ensemble, columns, allowed, taken)
 
 
 def _stated(estimator: "Estimator") -> Ints:
@@ -75,26 +78,44 @@ def _stated(estimator: "Estimator") -> Ints:
 def _finished(
     estimator: "Estimator", target: Sample, ensemble: Ensemble, columns: Ints, allowed: Ints, taken: list[Step]
 ) -> Fit:
+    """`columns` are the candidates, and `allowed` all that the screen left, strongest first."""
+    wide = len(allowed) / (len(allowed) + as_counts(target.w).sum())
     if estimator.average_all:
         fits, mixture = ensemble.averaged()
-        taken.append(steps.averaged_with_additive(len(fits), len(columns)))
+        mixture = mixture.among(columns)
+        n_fits = len(mixture.fits)
+        if len(allowed) > len(columns) and wide > _LEAST_WIDE:
+            mixture = _with_net(estimator, target, ensemble.regression, mixture, allowed[:POOL], _NET_SHARE * wide)
+        taken.append(steps.averaged_with_additive(len(fits), len(columns), len(mixture.fits) > n_fits))
     else:
-        wide = len(allowed) / (len(allowed) + as_counts(target.w).sum())
         fits = ensemble.sparse(estimator.n_best, wide, agreeing=estimator.average > 1)
         averaged = fits[: estimator.average]
-        mixture = Mixture(averaged, weights_of([fit.evidence for fit in averaged]))
+        mixture = Mixture(averaged, weights_of([fit.evidence for fit in averaged])).among(columns)
+        if len(ensemble.shortlist) > 1:
+            mixture = ensemble.doubted(mixture)
         if len(averaged) > 1:
             taken.append(steps.averaged(len(averaged), "weighted mean"))
-    predictor = _predictor(target, ensemble.regression, mixture, columns)
+    predictor = _predictor(target, ensemble.regression, mixture)
     solution = Solution(_ranked(fits, columns), np.nan, "heuristic", SolverWork("evidence"))
     fitted = predictor.predict(target.X[:, predictor.used])
-    return Fit(solution, predictor, allowed, target, fitted, tuple(taken))
+    return Fit(solution, predictor, np.sort(allowed), target, fitted, tuple(taken))
 
 
-def _predictor(target: Sample, regression: Regression, mixture: Mixture, columns: Ints) -> SmoothPredictor:
+def _with_net(
+    estimator: "Estimator", target: Sample, regression: Regression, mixture: Mixture, pool: Ints, share: float
+) -> Mixture:
+    """The net keeps the signs that the mixture has, so that the whole is monotone."""
+    signs = _stated(estimator)
+    for fit in mixture.fits:
+        signs[fit.columns] = fit.signs
+    net = fit_net(regression, target.X[:, pool], signs[pool])
+    return mixture if net is None else mixture.joined_by(net.among(pool), share)
+
+
+def _predictor(target: Sample, regression: Regression, mixture: Mixture) -> SmoothPredictor:
     likelihood = regression.likelihood
-    used, surface = mixture.surface(columns, likelihood.unit)
-    sign_of = {int(columns[k]): int(sign) for fit in mixture.fits for k, sign in zip(fit.columns, fit.signs)}
+    used, surface = mixture.surface(likelihood.unit)
+    sign_of = {int(k): int(sign) for fit in mixture.fits for k, sign in zip(fit.columns, fit.signs)}
     own = likelihood.origin + likelihood.unit * mixture.free
     return SmoothPredictor(target.family, tuple(used.tolist()), tuple(map(sign_of.__getitem__, used)), surface, own)
 

@@ -84,11 +84,12 @@ def averaged(count: int, mean: str = "mean") -> Step:
     return Step("averaged", ALL_BOUNDS, "the fit is averaged or smoothed", note)
 
 
-def averaged_with_additive(n_supports: int, n_candidates: int) -> Step:
+def averaged_with_additive(n_supports: int, n_candidates: int, has_net: bool) -> Step:
+    net = ", and a sparse linear model that may draw on other columns" if has_net else ""
     note = (
         f"Predictions average {n_supports} supports, by weight, with an additive model of all {n_candidates} "
-        "candidates. They need every one of those, and are monotone in each. The selected predictors are only the "
-        "support of most weight."
+        f"candidates{net}. They need every predictor that is listed as used, and are monotone in each. The selected "
+        "predictors are only the support of most weight."
     )
     return Step("averaged", ALL_BOUNDS, "the fit is averaged or smoothed", note)
 

@@ -13,5 +13,6 @@ or evidence, weighs the priors and the supports, so the data decide how far to b
 | `constraint` | the nearest coefficients that make the function monotone |
 | `supports` | the monotone fit on one support, and its signs |
 | `ensemble` | the average of many supports and an additive model; the one support that stands in for it |
+| `net` | a sparse linear model of all the columns, for the average on wide data |
 | `surface` | the fitted function, as tables to interpolate |
 """

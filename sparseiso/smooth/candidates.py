@@ -93,10 +93,10 @@ def candidates(X: Floats, residuals: Residuals, by_strength: Ints, forced: Ints,
     anchors = by_strength[: max(len(forced), 1)]
     for _ in range(_PARTNER_ROUNDS):
         for anchor in anchors:
-            residuals = residuals.with_column(_unit_range(X[:, [anchor]])[:, 0])
+            residuals = residuals.with_column(unit_range(X[:, [anchor]])[:, 0])
         parts = _chunks(X, by_strength)
         strength = np.abs(
-            np.concatenate([residuals.correlations(_unit_range(part), residuals.response) for part in parts])
+            np.concatenate([residuals.correlations(unit_range(part), residuals.response) for part in parts])
         )
         order = np.argsort(-strength.round(_DECIMALS), kind="stable")
         partners = order[~chosen[order]][:_PARTNERS_PER_ROUND]
@@ -105,7 +105,7 @@ def candidates(X: Floats, residuals: Residuals, by_strength: Ints, forced: Ints,
     return by_strength[chosen]
 
 
-def _unit_range(columns: Floats) -> Floats:
+def unit_range(columns: Floats) -> Floats:
     """So that no square overflows, and no offset hides the spread."""
     low = columns.min(axis=0)
     span = columns.max(axis=0) - low

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.arrays import Floats, Ints, logistic
 from sparseiso.smooth.basis import Basis, additive_shape, support_shape
 from sparseiso.smooth.regression import Regression
 from sparseiso.smooth.supports import FreeFit, Leanings, MonotoneFit
@@ -16,6 +16,7 @@ TEMPER = (
     5.0  # evidence is divided by this in a weight. It overstates how sure one can be, since no support is the truth
 )
 _ADDITIVE_SHARE = 0.6
+_MOST_DOUBT = 0.9  # so that a fit to noise is still not quite flat, and its directions can be seen
 _LEAST_GUIDANCE = 0.5  # the average's share in the response that a sparse fit is given, on a long table
 _MOST_GUIDANCE = 0.75  # and on a wide one, where more of what a support seems to explain is luck
 
@@ -41,11 +42,15 @@ class Mixture:
     def free(self) -> Floats:
         return self.weights @ np.array([fit.free for fit in self.fits])
 
-    def surface(self, columns: Ints, unit: float) -> tuple[Ints, Surface]:
-        """The mean times `unit`, and which of the sample's columns it uses. `columns` are the candidates'."""
-        return combine(
-            [(unit * weight, columns[fit.columns], fit.surface) for weight, fit in zip(self.weights, self.fits)]
-        )
+    def surface(self, unit: float) -> tuple[Ints, Surface]:
+        """The columns that the mean uses, and the mean times `unit`."""
+        return combine([(unit * weight, fit.columns, fit.surface) for weight, fit in zip(self.weights, self.fits)])
+
+    def among(self, columns: Ints) -> "Mixture":
+        return Mixture([fit.among(columns) for fit in self.fits], self.weights)
+
+    def joined_by(self, fit: MonotoneFit, share: float) -> "Mixture":
+        return Mixture([*self.fits, fit], np.r_[(1 - share) * self.weights, share])
 
 
 @dataclass(frozen=True)
@@ -105,6 +110,23 @@ class Ensemble:
                 break
             best = ranked([*best, fit.best_signed(leanings)])[:count]
         return best
+
+    def doubted(self, mixture: Mixture) -> Mixture:
+        """A chosen support, shrunk toward no predictors by the chance that there is no signal at all.
+
+        The best of m candidates has about log m of evidence by luck, so that is where the odds are even.
+        """
+        doubt = _MOST_DOUBT * float(
+            logistic(np.log(len(self.basis.knots)) - max(fit.evidence for fit in self.supports))
+        )
+        first = mixture.fits[0]
+        flat = replace(
+            first.surface,
+            curves=0 * first.surface.curves,
+            tables=0 * first.surface.tables,
+            trends=0 * first.surface.trends,
+        )
+        return mixture.joined_by(replace(first, free=self.regression.null, surface=flat), doubt)
 
     def _guided(self, guidance: float) -> Regression:
         shares = np.array([share for share, _ in self._free_average])

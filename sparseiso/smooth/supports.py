@@ -1,6 +1,6 @@
 """The monotone fit on one set of columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -37,11 +37,15 @@ class Leanings:
 
 @dataclass(frozen=True)
 class MonotoneFit:
-    columns: Ints  # among the candidates, ascending
+    columns: Ints  # among the candidates
     signs: Ints
     evidence: float  # in logs, over that of no predictors, and less what the signs cost
     free: Floats  # the parameters that come before the design's
     surface: Surface
+
+    def among(self, columns: Ints) -> "MonotoneFit":
+        """The same fit, where candidate k is now known as columns[k]."""
+        return replace(self, columns=columns[self.columns])
 
 
 @dataclass(frozen=True)
