@@ -15,8 +15,9 @@ from threadpoolctl import threadpool_limits
 
 import sparseiso as si
 from sparseiso.formula.design import build_design
+from sparseiso.model.head import regression_of
 from sparseiso.model.screening import by_strength
-from sparseiso.model.smooth import associations_in, regression_of
+from sparseiso.model.smooth import associations_in
 from sparseiso.smooth.candidates import Residuals, candidates
 
 BINARY = [

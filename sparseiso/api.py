@@ -19,9 +19,12 @@ from sparseiso.sample.folds import FOLDS
 def sparse_isoreg(
     formula: str,
     data: pd.DataFrame,
-    s: int,
+    s: int | None = Arguments.s,
     *,
     method: str = Arguments.method,
+    family: str = Arguments.family,
+    adjust: str | None = Arguments.adjust,
+    groups: Any = Arguments.groups,
     direction: str | Mapping[str, str] = Arguments.direction,
     loss: str = Arguments.loss,
     weights: Any = Arguments.weights,
@@ -50,8 +53,16 @@ def sparse_isoreg(
         Such as ``"y ~ a + b"`` or ``"y ~ . - id"``. A formula is code: do not take one from a stranger.
     data : pandas or polars DataFrame, or dict of columns
         Never changed.
-    s : int
-        Exactly this many predictors are selected.
+    s : int, optional
+        Exactly this many predictors are selected. By default all the formula's are used, if there are at most 10.
+    family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "cox"}
+        "auto" is cox for ``Surv(time, event)``, ordinal for an ordered categorical of three or more levels, binomial
+        for two values, and else gaussian. The last three families have only the smooth fit.
+    adjust : str, optional
+        Covariates, as a patsy right-hand side such as ``"bs(age, df=4) + C(centre)"``; also ``offset()``, and for
+        survival ``strata()``. They are always in the model, need not be monotone, and do not count toward `s`.
+    groups : str, array or Series, optional
+        The patient or site of each row. Every resampling and test keeps a group together.
     method : {"ipir", "lpsr", "slpsr", "slpsr-batch"}
         "ipir" finds the support of least loss. The others are the paper's two-stage heuristics: linear programmes
         choose the support, and the exact fit follows.
@@ -65,8 +76,9 @@ def sparse_isoreg(
         Whole numbers act as repeated rows. Rows of weight 0 are left out, then predicted.
     positive : optional
         The positive class of a binary response; by default the later category, or the later in sorted order.
-    missing : {"drop", "raise"}
-        What to do about incomplete rows.
+    missing : {"drop", "raise", "impute"}
+        What to do about incomplete rows. "impute" gives predictors and covariates the training median or commonest
+        level, also in new data.
     include : sequence of str
         Predictors forced into the support. They count toward `s` and `screen`.
     screen : int, optional
@@ -77,8 +89,8 @@ def sparse_isoreg(
         The smooth fit is a line where the data ask for no more, and else bends and interacts. It predicts much better
         than the exact fit, and proves nothing. "auto" is the exact fit wherever the other arguments allow one.
     precondition : bool
-        Select on the supervised-PC prediction in place of the response. With ``Surv(time, event)``, which needs
-        this, that prediction is also what is fitted.
+        Select on the supervised-PC prediction in place of the response. With ``Surv(time, event)``
+        that prediction is also what is fitted.
     n_best : int
         How many of the best supports to rank.
     average : int or "all"
@@ -141,9 +153,9 @@ def cv_sparse_isoreg(
         those that the formula, `include` and `screen` allow.
     rule : {"min", "1se"}
         The least error, or the smallest `s` within one standard error of it.
-    cv, repeats, groups
+    cv, repeats
         As for ``cross_validate``.
-    formula, data, weights, positive, missing, eval_env, **arguments
+    formula, data, groups, weights, positive, missing, eval_env, **arguments
         As for `sparse_isoreg`.
 
     Returns
@@ -157,7 +169,7 @@ def cv_sparse_isoreg(
     >>> si.cv_sparse_isoreg("mpg ~ weight + year", si.datasets.load("auto"), cv=3).best_s
     2
     """
-    given = Arguments(s, weights=weights, positive=positive, missing=missing, bins=bins, average=average, **arguments)
-    return tune(
-        Call(formula, data, callers_namespace(eval_env), given), one_of("rule", rule, CHOICES), cv, repeats, groups
+    given = Arguments(
+        s, groups=groups, weights=weights, positive=positive, missing=missing, bins=bins, average=average, **arguments
     )
+    return tune(Call(formula, data, callers_namespace(eval_env), given), one_of("rule", rule, CHOICES), cv, repeats)

@@ -1,6 +1,7 @@
 """Many methods on shared splits."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,8 +11,8 @@ import pandas as pd
 
 from sparseiso.call import arguments as fit_arguments
 from sparseiso.call.arguments import ABOUT_DATA, Arguments, callers_namespace
-from sparseiso.call.fitting import design_for
-from sparseiso.call.options import resolve
+from sparseiso.call.fitting import Call
+from sparseiso.call.options import check_linear, resolve
 from sparseiso.core.arguments import UnknownKeyword, check_keywords, checks_keywords, one_of
 from sparseiso.core.errors import InputError, listing
 from sparseiso.formula.design import Design
@@ -22,9 +23,16 @@ from sparseiso.linear.subsets import best_subset
 from sparseiso.model.estimator import Estimator
 from sparseiso.results.training import plan_folds
 from sparseiso.results.validation import Scores, Trial
-from sparseiso.rivals import usual
+from sparseiso.rivals import generalised, usual
 from sparseiso.rivals.arrays import Learner, OnColumns, fit_screened, screen_sample
-from sparseiso.rivals.baselines import fit_constant
+from sparseiso.rivals.baselines import (
+    COVARIATES_ONLY,
+    MOST_COLUMNS,
+    fit_constant,
+    fit_covariates_only,
+    fit_null,
+    needs_likelihood,
+)
 from sparseiso.sample.folds import FOLDS
 from sparseiso.sample.sample import Sample
 
@@ -47,7 +55,8 @@ LINEAR: dict[str, Callable[..., tuned.LinearFit]] = {
 }
 NAMES = (*OURS, *LINEAR, "constant", "linear-subset", *usual.NAMES)
 DEFAULT = ("ipir", "ipir-smooth", "ipir-averaged", "slpsr", "constant", "linear-subset", *usual.NAMES)
-FOR_SURVIVAL = ("ipir-preconditioned", "supervised_pc", "preconditioned_lasso", "constant")
+BY_LIKELIHOOD = ("ipir-smooth", "ipir-all", "constant", "linear-subset", "linear-l2")  # for any family and covariates
+BY_RISK_SCORE = ("ipir-preconditioned", "supervised_pc", "preconditioned_lasso")  # also for plain survival
 
 
 @checks_keywords()
@@ -58,6 +67,8 @@ def compare(
     *,
     methods: Sequence[str] | None = None,
     estimators: Mapping[str, Any] | None = None,
+    family: str = Arguments.family,
+    adjust: str | None = Arguments.adjust,
     screen: int | None = Arguments.screen,
     cv: Any = FOLDS,
     repeats: int = 1,
@@ -75,7 +86,8 @@ def compare(
 
     Parameters
     ----------
-    formula, data, s, weights, positive, missing, time_limit, n_jobs, progress, random_state, eval_env
+    formula, data, s, family, adjust, groups, weights, positive, missing, time_limit, n_jobs, progress, random_state,
+    eval_env
         As for `sparse_isoreg`.
     methods : sequence of str, optional
         Ours are "ipir", "ipir-smooth", "ipir-averaged" (``bins=4, average=25``), "ipir-all" (``average="all"``),
@@ -83,12 +95,15 @@ def compare(
         "slpsr-batch", "lpsr", and the five of `sparseiso.highdim` by their function names.
         The rivals are "constant", "linear-subset" (the best `s` linear terms), "knn", "svm" (polynomial),
         "linear-l2", "linear-l1" and "boosting" (monotone). By default, the first three, "slpsr" and the rivals.
+        With `adjust`, or an ordinal, count or survival response, they are "ipir-smooth", "ipir-all", "constant",
+        "linear-subset" and "linear-l2", each of that family; "covariates only"; and for plain survival
+        "ipir-preconditioned", "supervised_pc" and "preconditioned_lasso".
     estimators : dict, optional
         More rows, by name: any scikit-learn estimator, or a dict of arguments for `sparse_isoreg`. An estimator
         gets the coded predictors as an array or, if it cannot work with that, as a frame with their names.
     screen : int, optional
         Inside each fold, the methods get the same screened columns. The summary names any that screens otherwise.
-    cv, repeats, groups
+    cv, repeats
         As for ``cross_validate``.
 
     Returns
@@ -104,12 +119,12 @@ def compare(
     'ipir'
     """
     shared = Arguments.among(locals())
-    design = design_for(formula, data, callers_namespace(eval_env), replace(shared, precondition=True))
+    design = Call(formula, data, callers_namespace(eval_env), shared).design()
     run = resolve(design, replace(shared, s=1))
     shared = replace(shared, random_state=run.seed)
-    default = DEFAULT if design.sample.family.losses else FOR_SURVIVAL
+    default = _by_likelihood(design) or DEFAULT
     names = default if methods is None else [methods] if isinstance(methods, str) else methods
-    refits = {name: _named(one_of("methods", name, NAMES), design, shared, run) for name in names}
+    refits = {name: _named(one_of("methods", name, (*NAMES, COVARIATES_ONLY)), design, shared, run) for name in names}
     if estimators is not None and not isinstance(estimators, Mapping):
         raise InputError("estimators must be a dict by name, such as {'forest': RandomForestRegressor()}.")
     for name, given in (estimators or {}).items():
@@ -118,18 +133,35 @@ def compare(
         refits[name] = _given(name, given, design, shared, run)
     if not refits:
         raise InputError("methods is empty and there are no estimators. Name at least one.")
-    sample, folds, scheme = plan_folds(design, cv, repeats, groups, run.seed)
+    sample, folds, scheme = plan_folds(design, cv, repeats, None, run.seed)
     tested = cross_predict(sample, refits, folds, run.workers)
     settings = {name: OURS[name] for name in names if name in OURS}
     settings |= {name: dict(given) for name, given in (estimators or {}).items() if isinstance(given, Mapping)}
     own_options = {name: resolve(design, replace(shared, **arguments)) for name, arguments in settings.items()}
     notes = _screening_notes(design, run, own_options) + _weight_notes(design, names, estimators or {})
+    if _by_likelihood(design) and run.screen is None and len(design.terms) > MOST_COLUMNS:
+        notes += [
+            f"{name} had the {MOST_COLUMNS} strongest columns."
+            for name in ("linear-subset", "linear-l2")
+            if name in names
+        ]
     return Scores(Trial(sample.family, tested, scheme, sample.groups is not None, notes))
 
 
-def _refuse_survival(name: str, design: Design) -> None:
-    if not design.sample.family.losses:
-        raise InputError(f"{name!r} cannot take the response {design.response.name}. Use {listing(FOR_SURVIVAL)}.")
+def _by_likelihood(design: Design) -> tuple[str, ...]:
+    """The methods that there are, if not all of them can take the response and its covariates; else nothing."""
+    if not needs_likelihood(design.sample):
+        return ()
+    with suppress(InputError):
+        check_linear(design, "", takes_times=True)
+        return tuple(dict.fromkeys((*BY_RISK_SCORE, "constant", *BY_LIKELIHOOD)))
+    return BY_LIKELIHOOD if design.adjust is None else (*BY_LIKELIHOOD, COVARIATES_ONLY)
+
+
+def _refuse_unless_offered(name: str, design: Design) -> None:
+    if (offered := _by_likelihood(design)) and name not in offered:
+        what = f"the response {design.response.name}" if design.adjust is None else "adjust"
+        raise InputError(f"{name!r} cannot take {what}. Use {listing(offered, len(offered))}.")
 
 
 def _ours(design: Design, arguments: Arguments) -> Refit:
@@ -137,10 +169,17 @@ def _ours(design: Design, arguments: Arguments) -> Refit:
 
 
 def _named(name: str, design: Design, shared: Arguments, run: Estimator) -> Refit:
-    if name not in FOR_SURVIVAL:
-        _refuse_survival(name, design)
+    _refuse_unless_offered(name, design)
     if name in OURS:
         return _ours(design, replace(shared, **OURS[name]))
+    if name == COVARIATES_ONLY:
+        if design.adjust is None:
+            raise InputError(f"The method {name!r} needs covariates. Give adjust.")
+        return partial(fit_covariates_only, run)
+    if _by_likelihood(design) and name not in LINEAR:
+        like = replace(resolve(design, shared), screen=run.screen or MOST_COLUMNS)
+        fits = {"linear-subset": generalised.best_terms, "linear-l2": generalised.ridge}
+        return partial(fits[name], like) if name in fits else fit_null
     if name == "constant":
         return fit_constant
     learner: Learner = partial(usual.fit_rival, name, run.seed)
@@ -154,10 +193,8 @@ def _named(name: str, design: Design, shared: Arguments, run: Estimator) -> Refi
 def _given(name: str, given: Any, design: Design, shared: Arguments, run: Estimator) -> Refit:
     if isinstance(given, Mapping):
         _check_settings(name, given)
-    if not (isinstance(given, Mapping) and given.get("precondition")):
-        _refuse_survival(name, design)
-    if isinstance(given, Mapping):
         return _ours(design, replace(shared, **given))
+    _refuse_unless_offered(f"estimators[{name}]", design)
     if isinstance(given, type) or not (hasattr(given, "fit") and hasattr(given, "predict")):
         raise InputError(f"estimators[{name!r}] must be an object with fit and predict, or a dict of arguments.")
     return partial(_fit_users_estimator, name, given, design.names, run)

@@ -51,6 +51,8 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         s: int | None = None,
         *,
         method: str = Arguments.method,
+        family: str = Arguments.family,
+        missing: str = Arguments.missing,
         direction: Any = Arguments.direction,
         include: Any = Arguments.include,
         screen: int | None = Arguments.screen,
@@ -65,6 +67,8 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
     ) -> None:
         self.s = s
         self.method = method
+        self.family = family
+        self.missing = missing
         self.direction = direction
         self.include = include
         self.screen = screen
@@ -76,6 +80,16 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "impute"
+        return tags
+
+    def _validated(self, *arrays: Any, **checks: Any) -> Any:
+        return validate_data(
+            self, *arrays, ensure_all_finite="allow-nan" if self.missing == "impute" else True, **checks
+        )
 
     def _frame(self, X: Floats) -> pd.DataFrame:
         return pd.DataFrame(X, columns=getattr(self, "feature_names_in_", [f"x{k}" for k in range(X.shape[1])]))
@@ -90,7 +104,9 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
             settings["s"] = min(3, X.shape[1])
         if self.n_jobs is None:
             settings["n_jobs"] = 1  # scikit-learn's convention
-        solver = "search" if self.method == "ipir" else "auto"
+        if self.family != "auto":
+            loss = "auto"
+        solver = "search" if self.method == "ipir" and self.family == "auto" else "auto"
         arguments = replace(Arguments.among(settings), weights=weights, loss=loss, solver=solver, progress=False)
         call = Call(f"{response} ~ .", frame.assign(**{response: y}), None, arguments)
         design = call.design()
@@ -101,7 +117,7 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         self._constant = _only_value(y, weights)
         if self._constant is not None:
             # Bagging draws such samples. There is nothing to select, but two stand-in rows get the parameters checked.
-            self._pose(X[[0, 0]], np.array([0.0, 1.0]), None, loss)
+            self._pose(np.nan_to_num(X[[0, 0]]), np.array([0.0, 1.0]), None, loss)
             self.result_ = None
             self.support_ = np.zeros(X.shape[1], bool)
             return self
@@ -111,7 +127,7 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
 
     def _predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False)
+        X = self._validated(X, reset=False)
         if self.result_ is None:
             return np.full(len(X), self._constant)
         return self.result_.predict(self._frame(X), self.rule).to_numpy(copy=True)
@@ -141,7 +157,7 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = validate_data(self, X, y, y_numeric=True)
+        X, y = self._validated(X, y, y_numeric=True)
         return self._fit(X, y.astype(float), sample_weight, "squared")
 
     def predict(self, X: Any) -> Floats:
@@ -163,7 +179,7 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = validate_data(self, X, y)
+        X, y = self._validated(X, y)
         check_classification_targets(y)
         if type_of_target(y) != "binary":
             raise InputError(

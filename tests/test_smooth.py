@@ -73,7 +73,9 @@ def test_the_evidence_is_the_marginal_likelihood():
     # With the noise variance integrated out, the centred response is multivariate t.
     X, noise = normal_table(25, 2)
     design = (X - X.mean()).to_numpy()
-    regression = Regression(Gaussian("y").likelihood(design[:, 0] + noise, np.ones(25)))
+    regression = Regression(
+        Gaussian("y").likelihood(design[:, 0] + noise, np.ones(25)), np.empty((25, 0)), np.zeros(25)
+    )
     variances = np.array([0.7, 0.1])
     found = regression.posterior(design, variances[None]).evidence - regression.null_evidence
     with_slopes, without = (

@@ -26,7 +26,7 @@ def table(backend=None, **columns):
 
 
 def design(formula, data):
-    return build_design(formula, data, patsy.EvalEnvironment.capture(0), survival=True)
+    return build_design(formula, data, patsy.EvalEnvironment.capture(0))
 
 
 def values(term, data):

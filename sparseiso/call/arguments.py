@@ -5,7 +5,8 @@ from typing import Any
 
 from sparseiso.core.arguments import whole_number
 from sparseiso.core.parallel import Workers
-from sparseiso.formula.design import MISSING
+from sparseiso.formula.incomplete import MISSING
+from sparseiso.formula.response import FAMILIES
 from sparseiso.model.estimator import Estimator
 
 
@@ -18,6 +19,9 @@ class Arguments:
     weights: Any = None
     positive: Any = None
     missing: Any = MISSING[0]
+    family: Any = FAMILIES[0]
+    adjust: Any = None
+    groups: Any = None
     # About the estimator.
     method: Any = Estimator.method
     direction: Any = "auto"
@@ -43,7 +47,7 @@ class Arguments:
 
 
 NAMES = tuple(field.name for field in fields(Arguments))
-ABOUT_DATA = ("weights", "positive", "missing")
+ABOUT_DATA = ("weights", "positive", "missing", "family", "adjust", "groups")
 
 
 def callers_namespace(eval_env: Any) -> Any:

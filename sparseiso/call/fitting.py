@@ -25,18 +25,6 @@ from sparseiso.results.isotonic import Origin, SparseIsoResults
 from sparseiso.results.training import Training
 
 
-def design_for(formula: str, data: object, environment: Any, arguments: Arguments) -> Design:
-    return build_design(
-        formula,
-        data,
-        environment,
-        weights=arguments.weights,
-        positive=arguments.positive,
-        missing=arguments.missing,
-        survival=bool(arguments.precondition),
-    )
-
-
 @dataclass(frozen=True)
 class Call:
     """All that a user passed. It is kept, so that `update` can repeat it."""
@@ -47,7 +35,9 @@ class Call:
     arguments: Arguments
 
     def design(self) -> Design:
-        return design_for(self.formula, self.data, self.environment, self.arguments)
+        return build_design(
+            self.formula, self.data, self.environment, **{name: getattr(self.arguments, name) for name in ABOUT_DATA}
+        )
 
     def fit(self) -> SparseIsoResults:
         design = self.design()
@@ -74,7 +64,7 @@ def fit_design(call: Call, design: Design, estimator: Estimator, caveats: tuple[
     fit = estimator.fit(design.sample)
     record = record_fit(design, estimator, fit)
     _warn_of_weakness(record)
-    model = Model(design.response, tuple(design.terms[k] for k in fit.predictor.used), fit.predictor)
+    model = Model(design.response, design.inputs(fit.predictor.used), fit.predictor)
     training = Training(design, estimator.for_refits().fit, estimator, caveats)
     return SparseIsoResults(record, model, Origin(training, fit, partial(call.again, design)))
 

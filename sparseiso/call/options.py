@@ -10,22 +10,26 @@ from sparseiso.call.arguments import Arguments
 from sparseiso.core.arguments import flag, number_between, one_of, seed, whole_number
 from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError
-from sparseiso.core.limits import MAX_N_BEST, MAX_S
+from sparseiso.core.limits import MAX_N_BEST, MAX_S, MAX_SURVIVAL_ROWS
 from sparseiso.core.parallel import Workers
+from sparseiso.families.cox import Times
 from sparseiso.formula.design import Design
 from sparseiso.model.estimator import METHODS, Estimator
 from sparseiso.model.screening import BOTH, SIGNS
+from sparseiso.rivals.baselines import needs_likelihood
 from sparseiso.selection.ipir import SOLVERS
 from sparseiso.selection.problem import Loss
+
+_MOST_UNSELECTED = 10
 
 
 def resolve(design: Design, given: Arguments) -> Estimator:
     average_all = isinstance(given.average, str) and bool(one_of("average", given.average, ("all",)))
     average = 1 if average_all else whole_number("average", given.average, 1, MAX_N_BEST)
-    smooth = _smooth(given.smooth, "average='all'" if average_all else None)
+    smooth = _smooth(given.smooth, _smooth_only(design, given) or ("average='all'" if average_all else None))
     by_squares = (smooth or given.precondition) and given.loss == "auto"
     estimator = Estimator(
-        s=whole_number("s", given.s),
+        s=_size(design, given.s),
         method=one_of("method", given.method, METHODS),
         signs=_signs(design, given.direction),
         name_order=design.name_order,
@@ -47,6 +51,51 @@ def resolve(design: Design, given: Arguments) -> Estimator:
     _check_sizes(estimator)
     _check_combinations(estimator)
     return estimator
+
+
+def _size(design: Design, s: object) -> int:
+    if s is not None:
+        return whole_number("s", s)
+    if len(design.terms) > _MOST_UNSELECTED:
+        raise InputError(
+            f"The formula has {len(design.terms):,} predictors, and s=None, which uses them all, is for at most "
+            f"{_MOST_UNSELECTED}. Say how many to select, as in s=3."
+        )
+    return len(design.terms)
+
+
+def _smooth_only(design: Design, given: Arguments) -> str | None:
+    """What about the data has no exact fit, if anything. An argument that cannot go with that is refused."""
+    if not needs_likelihood(design.sample):
+        return None
+    cause = "adjust" if design.adjust is not None else f"family={design.sample.family.name!r}"
+    if given.precondition:
+        check_linear(design, "precondition=True", takes_times=True)
+        return None
+    for name in ("method", "loss", "solver", "presolve"):
+        if (value := getattr(given, name)) != getattr(Arguments, name):
+            raise InputError(f"{name}={value!r} is for an exact fit, and {cause} needs the smooth one. Leave it out.")
+    return cause
+
+
+def check_linear(design: Design, method: str, takes_times: bool) -> None:
+    """Refuse what the methods of `linear/` cannot fit."""
+    sample = design.sample
+    name = design.response.name
+    if design.adjust is not None:
+        raise InputError(f"{method} cannot be combined with adjust. Leave one of them out.")
+    if not needs_likelihood(sample):
+        return
+    if not (takes_times and isinstance(sample.outcome, Times)):
+        raise InputError(
+            f"{method} cannot take the response {name}, which is {sample.family.name}. Use sparse_isoreg's defaults."
+        )
+    if design.weights is not None:
+        raise InputError(f"For {method}, weights cannot be combined with {name}. Leave them out.")
+    if sample.n > MAX_SURVIVAL_ROWS:
+        raise InputError(
+            f"The data has {sample.n:,} rows, and for {method} the limit with {name} is {MAX_SURVIVAL_ROWS:,}."
+        )
 
 
 def _smooth(smooth: object, needed_by: str | None) -> bool:

@@ -32,11 +32,11 @@ def _settings(design: Design, arguments: Arguments) -> list[Arguments]:
     return [replace(shared, s=s, bins=bins, average=average) for s, bins, average in combinations]
 
 
-def tune(call: Call, rule: Choose, cv: object, repeats: int, groups: object) -> Tuning:
+def tune(call: Call, rule: Choose, cv: object, repeats: int) -> Tuning:
     design = call.design()
     settings = _settings(design, call.arguments)
     grid = [resolve(design, arguments) for arguments in settings]
-    sample, folds, scheme = plan_folds(design, cv, repeats, groups, grid[0].seed)
+    sample, folds, scheme = plan_folds(design, cv, repeats, None, grid[0].seed)
     trials = try_settings(sample, grid, folds, grid[0].workers)
     chosen = choose(grid, trials, rule)
     table = pd.DataFrame(
@@ -55,7 +55,6 @@ def tune(call: Call, rule: Choose, cv: object, repeats: int, groups: object) -> 
     n_inner = len(folds) // int(repeats) if is_count(cv) else FOLDS
     procedure = replace(
         best_fit._data("nested"),
-        design=replace(design, sample=sample),
         refit=partial(fit_tuned, grid=grid, n_folds=max(n_inner, 2), rule=rule),
         caveats=("The settings were chosen anew inside each fold, by an inner cross-validation.",),
     )

@@ -24,7 +24,7 @@ def load(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"alzheimer_csf", "auto", "concrete", "diabetes", "diamonds", "hitters", "khan", "wdbc"}
+    name : {"alzheimer_csf", "auto", "concrete", "diabetes", "diamonds", "gbsg2", "hitters", "khan", "wdbc"}
 
     Examples
     --------

@@ -8,11 +8,14 @@ import numpy as np
 from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.display import plots
 from sparseiso.display.plots import BLUE, ORANGE, label
+from sparseiso.display.terms import term_panels
 from sparseiso.inference.roles import partial_dependence
-from sparseiso.isotonic.monotone import RULES
+from sparseiso.isotonic.monotone import RULES, Rule
 from sparseiso.model.fit import Fit
 from sparseiso.model.predictor import ExactPredictor
 from sparseiso.records.model import Model
+from sparseiso.rivals.baselines import needs_likelihood
+from sparseiso.sample.covariates import Covariates
 from sparseiso.sample.sample import Sample
 
 if TYPE_CHECKING:
@@ -46,6 +49,8 @@ class Picture:
         return isinstance(self.model.predictor, ExactPredictor)
 
     def draw(self, ax: "Axes | None") -> "Axes":
+        if needs_likelihood(self.sample):  # the rows cannot be drawn on the scale of such a fit
+            return term_panels(self.model, self.fit, ax)
         count = len(self.model.terms)
         return (self.curve, self.plane, self.slices)[count - 1](ax) if count <= 3 else self.dependence(ax)
 
@@ -54,7 +59,7 @@ class Picture:
         shown = self._thinned(np.ones(len(x), bool))
         ax.scatter(x[shown], self.sample.y[shown], s=12, color=plots.GREY, alpha=0.5, linewidths=0)
         grid = np.union1d(x, np.linspace(x.min(), x.max(), 1000))
-        blend, low, high = (self.model.predictor.by(rule).predict(grid[:, None]) for rule in RULES)
+        blend, low, high = (self._predict(grid[:, None], rule) for rule in RULES)
         if self.has_rules:
             ax.fill_between(grid, low, high, color=BLUE, alpha=0.25, lw=0, label="between the min and max rules")
         ax.plot(grid, blend, color=BLUE, label="fit")
@@ -111,7 +116,7 @@ class Picture:
         points = np.tile(rest, (_PIXELS**2, 1))
         for k, axis, (first, last, _) in zip(pair, grid, spans):
             points[:, k] = axis.ravel().clip(first, last)
-        blend, low, high = (self.model.predictor.by(rule).predict(points).reshape(_PIXELS, -1) for rule in RULES)
+        blend, low, high = (self._predict(points, rule).reshape(_PIXELS, -1) for rule in RULES)
         ax.set(xlabel=label(self.model.terms[pair[0]].name, 32), ylabel=label(self.model.terms[pair[1]].name, 32))
         self._name_levels(ax.xaxis, pair[0])
         self._name_levels(ax.yaxis, pair[1])
@@ -160,6 +165,9 @@ class Picture:
                 cax=ax.inset_axes((1.02, 0, 0.025, 1)),
                 label=f"{self.outcome} (pale: undetermined)" if self.has_rules else self.outcome,
             )
+
+    def _predict(self, points: Floats, rule: Rule) -> Floats:
+        return self.model.predictor.by(rule).forecast(points, Covariates.none(len(points))).value
 
     def _thinned(self, rows: np.ndarray) -> np.ndarray:
         return rows & (np.arange(len(rows)) % -(-len(rows) // _MOST_POINTS) == 0)

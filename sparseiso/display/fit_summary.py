@@ -15,6 +15,9 @@ _STATISTICS: dict[str, tuple[str, Callable[[float], object]]] = {
     "training_error": ("Training error", "{:.1%}".format),
     "concordance": ("Concordance", "{:.3f}".format),
     "rsquared": ("R-squared", "{:.3f}".format),
+    "mean_absolute_error": ("Mean abs. error (levels)", "{:.3f}".format),
+    "deviance": ("Deviance", float),
+    "dispersion": ("Dispersion", "{:.3g}".format),
     "ssr": ("Sum of sq. resid.", float),
 }
 

@@ -16,7 +16,7 @@ from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError
 from sparseiso.families.likelihood import Likelihood
 from sparseiso.measures.measure import Measure, mean_of
-from sparseiso.measures.tested import Outcome, Tested
+from sparseiso.measures.tested import Forecast, Outcome, Tested
 
 Facts = tuple[tuple[str, object], ...]
 
@@ -32,6 +32,7 @@ class Words:
     linear: str  # the family's linear model
     plain_model: str = "gaussian"  # what a linear method fits, unless it is logistic
     slope_notes: tuple[str, ...] = ()
+    fit_notes: tuple[str, ...] = ()  # for the summary of a smooth fit
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Family(ABC, Generic[Outcome]):
     losses: ClassVar[tuple[str, ...]] = ()  # what an exact fit can minimise, the natural one first
     logit: ClassVar[bool] = False  # whether the linear methods are logistic
     diagnostics: ClassVar[tuple[str, ...]] = ()  # the kinds of plot that suit its predictions
-    interval_range: ClassVar[tuple[float, float] | None] = None  # of a prediction interval; None if it has none
+    interval_power: ClassVar[float] = 1.0  # the power of the response on which its spread is about even
 
     # Reading the response.
 
@@ -68,6 +69,10 @@ class Family(ABC, Generic[Outcome]):
         """The outcome on the scale of the predictions."""
         return np.asarray(outcome)
 
+    def severity(self, outcome: Outcome, w: Floats) -> Floats:
+        """A number a row that orders the outcomes as the predictions do."""
+        return self.numbers(outcome)
+
     def times(self, outcome: Outcome, purpose: str) -> tuple[Floats, Bools]:
         """The times, and which of them are events."""
         raise InputError(f"{purpose} needs a Surv(time, event) response, and this one is {self.response!r}.")
@@ -82,13 +87,21 @@ class Family(ABC, Generic[Outcome]):
 
     # The smooth fit.
 
+    @abstractmethod
     def likelihood(self, outcome: Outcome, w: Floats) -> Likelihood:
         """`w` counts rows."""
-        raise NotImplementedError
 
-    def mean(self, link: Floats, own: Floats) -> Floats:
-        """The prediction, from the link and the likelihood's own parameters."""
-        raise NotImplementedError
+    @abstractmethod
+    def forecast(self, link: Floats, own: Floats) -> Forecast:
+        """From the link, and the likelihood's own parameters."""
+
+    def stratified(self, outcome: Outcome, stratum: Ints) -> Outcome:
+        """The outcome, with a baseline of its own for each stratum."""
+        raise InputError(f"strata() is for Surv(time, event), and {self.response!r} is {self.name}. Use C() instead.")
+
+    def training_loss(self, outcome: Outcome, w: Floats, link: Floats, own: Floats) -> float:
+        """For 'loss if dropped': the deviance."""
+        return float(-2 * self.likelihood(outcome, w).values(link[None], own[None])[0])
 
     # Predictions in the user's terms.
 
@@ -103,6 +116,28 @@ class Family(ABC, Generic[Outcome]):
     def classes(self, purpose: str) -> tuple[Any, Any]:
         """The negative and the positive label."""
         raise InputError(f"{purpose} needs a two-valued response, but {self.response!r} is not one.")
+
+    def probabilities(self, forecast: Forecast) -> Floats:
+        """A column for each of `levels`."""
+        raise InputError(
+            f"predict_proba needs classes or ordered levels, but {self.response!r} is {self.name}. Use predict."
+        )
+
+    def decided(self, forecast: Forecast, threshold: float) -> Ints:
+        """For each row, which of `levels` is predicted."""
+        raise InputError(
+            f"predict_class needs a two-valued response or ordered levels, but {self.response!r} is neither. Use "
+            "predict."
+        )
+
+    def survival(self, link: Floats, baseline: Any, stratum: Ints, times: Floats) -> Floats:
+        """The chance of outliving each time, (rows, times)."""
+        raise InputError(f"predict_survival needs a Surv(time, event) response, and this one is {self.response!r}.")
+
+    @property
+    def interval_range(self) -> tuple[float, float] | None:
+        """The range of a prediction interval; None if it has none."""
+        return None
 
     def axis_label(self) -> str:
         return self.response

@@ -12,7 +12,7 @@ from sparseiso.families.gaussian import least_squares
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.measures.measure import Measure, mean_of
 from sparseiso.measures.ranking import auc
-from sparseiso.measures.tested import Tested
+from sparseiso.measures.tested import Forecast, Tested
 
 SUREST = 14.0  # log odds, of about a million to one: no study supports more
 _BIASED_AUC = 0.45  # for a constant, which should score a half
@@ -55,8 +55,17 @@ class Binomial(Family[Floats]):
     def likelihood(self, outcome: Floats, w: Floats) -> Likelihood:
         return _Logistic(outcome, w)
 
-    def mean(self, link: Floats, own: Floats) -> Floats:
-        return logistic(np.clip(link + own[0], -SUREST, SUREST))
+    def forecast(self, link: Floats, own: Floats) -> Forecast:
+        return Forecast(logistic(np.clip(link + own[0], -SUREST, SUREST)))
+
+    def training_loss(self, outcome: Floats, w: Floats, link: Floats, own: Floats) -> float:
+        return float(w @ (outcome - self.forecast(link, own).value) ** 2)
+
+    def probabilities(self, forecast: Forecast) -> Floats:
+        return np.column_stack([1 - forecast.value, forecast.value])
+
+    def decided(self, forecast: Forecast, threshold: float) -> Ints:
+        return is_positive(forecast.value, threshold).astype(int)
 
     def error(self, tested: Tested[Floats]) -> Measure:
         return mean_of(is_positive(tested.predicted) != tested.outcome, tested, is_share=True)

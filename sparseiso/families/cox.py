@@ -1,26 +1,29 @@
 """Right-censored times, under proportional hazards. A prediction is a log relative hazard."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints
-from sparseiso.core.errors import InputError
+from sparseiso.core.errors import InputError, SparseIsoWarning, warn
 from sparseiso.families.base import Facts, Family, Words
+from sparseiso.families.likelihood import Likelihood
+from sparseiso.families.partial_likelihood import Baseline, PartialLikelihood
 from sparseiso.measures.measure import Measure
 from sparseiso.measures.ranking import discordant_pairs
-from sparseiso.measures.tested import Tested
+from sparseiso.measures.tested import Forecast, Tested
 
 
 @dataclass(frozen=True)
 class Times:
     time: Floats
     event: Bools
+    stratum: Ints
 
     def __getitem__(self, rows: Any) -> "Times":
-        return Times(self.time[rows], self.event[rows])
+        return Times(self.time[rows], self.event[rows], self.stratum[rows])
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,12 @@ class Cox(Family[Times]):
         linear="Cox",
         plain_model="Cox",
         slope_notes=("Slopes are log hazard ratios. The intercept only centres the score on the training rows.",),
+        fit_notes=(
+            "The model is Cox's, with Efron's ties. predict() gives the log relative hazard, in which a direction and "
+            "an "
+            "effect are stated; predict_survival() gives survival curves. 'loss if dropped' is minus twice the log "
+            "partial likelihood.",
+        ),
     )
 
     def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Times:
@@ -43,7 +52,7 @@ class Cox(Family[Times]):
             raise InputError(
                 f"{self.response} has the negative time {time[row]:g} at row {labels[row]}. Times must be 0 or more."
             )
-        return Times(np.where(np.isnan(event), np.nan, time), event > 0)
+        return Times(np.where(np.isnan(event), np.nan, time), event > 0, np.zeros(len(time), int))
 
     def columns(self, outcome: Times) -> list[Floats]:
         return [outcome.time, outcome.event.astype(float)]
@@ -57,6 +66,10 @@ class Cox(Family[Times]):
     def numbers(self, outcome: Times) -> Floats:
         raise InputError("A risk score has no residuals: it is not on the scale of the times. Use cross_validate.")
 
+    def severity(self, outcome: Times, w: Floats) -> Floats:
+        """The martingale residuals."""
+        return self.likelihood(outcome, w).working(np.zeros(len(w)), np.empty(0)).score / w
+
     def times(self, outcome: Times, purpose: str) -> tuple[Floats, Bools]:
         return outcome.time, outcome.event
 
@@ -68,6 +81,31 @@ class Cox(Family[Times]):
 
     def axis_label(self) -> str:
         return "risk score"
+
+    def likelihood(self, outcome: Times, w: Floats) -> Likelihood:
+        return PartialLikelihood(outcome.time, outcome.event, outcome.stratum, w)
+
+    def forecast(self, link: Floats, own: Floats) -> Forecast:
+        return Forecast(link)
+
+    def stratified(self, outcome: Times, stratum: Ints) -> Times:
+        return replace(outcome, stratum=stratum)
+
+    def survival(self, link: Floats, baseline: Baseline | None, stratum: Ints, times: Floats) -> Floats:
+        if baseline is None:
+            raise InputError(
+                "A pre-conditioned fit gives a risk score, but no survival curves. Leave precondition out."
+            )
+        follow_up = np.r_[baseline.follow_up, np.nan][np.minimum(stratum, len(baseline.follow_up))]
+        if np.isnan(follow_up).any():
+            raise InputError("newdata has a combination of the strata() that no training row had, so it has no curve.")
+        if len(link) and times.max() > follow_up.min():
+            warn(
+                f"The time {times.max():g} is past the last follow-up in training, {follow_up.min():g}. The curve is "
+                "carried on flat, which overstates survival.",
+                SparseIsoWarning,
+            )
+        return baseline.survival(link, stratum, times)
 
     def error(self, tested: Tested[Times]) -> Measure:
         """Pairs are compared within a fold, since the folds' risk scores are not on one scale."""
@@ -101,4 +139,9 @@ class Cox(Family[Times]):
 
 
 def _pairs(outcome: Times, w: Floats, risk: Floats) -> tuple[Floats, Floats]:
-    return discordant_pairs(risk, outcome.time, outcome.event, w)
+    """Rows are compared within a stratum, since each has a baseline of its own."""
+    wrong, pairs = np.zeros((2, len(w)))
+    order = np.argsort(outcome.stratum, kind="stable")
+    for rows in np.split(order, 1 + np.flatnonzero(np.diff(outcome.stratum[order]))):
+        wrong[rows], pairs[rows] = discordant_pairs(risk[rows], outcome.time[rows], outcome.event[rows], w[rows])
+    return wrong, pairs

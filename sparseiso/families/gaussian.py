@@ -9,7 +9,7 @@ from sparseiso.core.arrays import Floats, near_one, standardised
 from sparseiso.families.base import Family, Words
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.measures.measure import Measure, mean_of, mean_square, share_removed
-from sparseiso.measures.tested import Tested
+from sparseiso.measures.tested import Forecast, Tested
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,10 @@ class Gaussian(Family[Floats]):
     words = Words("mean squared", "squared error", "Student", "prediction", "linear")
     losses = ("squared",)
     diagnostics = ("residuals",)
-    interval_range = (-math.inf, math.inf)
+
+    @property
+    def interval_range(self) -> tuple[float, float]:
+        return -math.inf, math.inf
 
     def likelihood(self, outcome: Floats, w: Floats) -> Likelihood:
         scaled, unit = standardised(outcome)
@@ -29,8 +32,11 @@ class Gaussian(Family[Floats]):
         likelihood.origin = float(outcome[0] - unit * centred[0])
         return likelihood
 
-    def mean(self, link: Floats, own: Floats) -> Floats:
-        return link + own[0]
+    def forecast(self, link: Floats, own: Floats) -> Forecast:
+        return Forecast(link + own[0])
+
+    def training_loss(self, outcome: Floats, w: Floats, link: Floats, own: Floats) -> float:
+        return float(w @ (outcome - link - own[0]) ** 2)
 
     def error(self, tested: Tested[Floats]) -> Measure:
         return mean_square(tested.outcome - tested.predicted, tested)
@@ -49,6 +55,7 @@ class _LeastSquares(MeanLikelihood):
     """Priors are relative to the noise's variance, so only the evidence depends on it, and integrates it out."""
 
     is_quadratic = True
+    heavy_tailed = True
 
     def first_intercept(self) -> float:
         return 0.0

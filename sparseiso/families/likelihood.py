@@ -4,7 +4,7 @@ Besides a link for each row, a likelihood may have parameters of its own, such a
 """
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -26,11 +26,13 @@ class Working(NamedTuple):
 
 
 class Likelihood(ABC):
-    noise: ClassVar[float] = 1.0  # the variance of one row on the scale of the link, which is the priors' unit
+    noise: float = 1.0  # the variance of one row on the scale of the link, which is the priors' unit
     is_quadratic: ClassVar[bool] = False
+    heavy_tailed: ClassVar[bool] = False  # whether one row's score can swamp the rest
 
     w: Floats  # counts of rows
     start: Floats  # its own parameters when every link is 0
+    absorbing: ClassVar[int] = 0  # 1 if they add to the link, and -1 if the link is taken from them
     unit = 1.0  # what a link of 1 here is on the family's scale
     origin = 0.0  # and an own parameter of 0
 
@@ -45,8 +47,16 @@ class Likelihood(ABC):
     def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion: ...
 
     @abstractmethod
+    def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
+        """Each row's part of the gradient, for a robust variance."""
+
+    def baseline(self, link: Floats) -> Any:
+        """What a partial likelihood leaves out, estimated given the links."""
+        return None
+
     def guided(self, link: Floats, own: Floats, share: float) -> "Likelihood":
         """The likelihood of a response that is partly as observed, and by `share` as another fit predicts it."""
+        return _Guided(self, link, self.working(link, own).curvature, share)
 
     def profiled(self, value: Floats) -> Floats:
         """A penalised log-likelihood, with any unknown scale of the noise integrated out."""
@@ -55,6 +65,8 @@ class Likelihood(ABC):
 
 class MeanLikelihood(Likelihood):
     """A number a row, whose mean is a function of an intercept plus the link: an exponential family."""
+
+    absorbing = 1
 
     def __init__(self, y: Floats, w: Floats) -> None:
         self.y = y
@@ -85,5 +97,47 @@ class MeanLikelihood(Likelihood):
         rooted = design * np.sqrt(curvature)[:, None]
         return Expansion(score @ design, rooted.T @ rooted)
 
+    def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
+        return self.working(link, own).score[:, None] * np.column_stack([np.ones(len(link)), design])
+
     def guided(self, link: Floats, own: Floats, share: float) -> Likelihood:
         return type(self)((1 - share) * self.y + share * self.moments(link + own)[0], self.w)
+
+
+class _Guided(Likelihood):
+    """For a response that cannot be averaged with a prediction: its likelihood, and a pull toward the other fit's link.
+
+    The pull is the quadratic that data drawn from that fit would give. It ignores a shift of all the links.
+    """
+
+    def __init__(self, observed: Likelihood, link: Floats, curvature: Floats, share: float) -> None:
+        self.w = observed.w
+        self.start = observed.start
+        self.noise = observed.noise
+        self._observed = observed
+        self._kept = 1 - share
+        self._link = link
+        self._pull = share * curvature
+
+    def _centred(self, columns: Floats) -> Floats:
+        return columns - self._pull @ columns / (self._pull.sum() or 1.0)
+
+    def values(self, links: Floats, own: Floats) -> Floats:
+        return (
+            self._kept * self._observed.values(links, own) - self._pull @ self._centred((links - self._link).T) ** 2 / 2
+        )
+
+    def working(self, link: Floats, own: Floats) -> Working:
+        score, curvature = self._observed.working(link, own)
+        return Working(
+            self._kept * score + self._pull * self._centred(self._link - link), self._kept * curvature + self._pull
+        )
+
+    def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
+        gradient, information = self._observed.expand(design, link, own)
+        centred = self._centred(np.column_stack([np.zeros((len(link), len(own))), design]))
+        gradient = self._kept * gradient + (self._pull * (self._link - link)) @ centred
+        return Expansion(gradient, self._kept * information + (centred.T * self._pull) @ centred)
+
+    def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
+        raise TypeError("A guided likelihood is for fitting, and has no sampling variance.")

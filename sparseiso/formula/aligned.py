@@ -1,14 +1,16 @@
 """Arguments that give one value a row: a column's name, an array, or a Series matched by label."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arrays import Floats
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.errors import InputError, listing
 from sparseiso.formula import coding
-from sparseiso.formula.frame import Frame, readable
+from sparseiso.formula.frame import Frame, quoted, readable
+from sparseiso.formula.terms import Source, columns_of
 
 
 def aligned(argument: str, value: Any, index: pd.Index) -> pd.Series:
@@ -49,3 +51,19 @@ def read_weights(weights: object, frame: Frame) -> Floats:
             f"{name} has the negative value {w[row]:g} at row {column.index[row]}. Weights must be 0 or more."
         )
     return w
+
+
+def group_codes(groups: Any, index: pd.Index, rows: Ints) -> Ints:
+    """A code for the group of each of the given rows."""
+    codes = pd.factorize(aligned("groups", groups, index).iloc[rows])[0]
+    if (codes < 0).any():
+        raise InputError(f"groups is missing at row {index[rows[np.argmin(codes)]]}. Give every fitted row a group.")
+    return codes
+
+
+def refuse_as_groups(name: str, predictors: Iterable[Source]) -> None:
+    if any(name in columns_of(source) for source in predictors):
+        raise InputError(
+            f"groups={name!r} is not a column that the formula left unused. Leave it out of the predictors with "
+            f"'- {quoted(name)}', or pass its values."
+        )

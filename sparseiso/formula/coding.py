@@ -101,6 +101,22 @@ def predictor_levels(values: pd.Series, name: str) -> tuple[Label, ...] | None:
     )
 
 
+def covariate_levels(values: pd.Series, name: str, as_levels: bool) -> tuple[Label, ...] | None:
+    """The levels that occur, or None for numbers. A covariate needs no order, and booleans are levels, as in patsy."""
+    labelled = (
+        as_levels or isinstance(values.dtype, pd.CategoricalDtype) or pd.api.types.infer_dtype(values) == "boolean"
+    )
+    if not labelled and holds_numbers(values):
+        return None
+    levels = observed_levels(values)
+    if not labelled:
+        _refuse_times(values, name)
+        if looks_like_numbers(levels):
+            raise _text_error(values, name)
+    refuse_misspelt(levels, name)
+    return tuple(map(plain, levels))
+
+
 def level_codes(values: pd.Series, levels: Sequence[Label], name: str) -> Floats:
     """Each value's place among `levels`, with NaN for missing."""
     codes, found = pd.factorize(values)

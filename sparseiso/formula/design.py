@@ -1,6 +1,6 @@
 """A formula and a data frame, as a sample with names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,20 +11,23 @@ import pandas as pd
 
 from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Bools, Floats, Ints
-from sparseiso.core.errors import InputError, MissingDataWarning, warn
+from sparseiso.core.errors import InputError, listing
 from sparseiso.core.garbage import collector_paused
-from sparseiso.core.limits import MAX_SURVIVAL_ROWS, check_level_count, check_table_size
+from sparseiso.core.limits import check_level_count, check_table_size
 from sparseiso.formula import coding, parse
-from sparseiso.formula.aligned import read_weights
+from sparseiso.formula.adjust import AdjustReader, check_coding
+from sparseiso.formula.aligned import group_codes, read_weights, refuse_as_groups
+from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.formula.frame import Frame, is_plain_number, quoted, suggest
+from sparseiso.formula.incomplete import MISSING, complete_rows, filling_kinds
+from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.parse import Piece
 from sparseiso.formula.resolve import compile_expression
-from sparseiso.formula.response import Response, learn_response
+from sparseiso.formula.response import FAMILIES, Response, learn_response
 from sparseiso.formula.spare import spare_codes
 from sparseiso.formula.terms import Source, Term, columns_of, read, term_matrix
-from sparseiso.sample.sample import Sample
-
-MISSING = ("drop", "raise")  # the default first
+from sparseiso.sample.preparation import Preparation
+from sparseiso.sample.sample import Recipe, Sample
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,17 @@ class Design:
     response: Response
     terms: tuple[Term, ...]
     directions: dict[int, str]  # from increasing() and decreasing()
-    sample: Sample
+    covariates: tuple[Term, ...]  # the variables of `adjust`
+    adjust: str | None
+    unprepared: Sample  # for resampling, which prepares each part by itself
+    preparation: Preparation
+    sample: Sample  # prepared
     index: pd.Index  # of all the user's rows
     complete: Bools  # over `index`
     weighted: Bools  # over the complete rows: which are in `sample`
     idle: Sample  # the complete rows of weight 0
     weights: str | None  # the column's name; "" for an array
+    groups: str | None  # the same
     spare: dict[str, np.ndarray]  # unused columns, as codes, for groups= to name
 
     @cached_property
@@ -54,10 +62,17 @@ class Design:
         """Where the sample's rows are in the user's data."""
         return np.flatnonzero(self.complete)[self.weighted]
 
-    def on_complete_rows(self, fitted: Floats, idle: Floats) -> pd.Series:
-        values = np.empty(len(self.weighted))
-        values[self.weighted], values[~self.weighted] = fitted, idle
-        return pd.Series(values, index=self.index[self.complete])
+    def inputs(self, columns: Sequence[int], preparation: Preparation | None = None) -> Inputs:
+        """How to read these predictors, and the covariates, from other data."""
+        return Inputs(
+            tuple(self.terms[k] for k in columns), self.covariates, (preparation or self.preparation).on(columns)
+        )
+
+    def on_complete_rows(self, fitted: Floats, idle: Floats) -> Floats:
+        values = np.empty((len(self.weighted), *fitted.shape[1:]))
+        values[self.weighted] = fitted
+        values[~self.weighted] = idle
+        return values
 
     def locate(self, argument: str, names: Iterable[object]) -> list[int]:
         """The positions of predictors named as in the results, or as in a formula."""
@@ -83,50 +98,142 @@ def build_design(
     weights: object = None,
     positive: object = None,
     missing: str = MISSING[0],
-    survival: bool = False,
+    family: str = FAMILIES[0],
+    adjust: str | None = None,
+    groups: object = None,
 ) -> Design:
-    """`survival` says whether the method can take Surv(time, event)."""
     one_of("missing", missing, MISSING)
     whole = _checked_frame(data)
-    left, right = parse.split_sides(formula, whole)
-    name, left_pieces = parse.response(left, whole)
-    if len(left_pieces) == 2:
-        _check_survival(name, len(whole), survival, weights, positive)
-    outcomes = [_source(piece, whole, environment) for piece in left_pieces]
-    reserved = {column for source in outcomes for column in columns_of(source)}
-    pieces = parse.predictors(right, whole, reserved | ({weights} if isinstance(weights, str) else set()))
-    check_table_size(len(whole), len(pieces))
-    sources = [_source(piece, whole, environment) for piece in pieces]
-    _check_predictors(pieces, sources, outcomes)
-    needed = dict.fromkeys(column for source in outcomes + sources for column in columns_of(source))
-    whole.refuse_duplicates(needed)
+    reader = AdjustReader(whole, environment)
+    if adjust is not None:
+        reader.read(adjust)
+    written = _read_formula(formula, reader, [name for name in (weights, groups) if isinstance(name, str)])
+    if isinstance(groups, str):
+        refuse_as_groups(groups, written.predictors)
     w = read_weights(weights, whole)
-    complete = _complete_rows(whole, outcomes + sources, w, missing)
+    complete = complete_rows(whole, written.outcomes if missing == "impute" else written.sources, w, missing)
     if not len(used := np.flatnonzero(complete & (w > 0))):
         raise InputError("weights is zero on every complete row. Give at least two rows a positive weight.")
-    outcomes, sources = (
-        [s if isinstance(s, str) else s.learn(whole, used) for s in side] for side in (outcomes, sources)
-    )
-    frame = whole if complete.all() else whole.part(complete, needed)
-    w = w[complete]
-    terms, directions = _learn_terms(pieces, sources, frame)
-    response = learn_response(name, outcomes, frame, w > 0, positive)
-    outcome = response.outcome(frame, idle=w == 0)
-    response.family.check(outcome[w > 0])
-    rows = Sample(response.family, term_matrix(terms, frame), outcome, w)
+    written = written.learnt(whole, used)
+    frame = whole if complete.all() else whole.part(complete, written.columns)
+    weighted = w[complete] > 0
+    terms, directions = _learn_terms(written.pieces, written.predictors, frame)
+    response = learn_response(written.response, written.outcomes, frame, weighted, positive, family)
+    rows = Sample(response.family, term_matrix(terms, frame), response.outcome(frame, idle=~weighted), w[complete])
+    response.family.check(rows.outcome[weighted])
+    covariates = reader.terms(written.covariates, frame)
+    if adjust is not None:
+        rows = replace(rows, raw=term_matrix(covariates, frame))
+    rows, preparation = _with_recipe(rows, terms, reader, covariates, missing == "impute")
+    unprepared = rows if weighted.all() else rows.take(weighted)
+    if groups is not None:
+        values = whole[groups] if isinstance(groups, str) else groups
+        unprepared = replace(unprepared, groups=group_codes(values, whole.data.index, used))
     return Design(
         formula=formula,
         response=response,
         terms=terms,
         directions=directions,
-        sample=rows if w.all() else rows.take(w > 0),
+        covariates=covariates,
+        adjust=adjust,
+        unprepared=unprepared,
+        preparation=preparation,
+        sample=preparation.apply(unprepared),
         index=whole.data.index,
         complete=complete,
-        weighted=w > 0,
-        idle=rows.take(w == 0),
-        weights=None if weights is None else weights if isinstance(weights, str) else "",
-        spare=spare_codes(whole, {column for source in sources for column in columns_of(source)}),
+        weighted=weighted,
+        idle=preparation.apply(rows.take(~weighted)),
+        weights=_name_of(weights),
+        groups=_name_of(groups),
+        spare=spare_codes(whole, {column for source in written.predictors for column in columns_of(source)}),
     )
+
+
+def _name_of(column: object) -> str | None:
+    return None if column is None else column if isinstance(column, str) else ""
+
+
+@dataclass(frozen=True)
+class _Written:
+    """What a call names, each as a column or as code."""
+
+    response: str
+    outcomes: list[Source]
+    pieces: list[Piece]  # one for each of `predictors`
+    predictors: list[Source]
+    covariates: list[Source]
+
+    @property
+    def sources(self) -> list[Source]:
+        return self.outcomes + self.predictors + self.covariates
+
+    @cached_property
+    def columns(self) -> dict[str, None]:
+        return dict.fromkeys(column for source in self.sources for column in columns_of(source))
+
+    def learnt(self, frame: Frame, rows: Ints) -> "_Written":
+        """The same, with transforms such as center() having seen the rows."""
+
+        def learn(sources: list[Source]) -> list[Source]:
+            return [
+                s if isinstance(s, str) else s.learn(frame, rows[~s.missing_in_training(frame)[rows]]) for s in sources
+            ]
+
+        return _Written(
+            self.response, learn(self.outcomes), self.pieces, learn(self.predictors), learn(self.covariates)
+        )
+
+
+def _read_formula(formula: str, reader: AdjustReader, set_aside: list[str]) -> _Written:
+    """`.` leaves out the columns of the response and the covariates, and those `set_aside`."""
+    frame = reader.frame
+    left, right = parse.split_sides(formula, frame)
+    name, left_pieces = parse.response(left, frame)
+    outcomes = [_source(piece, frame, reader.environment) for piece in left_pieces]
+    covariates = [_source(piece, frame, reader.environment) for piece in reader.pieces]
+    reserved = {column for source in outcomes + covariates for column in columns_of(source)}
+    pieces = parse.predictors(right, frame, {*reserved, *set_aside})
+    check_table_size(len(frame), len(pieces))
+    written = _Written(
+        name, outcomes, pieces, [_source(piece, frame, reader.environment) for piece in pieces], covariates
+    )
+    _check_predictors(pieces, written.predictors, outcomes)
+    _check_covariates(written)
+    frame.refuse_duplicates(written.columns)
+    return written
+
+
+def _check_covariates(written: _Written) -> None:
+    for covariate in written.covariates:
+        own = set(columns_of(covariate))
+        if any(set(columns_of(outcome)) <= own for outcome in written.outcomes):
+            raise InputError(f"adjust uses {listing(sorted(own))}, and so the response. Leave that out of adjust.")
+        for piece, source in zip(written.pieces, written.predictors):
+            if not piece.swept and set(columns_of(source)) == own:
+                raise InputError(
+                    f"{piece.name!r} is both a predictor and a covariate in adjust. Keep it in one of them."
+                )
+
+
+def _with_recipe(
+    rows: Sample, terms: tuple[Term, ...], reader: AdjustReader, covariates: tuple[Term, ...], imputes: bool
+) -> tuple[Sample, Preparation]:
+    """The rows, with what is to be learnt from them and with their strata; and what that is for those of some
+    weight.
+    """
+    weighted = rows.w > 0
+    recipe = Recipe(filling_kinds(terms, rows.X[weighted]) if imputes else None)
+    if rows.raw is not None:
+        kinds = filling_kinds(covariates, rows.raw[weighted]) if imputes else None
+        recipe = replace(recipe, covariate_kinds=kinds, adjustment=reader.formula(covariates))
+    rows = replace(rows, recipe=recipe)
+    preparation = Preparation.learn(rows if weighted.all() else rows.take(weighted))
+    if isinstance(preparation.coding, CovariateCoding) and rows.raw is not None:
+        raw = preparation.fill(rows.X[:0], rows.raw)[1]
+        check_coding(preparation.coding, raw[weighted])
+        if reader.strata:
+            rows = replace(rows, outcome=rows.family.stratified(rows.outcome, preparation.coding.formula.stratum(raw)))
+    return rows, preparation
 
 
 def _checked_frame(data: object) -> Frame:
@@ -136,22 +243,6 @@ def _checked_frame(data: object) -> Frame:
             f"data is empty: it has {len(frame)} rows and {len(frame.names)} columns. Check how it was read."
         )
     return frame
-
-
-def _check_survival(name: str, n: int, allowed: bool, weights: object, positive: object) -> None:
-    if not allowed:
-        raise InputError(
-            f"This method cannot take the response {name}. Use sparse_isoreg with precondition=True, "
-            "highdim.supervised_pc or highdim.preconditioned_lasso."
-        )
-    if n > MAX_SURVIVAL_ROWS:
-        raise InputError(
-            f"The data has {n:,} rows, and the limit for {name} is {MAX_SURVIVAL_ROWS:,}. Fit a sample of the rows."
-        )
-    if weights is not None or positive is not None:
-        raise InputError(
-            f"{'positive' if weights is None else 'weights'} cannot be combined with {name}. Leave it out."
-        )
 
 
 def _source(piece: Piece, frame: Frame, environment: Any) -> Source:
@@ -174,54 +265,6 @@ def _check_predictors(pieces: list[Piece], sources: list[Source], outcomes: list
             )
 
 
-def _absent(frame: Frame, sources: list[Source]) -> tuple[list[str], Bools]:
-    """The columns that are used, and where a gap in each leaves a term without a value: (rows, names)."""
-    dtypes = frame.data.dtypes.tolist()
-    block = []
-    others: dict[str, Bools] = {}
-    for source in sources:
-        if not isinstance(source, str):
-            gaps = source.missing_in_training(frame)
-            for column in source.columns:  # It is the column that the user can mend.
-                blamed = gaps & frame[column].isna().to_numpy(dtype=bool)
-                others[column] = others.get(column, False) | blamed
-        elif is_plain_number(dtypes[frame.position[source]]):
-            block.append(source)
-        else:
-            others[source] = frame[source].isna().to_numpy(dtype=bool)
-    block = list(dict.fromkeys(block))
-    for name in block if others else ():
-        others.pop(name, None)
-    in_block = frame.data.iloc[:, [frame.position[name] for name in block]].isna().to_numpy(dtype=bool)
-    return [*block, *others], np.column_stack([in_block, *others.values()])
-
-
-def _complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) -> Bools:
-    names, absent = _absent(frame, sources)
-    complete = ~absent.any(axis=1) & ~np.isnan(w)
-    lost = len(complete) - int(complete.sum())
-    if not lost:
-        return complete
-    counts = pd.Series([*absent.sum(axis=0), np.isnan(w).sum()], index=[*names, "weights"]).nlargest(5)
-    blame = ", ".join(f"{name!r} ({count:,})" for name, count in counts.items() if count)
-    if missing == "raise":
-        raise InputError(
-            f"missing='raise', and {lost:,} rows have missing values, most in {blame}. Impute them or use "
-            "missing='drop'."
-        )
-    if lost == len(complete):
-        raise InputError(
-            f"The data has no complete rows. Most values are missing in {blame}. Leave these out or impute them."
-        )
-    if lost > 0.1 * len(complete):
-        warn(
-            f"{lost:,} of {len(complete):,} rows were dropped as incomplete. Most values are missing in {blame}. Leave "
-            "these out of the formula, or impute them, to keep more rows.",
-            MissingDataWarning,
-        )
-    return complete
-
-
 def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tuple[tuple[Term, ...], dict[int, str]]:
     numeric = [is_plain_number(dtype) for dtype in frame.data.dtypes.tolist()]
     terms: list[Term] = []
@@ -232,6 +275,8 @@ def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tu
             levels = tuple(coding.plain(level) for level in coding.observed_levels(read(source, frame)))
             check_level_count(piece.name, len(levels))
             check_table_size(len(frame), max(len(pieces), len(terms)) + len(levels))
+            if not levels:
+                raise InputError(f"Every value of {piece.name!r} is missing. Leave it out.")
             shown = range(len(levels) == 2, len(levels))  # of two levels, one indicator says it all
             labels = _indicator_labels(source, levels, frame)
             terms += [Term(f"C({piece.name})[{labels[k]}]", source, levels, k) for k in shown]

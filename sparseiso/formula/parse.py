@@ -34,7 +34,7 @@ class Piece(NamedTuple):
 def split_sides(formula: object, frame: Frame) -> tuple[str, str]:
     if not isinstance(formula, str):
         raise InputError(f"formula must be text such as 'y ~ a + b', not {type(formula).__name__}. It comes first.")
-    _refuse_unquoted_names(formula, frame)
+    refuse_unquoted_names(formula, frame)
     sides = [text for _, text in split(formula, "~")]
     if len(sides) != 2 or not all(sides):
         raise InputError(f"The formula {formula[:80]!r} needs a response, one '~' and predictors, as in 'y ~ a + b'.")
@@ -196,7 +196,7 @@ def _merged(old: Piece, new: Piece) -> Piece:
     return old._replace(direction=old.direction or new.direction, swept=old.swept and new.swept)
 
 
-def _refuse_unquoted_names(formula: str, frame: Frame) -> None:
+def refuse_unquoted_names(formula: str, frame: Frame) -> None:
     """`HLA-DRB1` without its backticks would be read as HLA minus DRB1."""
     if not any("-" in name or "+" in name for name in frame.names):
         return

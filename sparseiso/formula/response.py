@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Bools, Floats
 from sparseiso.core.errors import InputError, listing
+from sparseiso.families import ordinal
 from sparseiso.families.base import Family
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.cox import Cox
 from sparseiso.families.gaussian import Gaussian
+from sparseiso.families.ordinal import Ordinal
+from sparseiso.families.poisson import Poisson
 from sparseiso.formula import coding
 from sparseiso.formula.frame import Frame, quoted
 from sparseiso.formula.terms import Source, Term, columns_of, read
@@ -50,14 +54,24 @@ class Response:
         return coding.numbers(column, self.name)
 
 
-def learn_response(name: str, sources: list[Source], frame: Frame, used: Bools, positive: object) -> Response:
+FAMILIES = ("auto", "gaussian", "binomial", "ordinal", "poisson", "cox")  # the default first
+
+
+def learn_response(
+    name: str, sources: list[Source], frame: Frame, used: Bools, positive: object, wanted: object
+) -> Response:
     """The one place that decides the family, from the rows that will be fitted."""
-    if len(sources) == 2:
-        return Response(Cox(name), tuple(sources))
-    return Response(_family_of(name, read(sources[0], frame)[used], positive), tuple(sources))
+    wanted = one_of("family", wanted, FAMILIES)
+    family = Cox(name) if len(sources) == 2 else _family_of(name, read(sources[0], frame)[used], positive, wanted)
+    if wanted not in ("auto", family.name):
+        needs = {"binomial": "two values", "cox": "Surv(time, event)"}.get(wanted, "one value a row")
+        raise InputError(f"family={wanted!r} does not suit the response {name!r}: it needs {needs}. Use family='auto'.")
+    if positive is not None:
+        family.classes(f"positive={positive!r}")
+    return Response(family, tuple(sources))
 
 
-def _family_of(name: str, values: pd.Series, positive: object) -> Family[Any]:
+def _family_of(name: str, values: pd.Series, positive: object, wanted: str) -> Family[Any]:
     levels = coding.observed_levels(values)
     if len(levels) == 1:
         raise InputError(
@@ -66,6 +80,11 @@ def _family_of(name: str, values: pd.Series, positive: object) -> Family[Any]:
         )
     categorical = isinstance(values.dtype, pd.CategoricalDtype)
     numeric = not categorical and coding.holds_numbers(values)
+    ordered = categorical and values.cat.ordered
+    if wanted == "ordinal" or (wanted == "auto" and ordered and len(levels) > 2):
+        return _ordered_levels(name, levels, ordered or numeric)
+    if wanted in ("gaussian", "poisson") and (numeric or len(levels) == 2):
+        return Gaussian(name) if wanted == "gaussian" else Poisson(name)
     if len(levels) == 2:
         return _two_classes(name, levels, numeric, positive)
     if not numeric:
@@ -74,11 +93,24 @@ def _family_of(name: str, values: pd.Series, positive: object) -> Family[Any]:
         raise InputError(
             f"The response {name!r} has {len(levels):,} classes ({listing(levels)}), and only two can be fitted. Mend "
             f"any misspelt labels, or compare one class with the rest, as in I({name} == "
-            f"{coding.plain(levels[-1])!r}), or give ordered classes numeric scores."
+            f"{coding.plain(levels[-1])!r}), or, if they have an order, make them an ordered pandas.Categorical."
         )
-    if positive is not None:
-        raise InputError(f"positive={positive!r} needs a two-valued response, but {name!r} has {len(levels):,} values.")
     return Gaussian(name)
+
+
+def _ordered_levels(name: str, levels: list[Any], has_order: bool) -> Ordinal:
+    if not has_order:
+        raise InputError(
+            f"family='ordinal' needs to know the order of {listing(levels)}. Make {name!r} a "
+            "pandas.Categorical(..., ordered=True)."
+        )
+    if len(levels) > ordinal.MAX_LEVELS:
+        raise InputError(
+            f"The response {name!r} has {len(levels):,} levels, and an ordinal one may have {ordinal.MAX_LEVELS}. "
+            "Merge "
+            "levels, or fit it as a number."
+        )
+    return Ordinal(name, tuple(levels))
 
 
 def _two_classes(name: str, levels: list[Any], numeric: bool, positive: object) -> Binomial:

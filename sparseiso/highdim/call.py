@@ -8,7 +8,7 @@ from typing import Any, TypedDict, TypeVar
 import numpy as np
 
 from sparseiso.call.arguments import Arguments
-from sparseiso.call.options import resolve
+from sparseiso.call.options import check_linear, resolve
 from sparseiso.core.arguments import flag, one_of, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.core.parallel import SERIAL
@@ -82,9 +82,9 @@ def begin(
     random_state: Any = Arguments.random_state,
 ) -> Call:
     family = one_of("family", family, ("auto", "gaussian", "binomial"))
-    design = build_design(
-        formula, data, environment, weights=weights, positive=positive, missing=missing, survival=survival
-    )
+    missing = one_of("missing", missing, ("drop", "raise"))
+    design = build_design(formula, data, environment, weights=weights, positive=positive, missing=missing)
+    check_linear(design, "This method", takes_times=survival)
     sample = design.sample
     if family not in ("auto", sample.family.name) and not (family == "gaussian" and sample.family.losses):
         raise InputError(f"family={family!r} does not suit the response {design.response.name!r}. Use family='auto'.")
@@ -97,6 +97,6 @@ def begin(
     if not np.ptp(sample.X, axis=0).any():
         raise InputError(f"Every predictor is constant, starting with {design.names[0]!r}. Add one that varies.")
     s = min(_BASELINE_SIZE, len(design.terms))
-    like = resolve(design, Arguments(s, n_jobs=n_jobs, progress=progress, random_state=random_state))
+    like = resolve(design, Arguments(s, precondition=True, n_jobs=n_jobs, progress=progress, random_state=random_state))
     logit = sample.family.logit and family != "gaussian"
     return Call(design, Context(logit, flag("standardize", standardize), like.seed, like.workers), like)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from sparseiso.inference.resample import run_all
 from sparseiso.model.fit import Fit
 from sparseiso.model.predictor import Predictor
 from sparseiso.sample.folds import FOLDS, Fold, inner_folds
+from sparseiso.sample.preparation import Preparation
 from sparseiso.sample.sample import Sample
 
 _CHUNK_CELLS = 2_000_000
@@ -20,37 +22,40 @@ _CHUNK_CELLS = 2_000_000
 
 @dataclass(frozen=True)
 class Calibration:
-    predictors: tuple[Predictor, ...]  # one a fold
+    models: tuple[tuple[Preparation, Predictor], ...]  # one a fold
     residuals: tuple[Floats, ...]  # absolute, on that fold's held-out rows
-
-    @property
-    def used(self) -> list[int]:
-        return sorted({column for predictor in self.predictors for column in predictor.used})
-
-    def centres(self, values: Floats) -> Floats:
-        """Each fold's predictions, (n, folds), from `values`, which holds the used columns only."""
-        return np.column_stack([p.predict(values[:, np.searchsorted(self.used, p.used)]) for p in self.predictors])
+    power: float  # residuals and intervals are found on this power of the response
+    limits: tuple[float, float]
 
     def interval(self, centres: Floats, alpha: float) -> tuple[Floats, Floats]:
-        """Infinite when there are too few rows to reach 1 - alpha."""
+        """From each fold's predictions, (n, folds). The whole range when there are too few rows to reach 1 - alpha."""
         residuals = np.concatenate(self.residuals)
         fold = np.repeat(np.arange(len(self.residuals)), [len(part) for part in self.residuals])
         rank = math.ceil((1 - alpha) * (len(residuals) + 1) - 1e-9) - 1
         ends = np.where(np.isnan(centres[:, 0]), np.nan, np.full((2, 1), np.inf))
         size = max(1, _CHUNK_CELLS // len(residuals))
         for start in range(0, len(centres) if rank < len(residuals) else 0, size):
-            part = centres[start : start + size, fold]
+            part = centres[start : start + size, fold] ** self.power
             for end, sign in zip(ends, (-1, 1)):
                 end[start : start + size] = np.partition(sign * part + residuals, max(rank, 0), axis=1)[:, max(rank, 0)]
-        return -ends[0], ends[1]
+        return self._in_range(-ends[0]), self._in_range(ends[1])
+
+    def _in_range(self, values: Floats) -> Floats:
+        return np.clip(values, *np.power(self.limits, self.power)) ** (1 / self.power)
 
 
-def calibrate(sample: Sample, refit: Callable[[Sample], Fit], seed: int, workers: Workers) -> Calibration:
+def calibrate(
+    sample: Sample, refit: Callable[[Sample], Fit], limits: tuple[float, float], seed: int, workers: Workers
+) -> Calibration:
     fits = run_all(partial(_fit_fold, sample, refit), inner_folds(sample, FOLDS, seed), workers, "intervals")
-    return Calibration(*zip(*fits))
+    models, residuals = zip(*fits)
+    return Calibration(models, residuals, sample.family.interval_power, limits)
 
 
-def _fit_fold(sample: Sample, refit: Callable[[Sample], Fit], fold: Fold) -> tuple[tuple[Predictor, Floats], bool]:
-    fit = refit(sample.take(fold.train))
-    test = sample.take(fold.test)
-    return (fit.predictor, np.abs(test.y - fit.forecast(test).value)), fit.stopped
+def _fit_fold(sample: Sample, refit: Callable[[Sample], Fit], fold: Fold) -> tuple[tuple[Any, Floats], bool]:
+    train = sample.take(fold.train)
+    preparation = Preparation.learn(train)
+    fit = refit(preparation.apply(train))
+    test = preparation.apply(sample.take(fold.test))
+    power = sample.family.interval_power
+    return ((preparation, fit.predictor), np.abs(test.y**power - fit.forecast(test).value ** power)), fit.stopped

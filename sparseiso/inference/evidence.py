@@ -39,7 +39,8 @@ def gather(fit: Fit) -> Evidence:
     columns = fit.best.columns
     w = near_one(sample.w)
     ranks = rank_columns(sample.X[:, columns] * fit.best.signs)
-    margins = 2 * concordant_pairs(ranks, sample.y, w) - distinct_pairs(sample.y, w)
+    y = sample.family.severity(sample.outcome, sample.w)
+    margins = 2 * concordant_pairs(ranks, y, w) - distinct_pairs(y, w)
     p1 = min(margin / (distinct_pairs(column, w) or math.inf) for margin, column in zip(margins, ranks))
     others = np.setdiff1d(np.arange(sample.X.shape[1]), columns)[:_OTHER_COLUMNS]
     examined = sample.X[:: -(-sample.n // _ROWS), [*columns, *others]]

@@ -5,22 +5,20 @@ is repeated inside each fold. Random draws come from the seed and the resample's
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, near_one
+from sparseiso.core.arrays import near_one
 from sparseiso.core.errors import TimeLimitWarning, warn
 from sparseiso.core.parallel import Workers
 from sparseiso.measures.tested import Forecast, Tested
-from sparseiso.sample.folds import Fold, inner_folds
+from sparseiso.sample.folds import Fold, random_half
+from sparseiso.sample.preparation import prepared
 from sparseiso.sample.sample import Sample
 
 T = TypeVar("T")
-
-PERMUTATION_FOLDS = 5
 
 
 class Forecasts(Protocol):
@@ -51,17 +49,18 @@ def cross_predict(
 ) -> dict[T, Tested[Any]]:
     """Every estimator on the same folds."""
     jobs = [(refit, fold) for fold in folds for refit in refits.values()]
-    forecasts = run_all(partial(_forecast_fold, sample), jobs, workers, "cross-validation")
-    return {name: _pooled(sample, folds, forecasts[k :: len(refits)]) for k, name in enumerate(refits)}
+    forecasts = run_all(partial(forecast_fold, sample), jobs, workers, "cross-validation")
+    return {name: pooled(sample, folds, forecasts[k :: len(refits)]) for k, name in enumerate(refits)}
 
 
-def _forecast_fold(sample: Sample, job: tuple[Refit, Fold]) -> tuple[Forecast, bool]:
+def forecast_fold(sample: Sample, job: tuple[Refit, Fold]) -> tuple[Forecast, bool]:
     refit, fold = job
-    model = refit(sample.take(fold.train))
-    return model.forecast(sample.take(fold.test)), stopped(model)
+    train, test = prepared(sample.take(fold.train), sample.take(fold.test))
+    model = refit(train)
+    return model.forecast(test), stopped(model)
 
 
-def _pooled(sample: Sample, folds: Sequence[Fold], forecasts: Sequence[Forecast]) -> Tested[Any]:
+def pooled(sample: Sample, folds: Sequence[Fold], forecasts: Sequence[Forecast]) -> Tested[Any]:
     rows = np.concatenate([fold.test for fold in folds])
     return Tested(
         outcome=sample.outcome[rows],
@@ -83,31 +82,12 @@ def tested_outside(sample: Sample, forecast: Forecast) -> Tested[Any]:
 def subsample_fits(
     sample: Sample, refit: Callable[[Sample], Any], count: int, seed: int, workers: Workers
 ) -> list[tuple[int, ...]]:
-    """The columns selected on each of `count` random halves of the rows, drawn within each class."""
+    """The columns selected on each of `count` random halves."""
     return run_all(partial(_select_on_half, sample, refit, seed), range(count), workers, "stability")
 
 
 def _select_on_half(
     sample: Sample, refit: Callable[[Sample], Any], seed: int, number: int
 ) -> tuple[tuple[int, ...], bool]:
-    order = np.random.default_rng([seed, number]).permutation(sample.n)
-    strata = np.zeros(sample.n, int) if sample.strata is None else sample.strata[order]
-    halves = [order[strata == stratum][::2] for stratum in np.unique(strata)]
-    fit = refit(sample.take(np.sort(np.concatenate(halves))))
+    fit = refit(prepared(sample.take(random_half(sample, np.random.default_rng([seed, number])).train))[0])
     return fit.best.columns, stopped(fit)
-
-
-def permuted_scores(sample: Sample, refit: Refit, count: int, seed: int, workers: Workers) -> Floats:
-    """The cross-validated score of the sample itself, and then of `count` permutations of it.
-
-    The predictors' rows are what moves, so a weight stays with its response and the folds stay stratified.
-    """
-    task = partial(_permuted, sample, refit, inner_folds(sample, PERMUTATION_FOLDS, seed), seed)
-    return np.array(run_all(task, range(count + 1), workers, "permutations"))
-
-
-def _permuted(sample: Sample, refit: Refit, folds: list[Fold], seed: int, number: int) -> tuple[float, bool]:
-    if number:
-        sample = replace(sample, X=sample.X[np.random.default_rng([seed, number]).permutation(sample.n)])
-    forecasts, stops = zip(*(_forecast_fold(sample, (refit, fold)) for fold in folds))
-    return sample.family.score(_pooled(sample, folds, forecasts)), any(stops)

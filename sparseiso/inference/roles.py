@@ -8,6 +8,8 @@ from sparseiso.core.arrays import Floats
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.model.estimator import Estimator
 from sparseiso.model.fit import Fit
+from sparseiso.model.predictor import SmoothPredictor
+from sparseiso.model.smooth import associations_in, null_predictor
 from sparseiso.selection.problem import isotonic_loss
 
 _BACKGROUND_ROWS = 500
@@ -27,7 +29,10 @@ def loss_unit(estimator: Estimator, fit: Fit) -> float:
 
 def roles(estimator: Estimator, fit: Fit) -> tuple[Role, ...]:
     sample = fit.target
-    correlations = rank_correlations(rank_columns(sample.X[:, fit.best.columns]), sample.y, sample.w)
+    if estimator.smooth:
+        correlations = associations_in(sample.on(fit.best.columns))
+    else:
+        correlations = rank_correlations(rank_columns(sample.X[:, fit.best.columns]), sample.y, sample.w)
     found = []
     for k, column in enumerate(fit.best.columns):
         low, high = partial_dependence(fit, column, contrast(sample.X[:, column], sample.w))
@@ -46,9 +51,15 @@ def _loss_without(estimator: Estimator, fit: Fit, k: int) -> float:
     sample = fit.target
     columns = fit.best.columns[:k] + fit.best.columns[k + 1 :]
     signs = fit.best.signs[:k] + fit.best.signs[k + 1 :]
-    if estimator.smooth and columns:
-        others = replace(estimator.on(columns), signs=np.array(signs)).fit(sample.on(columns))
-        return float(sample.w @ (sample.y - others.fitted) ** 2)
+    if estimator.smooth:
+        rest = sample.on(columns)
+        others = (
+            replace(estimator.on(columns), signs=np.array(signs)).fit(rest).predictor
+            if columns
+            else null_predictor(rest)
+        )
+        assert isinstance(others, SmoothPredictor)
+        return sample.family.training_loss(sample.outcome, sample.w, others.link(rest.X, rest.given), others.head.own)
     return isotonic_loss(rank_columns(sample.X[:, columns] * signs), sample.y, sample.w, estimator.loss)
 
 
@@ -60,4 +71,5 @@ def partial_dependence(fit: Fit, column: int, grid: Floats) -> Floats:
     rows = np.lexsort(values.T)[:: -(-sample.n // _BACKGROUND_ROWS)]
     points = np.tile(values[rows], (len(grid), 1))
     points[:, predictor.used.index(column)] = np.repeat(grid, len(rows))
-    return np.average(predictor.predict(points).reshape(len(grid), -1), axis=1, weights=sample.w[rows])
+    predicted = predictor.forecast(points, sample.given[np.tile(rows, len(grid))]).value
+    return np.average(predicted.reshape(len(grid), -1), axis=1, weights=sample.w[rows])

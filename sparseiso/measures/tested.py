@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -18,12 +18,18 @@ class Forecast:
 
     value: Floats  # on the scale that was fitted: a mean, a probability or a risk score
     margins: Floats | None = None  # what ranks the rows for a classifier with no probabilities; NaN if only labels
+    chances: Floats | None = None  # a column for each ordered level
+
+    def __getitem__(self, rows: Any) -> "Forecast":
+        margins, chances = (None if values is None else values[rows] for values in (self.margins, self.chances))
+        return Forecast(self.value[rows], margins, chances)
 
     @classmethod
     def joined(cls, parts: Sequence["Forecast"]) -> "Forecast":
         value = np.concatenate([part.value for part in parts])
         if all(part.margins is None for part in parts):
-            return cls(value)
+            chances = [part.chances for part in parts if part.chances is not None]
+            return cls(value, chances=np.concatenate(chances) if chances else None)
         # A fold that trained on one class gives a probability, which is moved to the margins' scale: 0 is undecided.
         margins = [2 * part.value - 1 if part.margins is None else part.margins for part in parts]
         return cls(value, np.concatenate(margins))

@@ -28,4 +28,4 @@ class Fit:
         return self.solution.status == "time_limit"
 
     def forecast(self, rows: Sample) -> Forecast:
-        return Forecast(self.predictor.predict(rows.X[:, self.predictor.used]))
+        return self.predictor.forecast(rows.X[:, self.predictor.used], rows.given)

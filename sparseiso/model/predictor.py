@@ -8,7 +8,11 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.families.base import Family
+from sparseiso.families.partial_likelihood import Baseline
 from sparseiso.isotonic.monotone import Monotone, Rule
+from sparseiso.measures.tested import Forecast
+from sparseiso.model.head import Head
+from sparseiso.sample.covariates import Covariates
 from sparseiso.smooth.surface import Surface
 
 
@@ -34,6 +38,8 @@ class ExactPredictor:
     members: tuple[Member, ...]
     rule: Rule = "blend"
 
+    baseline: ClassVar[None] = None
+
     @cached_property
     def used(self) -> list[int]:
         """The columns that predictions depend on, ascending."""
@@ -53,6 +59,9 @@ class ExactPredictor:
     def by(self, rule: Rule) -> Self:
         return replace(self, rule=rule)
 
+    def forecast(self, values: Floats, given: Covariates) -> Forecast:
+        return Forecast(self.predict(values))
+
     def predict(self, values: Floats) -> Floats:
         """Predictions from `values`, which holds the used columns only."""
         total = np.zeros(len(values))
@@ -70,10 +79,14 @@ class SmoothPredictor:
     columns: tuple[int, ...]  # ascending
     signs: tuple[int, ...]
     surface: Surface
-    own: Floats  # the likelihood's own parameters, such as the intercept
+    head: Head
 
     rule: ClassVar[Rule] = "blend"
     staircase: ClassVar[None] = None
+
+    @property
+    def baseline(self) -> Baseline | None:
+        return self.head.baseline
 
     @property
     def used(self) -> list[int]:
@@ -86,8 +99,11 @@ class SmoothPredictor:
     def by(self, rule: Rule) -> Self:
         return self
 
-    def predict(self, values: Floats) -> Floats:
-        return self.family.mean(self.surface.at(values), self.own)
+    def link(self, values: Floats, given: Covariates) -> Floats:
+        return self.head.link(self.surface.at(values), given)
+
+    def forecast(self, values: Floats, given: Covariates) -> Forecast:
+        return self.head.forecast(self.family, self.surface.at(values), given)
 
 
 Predictor = ExactPredictor | SmoothPredictor

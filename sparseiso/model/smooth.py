@@ -11,6 +11,7 @@ from sparseiso.core.parallel import one_blas_thread
 from sparseiso.core.ranks import quantile_bins, rank_columns
 from sparseiso.model import exact, steps
 from sparseiso.model.fit import Fit
+from sparseiso.model.head import Head, regression_of
 from sparseiso.model.precondition import precondition
 from sparseiso.model.predictor import SmoothPredictor
 from sparseiso.model.screening import by_strength
@@ -24,6 +25,7 @@ from sparseiso.smooth.net import POOL, fit_net
 from sparseiso.smooth.regression import Regression
 from sparseiso.smooth.shortlist import shortlist
 from sparseiso.smooth.supports import Leanings, MonotoneFit
+from sparseiso.smooth.surface import Surface
 
 if TYPE_CHECKING:
     from sparseiso.model.estimator import Estimator
@@ -34,8 +36,15 @@ _NET_SHARE = 0.5  # of the average, where the columns far outnumber the rows
 _LEAST_WIDE = 0.1  # columns over columns plus rows; below this the net's share is not worth its time
 
 
-def regression_of(sample: Sample) -> Regression:
-    return Regression(sample.family.likelihood(sample.outcome, as_counts(sample.w)))
+def null_predictor(sample: Sample, adjusted: bool = True) -> SmoothPredictor:
+    """The fit with no predictors; and unless `adjusted` with no covariates either, but with any offset and strata."""
+    n_covariates = sample.given.Z.shape[1]
+    regression = regression_of(sample)
+    if not adjusted:
+        regression = replace(regression, covariates=np.empty((sample.n, 0)))
+    head = Head.of(regression, regression.null, np.zeros(sample.n))
+    head = replace(head, slopes=np.pad(head.slopes, (0, n_covariates - len(head.slopes))))
+    return SmoothPredictor(sample.family, (), (), Surface.flat(), head)
 
 
 def associations_in(sample: Sample) -> Floats:
@@ -67,7 +76,7 @@ def fit(estimator: "Estimator", sample: Sample) -> Fit:
         taken = steps.shortlisted_on_stand_in(fits_response=target is sample)
     if estimator.bins is not None:
         taken.append(steps.shortlisted_on_bins(estimator.bins))
-    taken.append(steps.smoothed(len(supports), len(columns)))
+    taken.append(steps.smoothed(len(supports), len(columns), target.family.words.fit_notes))
     return _finished(estimator, target, ensemble, columns, allowed, taken)
 
 
@@ -97,7 +106,7 @@ def _finished(
             taken.append(steps.averaged(len(averaged), "weighted mean"))
     predictor = _predictor(target, ensemble.regression, mixture)
     solution = Solution(_ranked(fits, columns), np.nan, "heuristic", SolverWork("evidence"))
-    fitted = predictor.predict(target.X[:, predictor.used])
+    fitted = predictor.forecast(target.X[:, predictor.used], target.given).value
     return Fit(solution, predictor, np.sort(allowed), target, fitted, tuple(taken))
 
 
@@ -116,8 +125,8 @@ def _predictor(target: Sample, regression: Regression, mixture: Mixture) -> Smoo
     likelihood = regression.likelihood
     used, surface = mixture.surface(likelihood.unit)
     sign_of = {int(k): int(sign) for fit in mixture.fits for k, sign in zip(fit.columns, fit.signs)}
-    own = likelihood.origin + likelihood.unit * mixture.free
-    return SmoothPredictor(target.family, tuple(used.tolist()), tuple(map(sign_of.__getitem__, used)), surface, own)
+    head = Head.of(regression, mixture.free, surface.at(target.X[:, used]) / likelihood.unit)
+    return SmoothPredictor(target.family, tuple(used.tolist()), tuple(map(sign_of.__getitem__, used)), surface, head)
 
 
 def _ranked(fits: Sequence[MonotoneFit], columns: Ints) -> tuple[Support, ...]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 THEOREMS = ("l2_error", "support_recovery")
 ALL_BOUNDS = (*THEOREMS, "prediction_error")
+_GAPPY_COLUMNS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def shortlisted_on_bins(bins: int) -> Step:
     return Step("shortlisted on bins", note=f"The shortlist was found on {bins} quantile bins of each predictor.")
 
 
-def smoothed(n_supports: int, n_candidates: int) -> Step:
+def smoothed(n_supports: int, n_candidates: int, family_notes: tuple[str, ...]) -> Step:
     note = (
         "The fit is smooth: a monotone function that departs from a line, by curves and interactions, as far as the "
         "data support. A direction that was not stated is the sign given the other predictors."
@@ -76,7 +77,9 @@ def smoothed(n_supports: int, n_candidates: int) -> Step:
     chooser = f"the smooth fit weighed {n_supports} supports by their evidence, made of {n_candidates} candidates from"
     if n_supports == 1:
         chooser = "the smooth fit had no choice of support"
-    return Step("smooth", ALL_BOUNDS, "the fit is averaged or smoothed", note, chooser=chooser)
+    return Step(
+        "smooth", ALL_BOUNDS, "the fit is averaged or smoothed", " ".join([note, *family_notes]), chooser=chooser
+    )
 
 
 def averaged(count: int, mean: str = "mean") -> Step:
@@ -92,6 +95,33 @@ def averaged_with_additive(n_supports: int, n_candidates: int, has_net: bool) ->
         "predictors are only the support of most weight."
     )
     return Step("averaged", ALL_BOUNDS, "the fit is averaged or smoothed", note)
+
+
+def adjusted(formula: str) -> Step:
+    note = (
+        f"Adjusted for {' '.join(formula.split())}. The covariates are always in the model and need not be monotone. "
+        "The "
+        "selection, the directions and the rank correlations are given them."
+    )
+    return Step("adjusted", note=note)
+
+
+def imputed(counts: dict[str, int], n_cells: int, n_rows: int) -> Step:
+    """`counts` has the gaps in each column that has any, most first."""
+    note = "No value was missing."
+    if counts:
+        total = sum(counts.values())
+        where = ", ".join(f"{name} ({count:,})" for name, count in list(counts.items())[:_GAPPY_COLUMNS_SHOWN])
+        if len(counts) > _GAPPY_COLUMNS_SHOWN:
+            where += f" and {len(counts) - _GAPPY_COLUMNS_SHOWN:,} more columns"
+        note = f"Imputed: {total:,} missing values ({total / n_cells:.1%} of all), in {n_rows:,} rows: {where}."
+    note += " A gap, here or in new data, is filled with the training median or commonest level."
+    return Step("imputed", ALL_BOUNDS if counts else (), "gaps were filled in", note)
+
+
+def grouped(count: int) -> Step:
+    note = f"The rows are in {count:,} groups, which every resampling and test keeps whole. The fit weighs each row."
+    return Step("grouped", ALL_BOUNDS, "the rows of a group are not independent", note)
 
 
 def weighted() -> Step:

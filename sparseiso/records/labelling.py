@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from sparseiso.core.errors import listing
 from sparseiso.formula.design import Design
 from sparseiso.inference.directions import misdirected
@@ -14,6 +16,7 @@ from sparseiso.model.fit import Fit
 from sparseiso.model.screening import AUTO, BOTH
 from sparseiso.model.steps import Step
 from sparseiso.records.record import NamedSupport, Proof, Record, RowCounts
+from sparseiso.sample.folds import n_units
 from sparseiso.selection.problem import Relaxation, Support
 
 DIRECTION = {1: "increasing", -1: "decreasing"}
@@ -22,7 +25,9 @@ DIRECTION = {1: "increasing", -1: "decreasing"}
 def count_rows(design: Design) -> RowCounts:
     sample = design.sample
     dropped = int((~design.complete).sum())
-    return RowCounts(sample.n, dropped, design.idle.n, design.weights, sample.family.facts(sample.outcome))
+    return RowCounts(
+        sample.n, dropped, design.idle.n, design.weights, design.groups, sample.family.facts(sample.outcome)
+    )
 
 
 def record_fit(design: Design, estimator: Estimator, fit: Fit) -> Record:
@@ -63,8 +68,8 @@ def record_fit(design: Design, estimator: Estimator, fit: Fit) -> Record:
         lp_objective=None if lp is None else lp.objective,
         lp_doubts=() if lp is None else tuple(_doubts(lp, names)),
         misdirected=tuple(names[k] for k in wrong_way),
-        ssr=of_target["ssr"],
-        rsquared=of_target["rsquared"],
+        ssr=of_target.get("ssr", math.nan),
+        rsquared=of_target.get("rsquared", math.nan),
         statistics=sample.family.statistics(sample.outcome, sample.w, fit.fitted),
         comparable=math.nan if estimator.smooth else comparable_share(points, target.w),
     )
@@ -75,6 +80,22 @@ def _steps_of(design: Design) -> Iterator[Step]:
         yield steps.weighted()
     if any(term.learnt for term in design.terms):
         yield steps.learnt_terms()
+    if design.adjust is not None:
+        yield steps.adjusted(design.adjust)
+    if design.preparation.fills is not None:
+        yield _imputation(design)
+    if design.groups is not None:
+        yield steps.grouped(n_units(design.sample))
+
+
+def _imputation(design: Design) -> Step:
+    rows = design.unprepared
+    gaps = np.isnan(rows.X if rows.raw is None else np.column_stack([rows.X, rows.raw]))
+    # The indicators of one factor count as one column.
+    names = [term.name if term.indicator is None else term.name.rpartition("[")[0] for term in design.terms]
+    counts = dict(zip([*names, *(term.name for term in design.covariates)], gaps.sum(axis=0).tolist()))
+    most_first = {name: counts[name] for name in sorted(counts, key=lambda name: -counts[name]) if counts[name]}
+    return steps.imputed(most_first, len(counts) * rows.n, int(gaps.any(axis=1).sum()))
 
 
 def _named(support: Support, names: list[str], unit: float) -> NamedSupport:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.response import Response
 from sparseiso.formula.terms import Term
 from sparseiso.inference.evidence import Evidence
@@ -13,8 +14,12 @@ from sparseiso.records.record import Record
 @dataclass(frozen=True)
 class Model:
     response: Response
-    terms: tuple[Term, ...]  # those of predictor.used
+    inputs: Inputs  # its terms are those of predictor.used
     predictor: Predictor
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.inputs.terms
 
 
 @dataclass(frozen=True)

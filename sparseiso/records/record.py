@@ -22,6 +22,7 @@ class RowCounts:
     dropped: int
     zero_weight: int
     weights: str | None  # the column's name; "" for an array
+    groups: str | None  # the same
     facts: Facts  # the family's own counts, such as the events
 
 

@@ -11,7 +11,7 @@ from sparseiso.formula.frame import Frame
 from sparseiso.formula.response import Response
 from sparseiso.records.record import RowCounts
 from sparseiso.results import validating
-from sparseiso.results.newdata import observed_rows
+from sparseiso.results.newdata import Predicted, observed_rows
 from sparseiso.results.survival import RiskGroups
 from sparseiso.results.training import Training
 from sparseiso.results.validation import Validation
@@ -29,8 +29,11 @@ class FittedModel:
         """What a reader of its validation must know about the predictions."""
         return []
 
-    def _predict(self, newdata: pd.DataFrame | None) -> pd.Series:
-        """Predictions on the scale that was fitted: probabilities, when the response is binary."""
+    def _predicted(self, newdata: pd.DataFrame | None) -> Predicted:
+        """On the scale that was fitted: probabilities, when the response is binary.
+
+        By default, of the training rows.
+        """
         raise NotImplementedError
 
     def _column(self) -> tuple[dict[str, object], dict[str, object]]:
@@ -53,14 +56,19 @@ class FittedModel:
     def fittedvalues(self) -> pd.Series:
         """The fit at each complete row; probabilities for a 0/1, boolean or text response."""
         self._data("fittedvalues")
-        return self._family.in_units(self._predict(None))
+        return self._family.in_units(self._predicted(None).series())
 
     @property
     def resid(self) -> pd.Series:
         """The response minus `fittedvalues`."""
         design = self._data("resid").design
         observed = design.on_complete_rows(design.sample.y, design.idle.y)
-        return self._family.in_units(observed) - self.fittedvalues.to_numpy()
+        return self._family.in_units(observed) - self.fittedvalues
+
+    def predict_proba(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
+        """For two classes or ordered levels: each one's probability, in a column under its own label."""
+        predicted = self._predicted(newdata)
+        return predicted.frame(self._family.probabilities(predicted.forecast), self._family.levels or ())
 
     @checks_keywords()
     def cross_validate(self, cv: Any = FOLDS, repeats: int = 1, groups: Any = None) -> Validation:
@@ -75,7 +83,7 @@ class FittedModel:
         repeats : int
             How many times to draw the folds.
         groups : str, array or Series, optional
-            Rows of one group, such as one patient, stay in one fold.
+            Rows of one group, such as one patient, stay in one fold. By default, the fit's own.
 
         Returns
         -------
@@ -90,20 +98,21 @@ class FittedModel:
         """The measures of `cross_validate` on an outside cohort, which must hold the response."""
         frame = Frame(newdata, "newdata")
         return validating.evaluate(
-            self._response, self._predict(frame.data), frame, self._rows.weights, self._scoring_notes()
+            self._response, self._predicted(frame.data), frame, self._rows, self._scoring_notes()
         )
 
     @checks_keywords()
     def kaplan_meier(self, newdata: pd.DataFrame | None = None, n_groups: int = 2) -> RiskGroups:
         """For survival: curves of risk groups that are cut on the training rows. Has ``table`` and ``plot()``."""
-        sample = self._data("kaplan_meier").design.sample
+        design = self._data("kaplan_meier").design
+        sample = design.sample
         own_times = self._family.times(sample.outcome, "kaplan_meier")
-        own = self._predict(None)
+        own = self._predicted(None).series()[design.weighted]
         if newdata is None:
             return RiskGroups(own.to_numpy(), own, *own_times, n_groups, True)
         frame = Frame(newdata, "newdata")
-        risk = self._predict(frame.data)
-        rows, usable = observed_rows(self._response, risk, frame, None)
+        risk = self._predicted(frame.data)
+        rows, usable = observed_rows(self._response, risk, frame, self._rows)
         return RiskGroups(
-            own.to_numpy(), risk[usable], *self._family.times(rows.outcome, "kaplan_meier"), n_groups, False
+            own.to_numpy(), risk.series()[usable], *self._family.times(rows.outcome, "kaplan_meier"), n_groups, False
         )

@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from sparseiso.core.arguments import flag, one_of, whole_number
+from sparseiso.core.arguments import flag, number_between, one_of, whole_number
 from sparseiso.display import fit_summary, plots, proof
 from sparseiso.display.fit_plots import Picture
 from sparseiso.display.tables import Summary
@@ -16,22 +17,25 @@ from sparseiso.display.terms import term_panels
 from sparseiso.formula.frame import Frame
 from sparseiso.inference.conformal import Calibration, calibrate
 from sparseiso.inference.evidence import Evidence, gather
-from sparseiso.inference.resample import permuted_scores, subsample_fits, tested_outside
+from sparseiso.inference.permutation import permuted_scores
+from sparseiso.inference.resample import subsample_fits, tested_outside
 from sparseiso.inference.roles import Role, roles
 from sparseiso.isotonic.monotone import RULES
 from sparseiso.measures.tested import Forecast
 from sparseiso.model.estimator import Estimator
 from sparseiso.model.fit import Fit
+from sparseiso.model.predictor import ExactPredictor
 from sparseiso.records.model import Model, Stored
 from sparseiso.records.record import Record
 from sparseiso.results.base import FittedModel
 from sparseiso.results.bound_report import BoundReport, digest
-from sparseiso.results.newdata import classify, predict_rows
+from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
 from sparseiso.results.permutation import PermutationTest
 from sparseiso.results.prediction import Prediction, fold_predictions
 from sparseiso.results.rules import Rules, rules
 from sparseiso.results.stability import Stability
 from sparseiso.results.training import Training
+from sparseiso.sample.sample import Sample
 from sparseiso.storage import envelope
 
 if TYPE_CHECKING:
@@ -153,7 +157,7 @@ class SparseIsoResults(FittedModel):
         return self._record.rsquared
 
     def predict(self, newdata: pd.DataFrame | None = None, rule: str = Estimator.rule) -> pd.Series:
-        """Predict the response.
+        """The mean; a probability; the expected level, counting from 1; or for survival the log relative hazard.
 
         Parameters
         ----------
@@ -167,23 +171,44 @@ class SparseIsoResults(FittedModel):
         Series
             On newdata's index, with NaN where a predictor is missing.
         """
-        return self._family.in_units(self._predict(newdata, rule))
+        return self._family.in_units(self._predicted(newdata, rule).series())
 
     def predict_class(
         self, newdata: pd.DataFrame | None = None, rule: str = Estimator.rule, threshold: float = 0.5
     ) -> pd.Series:
-        """The positive label where its probability is at least `threshold`, and else the other one."""
-        return classify(self._family, self._predict(newdata, rule), threshold)
+        """The positive label where its probability is at least `threshold`, and else the other; or the
+        likeliest level.
+        """
+        return self._predicted(newdata, rule).classes(self._family, threshold)
 
-    def _predict(self, newdata: pd.DataFrame | None, rule: str | None = None) -> pd.Series:
+    def predict_survival(self, newdata: pd.DataFrame | None, times: Any) -> pd.DataFrame:
+        """For a Cox fit, the chance of outliving each of `times`: a row a case, and a column a time.
+
+        The baseline hazard is Breslow's, in each stratum. With `newdata` None, the cases are the training rows.
+        """
+        labels = list(times) if np.iterable(times) and not isinstance(times, str) else [times]
+        values = np.array([number_between("times", time, 0, closed=True) for time in labels or [times]])
+        predicted = self._predicted(newdata)
+        baseline = self._model.predictor.baseline
+        return predicted.frame(
+            self._family.survival(predicted.forecast.value, baseline, predicted.given.stratum, values), labels
+        )
+
+    def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:
         predictor = self._model.predictor
         if rule is not None:
             predictor = predictor.by(one_of("rule", rule, RULES))
         if newdata is not None:
-            return predict_rows(self._model.terms, newdata, predictor.predict)
+            return on_new_rows(self._model.inputs, newdata, predictor.forecast)
         origin = self._made_from("Predicting without newdata")
         design = origin.training.design
-        return design.on_complete_rows(origin.fit.fitted, predictor.predict(design.idle.X[:, predictor.used]))
+
+        def forecast(rows: Sample) -> Forecast:
+            if rows is design.sample and isinstance(predictor, ExactPredictor):  # every rule gives the fitted values
+                return Forecast(origin.fit.fitted)
+            return predictor.forecast(rows.X[:, predictor.used], rows.given)
+
+        return on_training_rows(design, forecast)
 
     def _scoring_notes(self) -> list[str]:
         rule = self._model.predictor.rule
@@ -301,7 +326,7 @@ class SparseIsoResults(FittedModel):
         design = training.design
         count = whole_number("n_resamples", n_resamples, 1, _MOST_RESAMPLES)
         found = subsample_fits(
-            design.sample, training.refit, count, training.estimator.seed, training.estimator.workers
+            design.unprepared, training.refit, count, training.estimator.seed, training.estimator.workers
         )
         return Stability(found, design.names, self.selected)
 
@@ -310,7 +335,7 @@ class SparseIsoResults(FittedModel):
         training = self._data("permutation_test")
         estimator = training.estimator
         count = whole_number("n_permutations", n_permutations, 1, _MOST_RESAMPLES)
-        scores = permuted_scores(training.design.sample, training.refit, count, estimator.seed, estimator.workers)
+        scores = permuted_scores(training.design.unprepared, training.refit, count, estimator.seed, estimator.workers)
         caveats = (*training.caveats, *self._scoring_notes())
         return PermutationTest(scores, self._family.words.score, self._record.include, caveats)
 
@@ -324,19 +349,21 @@ class SparseIsoResults(FittedModel):
         rules = pd.DataFrame(
             {name: self.predict(newdata, rule).to_numpy() for name, rule in names.items()}, newdata.index
         )
-        if self._family.interval_range is None:
+        if self._calibration is None:
             return Prediction(rules)
         centres = fold_predictions(self._data("A prediction interval").design, self._calibration, newdata)
         return Prediction(rules, self._calibration, centres)
 
     @cached_property
-    def _calibration(self) -> Calibration:
+    def _calibration(self) -> Calibration | None:
+        if (limits := self._family.interval_range) is None:
+            return None
         training = self._data("A prediction interval")
         estimator = training.estimator
         refit = (
             replace(estimator, rule="blend").for_refits().fit
         )  # the intervals are about the mean, which is the blend
-        return calibrate(training.design.sample, refit, estimator.seed, estimator.workers)
+        return calibrate(training.design.unprepared, refit, limits, estimator.seed, estimator.workers)
 
 
 def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoResults:

@@ -13,9 +13,10 @@ from sparseiso.display.tables import Summary, Table
 from sparseiso.linear import lasso
 from sparseiso.linear.glm import Linear
 from sparseiso.linear.tuned import LinearFit
+from sparseiso.measures.tested import Forecast
 from sparseiso.records.labelling import count_rows
 from sparseiso.results.base import FittedModel
-from sparseiso.results.newdata import classify, predict_rows
+from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
 from sparseiso.results.training import Training
 from sparseiso.sample.folds import FOLDS
 
@@ -60,20 +61,20 @@ class LinearResults(FittedModel):
         low, stretch = (0.0, 1.0) if model.logit else (self._family.in_units(0.0), self._family.stretch)
         return np.r_[low + stretch * model.intercept, stretch * model.slopes]
 
-    def _predict(self, newdata: pd.DataFrame | None) -> pd.Series:
-        design, model = self._design, self._fit.model
+    def _predicted(self, newdata: pd.DataFrame | None) -> Predicted:
+        model = self._fit.model
         if newdata is None:
-            return design.on_complete_rows(model.predict(design.sample.X), model.predict(design.idle.X))
-        terms = [design.terms[k] for k in self._used]
-        return predict_rows(terms, newdata, replace(model, slopes=model.slopes[self._used]).predict)
+            return on_training_rows(self._design, lambda rows: Forecast(model.predict(rows.X)))
+        narrow = replace(model, slopes=model.slopes[self._used])
+        return on_new_rows(self._design.inputs(self._used.tolist()), newdata, lambda X, _: Forecast(narrow.predict(X)))
 
     def predict(self, newdata: pd.DataFrame | None = None) -> pd.Series:
         """The response, its probability, or for survival the linear predictor. Needs only the selected columns."""
-        return self._family.in_units(self._predict(newdata))
+        return self._family.in_units(self._predicted(newdata).series())
 
     def predict_class(self, newdata: pd.DataFrame | None = None, threshold: float = 0.5) -> pd.Series:
         """The positive label where its probability is at least `threshold`, and else the other one."""
-        return classify(self._family, self._predict(newdata), threshold)
+        return self._predicted(newdata).classes(self._family, threshold)
 
     @property
     def path(self) -> pd.DataFrame:

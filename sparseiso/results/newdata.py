@@ -1,47 +1,90 @@
 """Predictions on the user's rows, under the user's labels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import number_between
-from sparseiso.core.arrays import Bools, Floats, is_positive
+from sparseiso.core.arrays import Bools, Floats
 from sparseiso.core.errors import InputError
 from sparseiso.families.base import Family
-from sparseiso.formula.aligned import read_weights
+from sparseiso.formula.aligned import group_codes, read_weights
+from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
+from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.response import Response
-from sparseiso.formula.terms import Term, term_matrix
+from sparseiso.measures.tested import Forecast
+from sparseiso.records.record import RowCounts
+from sparseiso.sample.covariates import Covariates
 from sparseiso.sample.sample import Sample
 
 
-def predict_rows(terms: Sequence[Term], newdata: object, predict: Callable[[Floats], Floats]) -> pd.Series:
-    """`predict` on the terms' values, on newdata's index, with NaN where one of them is missing."""
+@dataclass(frozen=True)
+class Predicted:
+    """A forecast of those rows of a table that have what the model needs."""
+
+    forecast: Forecast
+    given: Covariates
+    index: pd.Index  # of all the rows
+    known: Bools
+
+    def series(self) -> pd.Series:
+        return pd.Series(self._spread(self.forecast.value), self.index)
+
+    def frame(self, values: Floats, columns: Sequence[Any]) -> pd.DataFrame:
+        return pd.DataFrame(self._spread(values), self.index, list(columns))
+
+    def _spread(self, values: Floats) -> Floats:
+        spread = np.full((len(self.index), *values.shape[1:]), np.nan)
+        spread[self.known] = values
+        return spread
+
+    def classes(self, family: Family[Any], threshold: object) -> pd.Series:
+        """The user's own labels, missing where the forecast is."""
+        codes = np.zeros(len(self.index), int)
+        codes[self.known] = family.decided(self.forecast, number_between("threshold", threshold, 0, 1, closed=True))
+        labels = pd.Series(list(family.levels or ())).iloc[codes]
+        return labels.set_axis(self.index).where(self.known).rename(family.response)
+
+
+def on_new_rows(inputs: Inputs, newdata: object, forecast: Callable[[Floats, Covariates], Forecast]) -> Predicted:
     frame = Frame(newdata, "newdata")
-    values = term_matrix(terms, frame)
-    complete = ~np.isnan(values).any(axis=1)
-    out = np.full(len(values), np.nan)
-    out[complete] = predict(values if complete.all() else values[complete])
-    return pd.Series(out, index=frame.data.index)
+    cases = inputs.read(frame)
+    return Predicted(forecast(cases.X, cases.given), cases.given, frame.data.index, cases.known)
 
 
-def classify(family: Family[Any], probability: pd.Series, threshold: object) -> pd.Series:
-    """The user's own labels, missing where the probability is."""
-    labels = pd.Series(list(family.classes("predict_class")))
-    positive = is_positive(probability.to_numpy(), number_between("threshold", threshold, 0, 1, closed=True))
-    classes = labels.iloc[positive.astype(int)].set_axis(probability.index)
-    return classes.where(probability.notna().to_numpy()).rename(family.response)
+def on_training_rows(design: Design, forecast: Callable[[Sample], Forecast]) -> Predicted:
+    """All the complete rows, with those of weight 0."""
+    parts = design.sample, design.idle
+    place = np.argsort(np.argsort(~design.weighted, kind="stable"))
+    given = replace(Covariates.none(len(place)), stratum=np.concatenate([part.given.stratum for part in parts])[place])
+    joined = Forecast.joined([forecast(part) for part in parts])[place]
+    return Predicted(joined, given, design.index[design.complete], np.ones(len(place), bool))
 
 
-def observed_rows(response: Response, predicted: pd.Series, frame: Frame, weights: str | None) -> tuple[Sample, Bools]:
-    """The rows that have a response, a prediction and a positive weight; and which they are."""
+def observed_rows(response: Response, predicted: Predicted, frame: Frame, counts: RowCounts) -> tuple[Sample, Bools]:
+    """The rows that have a response, a prediction and a positive weight; and which they are.
+
+    The fit's columns of weights and of groups are used if the frame has them.
+    """
+    family = response.family
     outcome = response.outcome(frame)
-    w = read_weights(weights, frame)
-    usable = ~np.isnan(response.family.columns(outcome)[0]) & predicted.notna().to_numpy() & (w > 0)
+    w = read_weights(column_in(frame, counts.weights), frame)
+    usable = ~np.isnan(family.columns(outcome)[0]) & predicted.known & (w > 0)
     if not usable.any():
         raise InputError(
             "newdata has no row with both the response and the model's predictors. Check its missing values."
         )
-    return Sample(response.family, np.empty((len(w), 0)), outcome, w).take(usable), usable
+    given = predicted.given[usable[predicted.known]]
+    outcome = family.stratified(outcome[usable], given.stratum) if given.stratum.any() else outcome[usable]
+    sample = Sample(family, np.empty((usable.sum(), 0)), outcome, w[usable], covariates=given)
+    if groups := column_in(frame, counts.groups):
+        sample = replace(sample, groups=group_codes(frame[groups], frame.data.index, np.flatnonzero(usable)))
+    return sample, usable
+
+
+def column_in(frame: Frame, name: str | None) -> str | None:
+    return name if name and name in frame else None

@@ -8,7 +8,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats
 from sparseiso.display import plots
 from sparseiso.display.tables import Report, Summary, Table
-from sparseiso.inference.resample import PERMUTATION_FOLDS
+from sparseiso.inference.permutation import FOLDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +48,7 @@ class PermutationTest(Report):
         notes = [
             "The null hypothesis is that the response is independent of all the predictors, with exchangeable rows. A "
             "small p-value shows that there is signal, not that the selected predictors are the ones that carry it.",
-            f"Each permutation repeats the whole fit in {PERMUTATION_FOLDS} folds. Training loss would be no test: on "
+            f"Each permutation repeats the whole fit in {FOLDS} folds. Training loss would be no test: on "
             "wide data, permuted responses fit perfectly too.",
         ]
         if self._forced:

@@ -8,8 +8,9 @@ from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
-from sparseiso.formula.terms import columns_of, term_matrix
+from sparseiso.formula.terms import columns_of
 from sparseiso.inference.conformal import Calibration
+from sparseiso.results.newdata import on_new_rows
 
 
 class Prediction:
@@ -39,14 +40,16 @@ class Prediction:
 
 def fold_predictions(design: Design, calibration: Calibration, newdata: pd.DataFrame) -> Floats:
     """What each fold's fit predicts for newdata; NaN in a row that any of them cannot predict."""
-    frame, terms = Frame(newdata, "newdata"), [design.terms[k] for k in calibration.used]
-    if absent := [name for term in terms for name in columns_of(term.source) if name not in frame]:
+    frame = Frame(newdata, "newdata")
+    terms = [design.terms[k] for _, predictor in calibration.models for k in predictor.used]
+    if absent := dict.fromkeys(name for term in terms for name in columns_of(term.source) if name not in frame):
         raise InputError(
             f"newdata lacks {listing(absent)}. Intervals come from refits, which also selected these columns. Give "
             "get_prediction all the candidate columns, or use predict."
         )
-    values = term_matrix(terms, frame)
-    complete = ~np.isnan(values).any(axis=1)
-    centres = np.full((len(values), len(calibration.predictors)), np.nan)
-    centres[complete] = calibration.centres(values[complete])
+    folds = [
+        on_new_rows(design.inputs(p.used, preparation), frame.data, p.forecast) for preparation, p in calibration.models
+    ]
+    centres = np.column_stack([predicted.series() for predicted in folds])
+    centres[np.isnan(centres).any(axis=1)] = np.nan
     return centres

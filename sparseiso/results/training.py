@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from sparseiso.core.errors import InputError
-from sparseiso.formula.aligned import aligned
+from sparseiso.formula.aligned import group_codes, refuse_as_groups
 from sparseiso.formula.design import Design
-from sparseiso.formula.frame import quoted, suggest
-from sparseiso.formula.terms import columns_of
+from sparseiso.formula.frame import suggest
 from sparseiso.model.estimator import Estimator
 from sparseiso.sample.folds import Fold, is_count, make_folds
 from sparseiso.sample.sample import Sample
@@ -25,29 +23,23 @@ class Training:
     caveats: tuple[str, ...] = ()  # for any validation of it
 
 
-def _why_not_spare(design: Design, name: str) -> str:
-    if any(name in columns_of(term.source) for term in design.terms):
-        return (
-            f"is not a column that the formula left unused. Leave it out of the predictors with '- {quoted(name)}', "
-            "or pass its values."
-        )
-    return f"does not name one column of numbers or labels in the data. {suggest(name, design.spare)}"
-
-
 def with_groups(design: Design, groups: object) -> Sample:
-    """The design's sample, with the rows that must stay together marked."""
+    """The sample to resample, with the rows that must stay together marked.
+
+    By default those are the fit's own groups.
+    """
     if groups is None:
-        return design.sample
+        return design.unprepared
     if isinstance(groups, str):
+        refuse_as_groups(groups, (term.source for term in design.terms))
         if groups not in design.spare:
-            raise InputError(f"groups={groups!r} {_why_not_spare(design, groups)}")
+            raise InputError(
+                f"groups={groups!r} does not name one column of numbers or labels in the data. "
+                f"{suggest(groups, design.spare)}"
+            )
         spare = design.spare[groups]
         groups = np.where(spare < 0, np.nan, spare)
-    codes = pd.factorize(aligned("groups", groups, design.index).iloc[design.sample_rows])[0]
-    if (codes < 0).any():
-        row = design.index[design.sample_rows[np.argmin(codes)]]
-        raise InputError(f"groups is missing at row {row}. Give every fitted row a group.")
-    return replace(design.sample, groups=codes)
+    return replace(design.unprepared, groups=group_codes(groups, design.index, design.sample_rows))
 
 
 def plan_folds(design: Design, cv: object, repeats: int, groups: object, seed: int) -> tuple[Sample, list[Fold], str]:

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
-
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.response import Response
 from sparseiso.inference.resample import cross_predict, tested_outside
-from sparseiso.measures.tested import Forecast
-from sparseiso.results.newdata import observed_rows
+from sparseiso.records.record import RowCounts
+from sparseiso.results.newdata import Predicted, column_in, observed_rows
 from sparseiso.results.training import Training, plan_folds
 from sparseiso.results.validation import MODEL, Trial, Validation
 from sparseiso.rivals.baselines import baselines
@@ -26,15 +24,16 @@ def cross_validate(training: Training, cv: object, repeats: int, groups: object)
 
 
 def evaluate(
-    response: Response, predicted: pd.Series, frame: Frame, weights: str | None, notes: Sequence[str]
+    response: Response, predicted: Predicted, frame: Frame, counts: RowCounts, notes: Sequence[str]
 ) -> Validation:
-    """`predicted` is on the scale that was fitted. The fit's weights column is used if the new data has it."""
-    weights = weights if weights and weights in frame else None
-    sample, usable = observed_rows(response, predicted, frame, weights)
-    tested = tested_outside(sample, Forecast(predicted.to_numpy()[usable]))
+    sample, usable = observed_rows(response, predicted, frame, counts)
+    tested = tested_outside(sample, predicted.forecast[usable[predicted.known]])
     caveats = list(notes)
-    if weights:
+    if weights := column_in(frame, counts.weights):
         caveats.append(f"Rows are weighted by {weights}.")
     if sample.n < len(frame):
         caveats.append(f"{len(frame) - sample.n} rows were left out as incomplete or of weight 0.")
-    return Validation(Trial(sample.family, {MODEL: tested}, "outside cohort", False, caveats), predicted.index[usable])
+    return Validation(
+        Trial(sample.family, {MODEL: tested}, "outside cohort", sample.groups is not None, caveats),
+        predicted.index[usable],
+    )

@@ -17,7 +17,16 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MODEL = "this model"
-_HEADINGS = {"rsquared": "R-squared", "sensitivity": "sens.", "specificity": "spec.", "auc": "AUC", "brier": "Brier"}
+_HEADINGS = {
+    "rsquared": "R-squared",
+    "sensitivity": "sens.",
+    "specificity": "spec.",
+    "auc": "AUC",
+    "brier": "Brier",
+    "log_loss": "log loss",
+    "mean_absolute_error": "mean abs. error",
+    "deviance_explained": "deviance explained",
+}
 
 
 @dataclass(frozen=True)

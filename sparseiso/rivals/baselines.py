@@ -1,6 +1,6 @@
 """Simple models that a fit has to beat."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,12 +13,17 @@ from sparseiso.linear.components import Screened, principal
 from sparseiso.linear.glm import Linear
 from sparseiso.linear.subsets import best_subset
 from sparseiso.linear.tuned import Context, fit_ridge
+from sparseiso.measures.tested import Forecast
 from sparseiso.model.estimator import Estimator
 from sparseiso.model.predictor import Predictor
 from sparseiso.model.screening import AUTO
+from sparseiso.model.smooth import null_predictor
+from sparseiso.rivals import generalised
 from sparseiso.rivals.arrays import Learner, OnColumns, fit_screened, fit_unscreened
+from sparseiso.sample.covariates import Covariates
 from sparseiso.sample.sample import Sample
 
+COVARIATES_ONLY = "covariates only"
 MOST_COLUMNS = 200  # the baselines' own screen, where the fit has none
 
 
@@ -37,7 +42,7 @@ class _Single:
     predictor: Predictor
 
     def predict(self, X: Floats) -> Floats:
-        return self.predictor.predict(X[:, self.predictor.used])
+        return self.predictor.forecast(X[:, self.predictor.used], Covariates.none(len(X))).value
 
 
 def _best_single(sample: Sample) -> _Single:
@@ -59,24 +64,60 @@ def _for_a_mean(sample: Sample, like: Estimator) -> dict[str, Refit]:
         f"{kind}, best {like.s}": partial(best_subset, s=like.s),
         f"penalised {kind}": partial(fit_ridge, context=Context(sample.family.logit, seed=like.seed), n_alphas=10),
     }
-    narrowed = replace(like, screen=min(like.screen or MOST_COLUMNS, MOST_COLUMNS))
-    return {name: partial(fit_screened, learner, narrowed) for name, learner in learners.items()}
+    return {name: partial(fit_screened, learner, like) for name, learner in learners.items()}
 
 
-def _for_times(sample: Sample, like: Estimator) -> dict[str, Refit]:
+def _for_a_risk_score(like: Estimator) -> dict[str, Refit]:
     return {
         "best single predictor": partial(fit_unscreened, partial(_top_cox, 1)),
         f"Cox, top {like.s}": partial(fit_unscreened, partial(_top_cox, like.s)),
     }
 
 
-_BY_FAMILY: dict[str, Callable[[Sample, Estimator], dict[str, Refit]]] = {
-    "gaussian": _for_a_mean,
-    "binomial": _for_a_mean,
-    "cox": _for_times,
-}
+@dataclass(frozen=True)
+class Reference:
+    """A predictor of some of the sample's columns, as a refit's result."""
+
+    columns: Sequence[int]
+    predictor: Predictor
+
+    def forecast(self, rows: Sample) -> Forecast:
+        return self.predictor.forecast(rows.X[:, list(self.columns)], rows.given)
+
+
+def fit_null(sample: Sample) -> Reference:
+    """A constant under the family's likelihood, with any offset and strata."""
+    return Reference((), null_predictor(sample, adjusted=False))
+
+
+def fit_covariates_only(like: Estimator, sample: Sample) -> Reference:
+    """The covariates and the forced predictors, fitted as `like` would."""
+    if not like.include:
+        return Reference((), null_predictor(sample))
+    alone = like.on(like.include)
+    return Reference(
+        like.include, replace(alone, smooth=like.smooth or like.precondition).fit(sample.on(like.include)).predictor
+    )
+
+
+def needs_likelihood(sample: Sample) -> bool:
+    """Whether the response or its covariates are beyond least squares and logistic regression."""
+    return sample.raw is not None or not sample.family.losses
 
 
 def baselines(sample: Sample, like: Estimator) -> dict[str, Refit]:
     """The baselines for a fit, with the size, the screen and the seed of `like`."""
-    return {"constant": fit_constant} | _BY_FAMILY[sample.family.name](sample, like)
+    narrowed = replace(like, screen=min(like.screen or MOST_COLUMNS, MOST_COLUMNS))
+    if not needs_likelihood(sample):
+        return {"constant": fit_constant} | _for_a_mean(sample, narrowed)
+    if like.precondition:
+        return {"constant": fit_constant} | _for_a_risk_score(like)
+    kind = sample.family.words.linear
+    found: dict[str, Refit] = {"constant": fit_null}
+    if sample.raw is not None:
+        found[COVARIATES_ONLY] = partial(fit_covariates_only, like)
+    return found | {
+        "best single predictor": partial(generalised.best_terms, replace(narrowed, s=1)),
+        f"{kind}, best {like.s}": partial(generalised.best_terms, narrowed),
+        f"penalised {kind}": partial(generalised.ridge, narrowed),
+    }

@@ -106,6 +106,19 @@ def inner_folds(sample: Sample, most: int, seed: int) -> list[Fold]:
     return _k_fold(sample, min(most, n_units(sample)), seed)
 
 
+def random_half(sample: Sample, generator: np.random.Generator) -> Fold:
+    """Half the rows, drawn within each class, or half the groups; and the other half."""
+    strata = np.zeros(sample.n, int) if sample.strata is None else sample.strata
+    if sample.groups is not None:
+        first = _deal_groups(sample.groups, strata, 2, generator) == 0
+    else:
+        order = generator.permutation(sample.n)
+        first = np.zeros(sample.n, bool)
+        for stratum in np.unique(strata):
+            first[order[strata[order] == stratum][::2]] = True
+    return Fold(np.flatnonzero(first), np.flatnonzero(~first))
+
+
 def n_units(sample: Sample) -> int:
     return sample.n if sample.groups is None else len(np.unique(sample.groups))
 

@@ -8,17 +8,37 @@ import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.families.base import Family
+from sparseiso.sample.covariates import Adjustment, Covariates
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What `preparation` is to learn from a sample's rows. The kinds are None unless gaps are to be filled."""
+
+    predictor_kinds: Ints | None = None
+    covariate_kinds: Ints | None = None
+    adjustment: Adjustment | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """Complete, finite rows of positive weight. Every field but `family` has an entry a row, or is None."""
+    """Rows of positive weight. Every field but `family` and `recipe` has an entry a row, or is None.
+
+    A model is given a prepared sample, in which any gaps are filled and the covariates are coded.
+    """
 
     family: Family[Any]
     X: Floats  # (n, d)
     outcome: Any  # of the family's own type
     w: Floats
     groups: Ints | None = None  # rows with the same code stay in one fold
+    raw: Floats | None = None  # (n, k): the covariates' variables
+    covariates: Covariates | None = None  # once prepared
+    recipe: Recipe = Recipe()
+
+    @property
+    def given(self) -> Covariates:
+        return self.covariates or Covariates.none(self.n)
 
     @property
     def n(self) -> int:
@@ -40,7 +60,9 @@ class Sample:
         return np.arange(self.n) if self.groups is None else self.groups
 
     def take(self, rows: Ints | Bools) -> Self:
-        by_row = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "family"}
+        by_row = {
+            field.name: getattr(self, field.name) for field in fields(self) if field.name not in ("family", "recipe")
+        }
         return replace(self, **{name: values[rows] for name, values in by_row.items() if values is not None})
 
     def on(self, columns: Sequence[int] | Ints) -> Self:

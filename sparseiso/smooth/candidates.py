@@ -27,6 +27,7 @@ class Residuals:
     root: Floats
     given: Floats  # orthonormal columns that span what is in the model already
     response: Floats
+    tamed: Floats  # the same, or its ranks if it can be wild
     n: float
     noise: float
 
@@ -35,10 +36,14 @@ class Residuals:
         likelihood = regression.likelihood
         score, curvature = regression.working(np.empty((len(likelihood.w), 0)), regression.null)
         root = np.sqrt(np.maximum(curvature, 1e-3 * likelihood.w * curvature.sum() / likelihood.w.sum()) + 1e-300)
-        given = _span(root[:, None])
+        given = _span(root[:, None] * np.column_stack([np.ones(len(root)), regression.covariates]))
         response = score / root
+        tamed = response
+        if likelihood.heavy_tailed:
+            tamed = root * rank_shares((response / root).round(_DECIMALS)[:, None], likelihood.w)[:, 0]
+        tamed = tamed - given @ (tamed @ given)
         response -= given @ (response @ given)
-        return cls(root, given, response, float(likelihood.w.sum()), likelihood.noise)
+        return cls(root, given, response, tamed, float(likelihood.w.sum()), likelihood.noise)
 
     def unexplained(self, columns: Floats) -> Floats:
         """Columns (n, k), scaled, less what the model holds already."""
@@ -76,10 +81,8 @@ def _chunks(X: Floats, columns: Ints) -> Iterator[Floats]:
 
 def associations(X: Floats, w: Floats, residuals: Residuals) -> Floats:
     """Each column's rank correlation with the working response, given what the model holds already."""
-    shares = rank_shares((residuals.response / residuals.root).round(_DECIMALS)[:, None], w)
-    response = residuals.unexplained(shares)[:, 0]
     return np.concatenate(
-        [residuals.correlations(rank_shares(part, w), response) for part in _chunks(X, np.arange(X.shape[1]))]
+        [residuals.correlations(rank_shares(part, w), residuals.tamed) for part in _chunks(X, np.arange(X.shape[1]))]
     )
 
 

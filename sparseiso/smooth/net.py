@@ -149,8 +149,8 @@ def _left_out_value(regression: Regression, Z: Floats, net: Net) -> float:
     design = Z[:, net.columns]
     score, curvature = regression.working(design, net.parameters)
     link, own = regression.split(design, net.parameters)
-    rows = np.column_stack([np.ones(len(link)), design])
-    precision = np.r_[FLAT, _precision(regression, net.penalty, len(net.columns))[regression.n_free :]]
+    rows = np.column_stack([np.ones(len(link)), regression.covariates, design])
+    precision = np.r_[FLAT, _precision(regression, net.penalty, len(net.columns))[len(own) :]]
     spread = (rows @ np.linalg.inv((rows.T * curvature) @ rows + np.diag(precision)) * rows).sum(axis=1)
     copies = np.maximum(likelihood.w, 1)
     leverage = np.minimum(spread * curvature / copies, 1 - 1e-6)

@@ -24,7 +24,7 @@ _HOPELESS = 12.0  # a deficit in log evidence
 
 @dataclass(frozen=True)
 class Posterior:
-    """`mean` holds the likelihood's own parameters and then the coefficients, averaged over the priors."""
+    """`mean` is averaged over the priors."""
 
     mean: Floats
     precision: Floats  # of a prior that stands for them all
@@ -34,19 +34,28 @@ class Posterior:
 
 @dataclass(frozen=True)
 class Regression:
-    """A likelihood, for any design."""
+    """A likelihood with what is always in the model, for any design. The parameters are the likelihood's own, then
+    the covariates', and then the design's.
+    """
 
     likelihood: Likelihood
+    covariates: Floats
+    offset: Floats
 
     @property
     def n_free(self) -> int:
         """How many parameters come before a design's own."""
-        return len(self.likelihood.start)
+        return len(self.likelihood.start) + self.covariates.shape[1]
 
     @cached_property
     def null(self) -> Floats:
         """Those parameters, fitted with no design."""
-        return self.mode(np.empty((len(self.likelihood.w), 0)), np.empty(0), self.likelihood.start)
+        shift = self.likelihood.absorbing * np.average(self.offset, weights=self.likelihood.w)
+        return self.mode(
+            np.empty((len(self.likelihood.w), 0)),
+            np.empty(0),
+            np.r_[self.likelihood.start - shift, np.zeros(self.covariates.shape[1])],
+        )
 
     @cached_property
     def null_evidence(self) -> float:
@@ -55,7 +64,11 @@ class Regression:
     def split(self, design: Floats, parameters: Floats) -> tuple[Floats, Floats]:
         """The link and the likelihood's own parameters, for one fit or for each row of several."""
         n_own = len(self.likelihood.start)
-        return parameters[..., n_own:] @ design.T, parameters[..., :n_own]
+        link = parameters[..., self.n_free :] @ design.T
+        link += self.offset
+        if self.n_free > n_own:
+            link += parameters[..., n_own : self.n_free] @ self.covariates.T
+        return link, parameters[..., :n_own]
 
     def values(self, design: Floats, parameters: Floats) -> Floats:
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):  # a wild step is simply not taken
@@ -63,7 +76,10 @@ class Regression:
         return np.where(np.isfinite(values), values, -np.inf)
 
     def expand(self, design: Floats, parameters: Floats) -> Expansion:
-        return self.likelihood.expand(design, *self.split(design, parameters))
+        return self.likelihood.expand(np.column_stack([self.covariates, design]), *self.split(design, parameters))
+
+    def row_scores(self, design: Floats, parameters: Floats) -> Floats:
+        return self.likelihood.row_scores(np.column_stack([self.covariates, design]), *self.split(design, parameters))
 
     def working(self, design: Floats, parameters: Floats) -> Working:
         return self.likelihood.working(*self.split(design, parameters))

@@ -21,20 +21,31 @@ def shortlist(basis: Basis, residuals: Residuals, s: int, forced: Ints, stated: 
     """Up to `count` supports, each ascending and holding the `forced` candidates."""
     if s in (len(forced), len(stated)):
         return [forced if s == len(forced) else np.arange(s)]
-    rankings = [_ranking(basis, residuals, s, forced, stated, count, prior) for prior in _PRIORS]
+    rankings = []
+    for size, bend, n_waves in _PRIORS:
+        spread = np.sqrt(own_variances(size, bend, n_waves))
+        functions = basis.at_rows[:, :, : 1 + n_waves] * spread
+        wanted_trend = basis.trend[:, : 1 + n_waves] * spread * stated[:, None]
+        rankings.append(_ranking(functions, wanted_trend, residuals, s, forced, count).tolist())
     in_turns = dict.fromkeys(map(tuple, chain.from_iterable(zip(*rankings))))
     return [np.array(support) for support in list(in_turns)[:count]]
 
 
-def _ranking(
-    basis: Basis, residuals: Residuals, s: int, forced: Ints, stated: Ints, count: int, prior: tuple[float, float, int]
-) -> list[list[int]]:
-    m, n, _ = basis.at_rows.shape
-    width = 1 + prior[2]
-    functions = basis.at_rows[:, :, :width].transpose(1, 0, 2).reshape(n, -1)
-    functions = residuals.unexplained(functions) * np.tile(np.sqrt(own_variances(*prior) * residuals.noise), m)
-    gram = functions.T @ functions + np.eye(m * width)
-    moments = residuals.response @ functions
+def best_lines(columns: Floats, residuals: Residuals, s: int, count: int) -> Ints:
+    """The best `count` subsets of s standardised columns, as linear terms of either sign."""
+    functions = columns.T[:, :, None] * np.sqrt(_PRIORS[1][0])
+    return _ranking(functions, np.zeros((len(functions), 1)), residuals, s, np.empty(0, int), count)
+
+
+def _ranking(functions: Floats, wanted_trend: Floats, residuals: Residuals, s: int, forced: Ints, count: int) -> Ints:
+    """functions: (m, n, width), each scaled by its prior.
+
+    wanted_trend: (m, width), their slopes times a stated sign.
+    """
+    m, n, width = functions.shape
+    design = residuals.unexplained(functions.transpose(1, 0, 2).reshape(n, -1)) * np.sqrt(residuals.noise)
+    gram = design.T @ design + np.eye(m * width)
+    moments = residuals.response @ design
     supports = forced[None]
     for size in range(len(forced) + 1, s + 1):
         supports = _grown(supports, m)
@@ -42,15 +53,11 @@ def _ranking(
         blocks = gram[places[:, :, None], places[:, None]]
         slopes = np.linalg.solve(blocks, moments[places][..., None])[..., 0]
         evidence = residuals.log_likelihood((slopes * moments[places]).sum(axis=1)) - np.linalg.slogdet(blocks)[1] / 2
-        rise = (slopes.reshape(len(supports), size, width) * _scaled_trend(basis, prior)[supports]).sum(axis=2)
-        against = (rise * stated[supports] < 0).sum(axis=1)  # such a column would be held flat
+        rise = (slopes.reshape(len(supports), size, width) * wanted_trend[supports]).sum(axis=2)
+        against = (rise < 0).sum(axis=1)  # such a column would be held flat
         kept = count if size == s else max(3, _BEAM * _FULL_BEAM_SIZE**2 // max(s, _FULL_BEAM_SIZE) ** 2)
         supports = supports[np.lexsort((-evidence.round(6), against))[:kept]]
-    return supports.tolist()
-
-
-def _scaled_trend(basis: Basis, prior: tuple[float, float, int]) -> Floats:
-    return basis.trend[:, : 1 + prior[2]] * np.sqrt(own_variances(*prior))
+    return supports
 
 
 def _grown(supports: Ints, m: int) -> Ints:

@@ -28,6 +28,11 @@ class Surface:
     tables: Floats  # (P, K, K)
     trends: Floats  # (m, 2): what each column adds per range of its knots, below them and above them
 
+    @classmethod
+    def flat(cls) -> "Surface":
+        """Of no columns."""
+        return cls(np.empty((0, 2)), np.empty((0, 2)), np.empty((0, 2), int), np.empty((0, 2, 2)), np.empty((0, 2)))
+
     def at(self, values: Floats) -> Floats:
         """The function at each row of `values` (n, m)."""
         total = np.zeros(len(values))

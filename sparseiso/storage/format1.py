@@ -14,6 +14,7 @@ from sparseiso.families.binomial import Binomial
 from sparseiso.families.cox import Cox
 from sparseiso.families.gaussian import Gaussian
 from sparseiso.formula.expression import Expression
+from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.response import Response
 from sparseiso.formula.terms import Term
 from sparseiso.inference.evidence import Classifier, Evidence
@@ -23,6 +24,7 @@ from sparseiso.model import steps
 from sparseiso.model.predictor import ExactPredictor, Member
 from sparseiso.records.model import Model, Stored
 from sparseiso.records.record import NamedSupport, Proof, Record, RowCounts
+from sparseiso.sample.preparation import Preparation
 from sparseiso.storage.grids import Grid, GridsAndTrend, smoothed_on_grids
 from sparseiso.storage.soundness import checked
 
@@ -58,7 +60,7 @@ def _record(old: Old, family: Family[Any]) -> Record:
         statistics = {} if old.concordance is None else {"concordance": old.concordance}
     return Record(
         formula=old.formula,
-        rows=RowCounts(old.rows.nobs, old.rows.dropped, old.rows.zero_weight, old.rows.weights, facts),
+        rows=RowCounts(old.rows.nobs, old.rows.dropped, old.rows.zero_weight, old.rows.weights, None, facts),
         n_predictors=old.n_predictors,
         n_candidates=old.n_candidates,
         include=old.include,
@@ -127,7 +129,7 @@ _READERS: dict[str, Callable[[Old], Any]] = {
     "Stored": _stored,
     "NamedSupport": lambda old: NamedSupport(old.terms, old.directions, old.objective, None),
     "Role": lambda old: Role(old.rank_correlation, old.loss_if_dropped, old.effect),
-    "Model": lambda old: Model(old.response, old.terms, old.predictor),
+    "Model": lambda old: Model(old.response, Inputs(old.terms, (), Preparation()), old.predictor),
     "Response": _response,
     "Term": lambda old: Term(old.name, old.source, old.levels, old.indicator),
     "Expression": _expression,

@@ -9,17 +9,24 @@ from typing import Any
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.cox import Cox
 from sparseiso.families.gaussian import Gaussian
+from sparseiso.families.ordinal import Ordinal
+from sparseiso.families.partial_likelihood import Baseline
+from sparseiso.families.poisson import Poisson
 from sparseiso.formula.coding import plain
+from sparseiso.formula.covariates import Block, Contrast, CovariateCoding, CovariateFormula, Number, Spline
 from sparseiso.formula.expression import Expression
+from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.response import Response
 from sparseiso.formula.terms import Term
 from sparseiso.inference.evidence import Classifier, Evidence
 from sparseiso.inference.roles import Role
 from sparseiso.isotonic.monotone import Monotone
+from sparseiso.model.head import Head
 from sparseiso.model.predictor import ExactPredictor, Member, SmoothPredictor
 from sparseiso.model.steps import Step
 from sparseiso.records.model import Model, Stored
 from sparseiso.records.record import NamedSupport, Proof, Record, RowCounts
+from sparseiso.sample.preparation import Preparation
 from sparseiso.smooth.surface import Surface
 from sparseiso.storage.grids import Grid, GridsAndTrend
 from sparseiso.storage.soundness import checked
@@ -32,7 +39,7 @@ KINDS: dict[str, tuple[type, str]] = {
         "formula rows n_predictors n_candidates include signs_searched average n_best method loss steps proof supports "
         "directions n_tied scores lp_objective lp_doubts misdirected ssr rsquared statistics comparable",
     ),
-    "Rows": (RowCounts, "nobs dropped zero_weight weights facts"),
+    "Rows": (RowCounts, "nobs dropped zero_weight weights groups facts"),
     "Step": (Step, "name voids because note given chooser"),
     "Proof": (Proof, "status solver lower_bound presolve_kept share_ruled_out cbc_trouble=trouble"),
     "Support": (NamedSupport, "terms directions objective weight"),
@@ -40,11 +47,21 @@ KINDS: dict[str, tuple[type, str]] = {
     "Evidence": (Evidence, "p1 n_examined n_tied dependence classifier"),
     "Classifier": (Classifier, "positives lower_corners upper_corners errors"),
     # From a data frame to numbers.
-    "Model": (Model, "response terms predictor"),
+    "Model": (Model, "response inputs predictor"),
     "Response": (Response, "family sources"),
     "Gaussian": (Gaussian, "response"),
     "Binomial": (Binomial, "response labels units"),
+    "Ordinal": (Ordinal, "response labels"),
+    "Poisson": (Poisson, "response"),
     "Cox": (Cox, "response"),
+    "Inputs": (Inputs, "terms covariates preparation"),
+    "Preparation": (Preparation, "fills covariate_fills coding"),
+    "CovariateCoding": (CovariateCoding, "formula kept centre scale"),
+    "CovariateFormula": (CovariateFormula, "blocks offsets strata n_levels"),
+    "Block": (Block, "term parts"),
+    "Number": (Number, "name variable"),
+    "Contrast": (Contrast, "name variable matrix suffixes"),
+    "Spline": (Spline, "name function arguments options state"),
     "Term": (Term, "name source levels indicator"),
     "Expression": (Expression, "name code columns modules objects transforms numeric categories own_dtypes"),
     # An exact fit.
@@ -52,7 +69,9 @@ KINDS: dict[str, tuple[type, str]] = {
     "Member": (Member, "columns signs function"),
     "Monotone": (Monotone, "levels knots shares lower lower_level upper upper_level"),
     # A smooth fit.
-    "Smooth": (SmoothPredictor, "family columns signs surface own"),
+    "Smooth": (SmoothPredictor, "family columns signs surface head"),
+    "Head": (Head, "own slopes baseline"),
+    "Baseline": (Baseline, "times log_hazards follow_up"),
     "Surface": (Surface, "knots curves pairs tables trends"),
     # A smoothed fit that was read from format 1.
     "GridsAndTrend": (GridsAndTrend, "grids intercept slopes logit low high"),

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sparseiso.formula.covariates import SPLINES, Spline
 from sparseiso.isotonic.monotone import Monotone
 from sparseiso.model.predictor import Member
 from sparseiso.records.model import Stored
@@ -18,6 +19,8 @@ def checked(built: Any) -> Any:
         _same(len(built.columns), len(built.function.knots))
     if isinstance(built, Grid):
         _same(len(built.edges), len(built.function.knots))
+    if isinstance(built, Spline) and (built.function not in SPLINES or not all(key[0] == "_" for key in built.state)):
+        raise ValueError("it has a spline that is not known")
     if isinstance(built, Stored):
         _same(len(built.model.terms), len(built.model.predictor.used))
         _same(len(built.roles), len(built.record.supports[0].terms))

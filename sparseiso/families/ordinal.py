@@ -1,0 +1,169 @@
+"""Ordered levels, under proportional odds: P(level <= k) is the logistic of a k-th threshold less the link.
+
+The outcome is the level's number, from 1, and a prediction is its expectation.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, Ints, logistic
+from sparseiso.families.base import Facts, Family, Words
+from sparseiso.families.binomial import SUREST
+from sparseiso.families.likelihood import Expansion, Likelihood, Working
+from sparseiso.measures.measure import Measure, mean_of
+from sparseiso.measures.tested import Forecast, Tested
+
+MAX_LEVELS = 50
+_UNSEEN_WEIGHT = 0.5  # the rows that a level is given in a fold that has none of it
+
+
+@dataclass(frozen=True)
+class Ordinal(Family[Floats]):
+    labels: tuple[Any, ...]  # lowest first
+
+    name = "ordinal"
+    words = Words(
+        error="ranked probability score",
+        score="ranked probability score",
+        interval="Student",
+        prediction="expected level",
+        linear="proportional odds",
+        fit_notes=(
+            "The model is a cumulative logit: a predictor moves the odds of exceeding every level alike. predict() "
+            "gives the expected level, counting from 1, and predict_proba() each level's probability. 'loss if "
+            "dropped' is a deviance.",
+        ),
+    )
+    diagnostics = ("residuals",)
+
+    @property
+    def levels(self) -> tuple[Any, ...]:
+        return self.labels
+
+    @property
+    def interval_range(self) -> tuple[float, float]:
+        return 1.0, float(len(self.labels))
+
+    def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Floats:
+        return columns[0] + 1
+
+    def strata(self, outcome: Floats) -> Ints:
+        return outcome.astype(int) - 1
+
+    def facts(self, outcome: Floats) -> Facts:
+        shown = [*self.labels[:2], "...", self.labels[-1]] if len(self.labels) > 5 else self.labels
+        return (("Levels", " < ".join(map(str, shown))),)
+
+    def axis_label(self) -> str:
+        return f"expected level of {self.response}"
+
+    def likelihood(self, outcome: Floats, w: Floats) -> Likelihood:
+        return _CumulativeLogit(self.strata(outcome), w, len(self.labels))
+
+    def forecast(self, link: Floats, own: Floats) -> Forecast:
+        at_most = logistic(own - np.clip(link, own[0] - SUREST, own[-1] + SUREST)[:, None])
+        chances = np.diff(at_most, prepend=0, append=1)
+        return Forecast(len(self.labels) - at_most.sum(axis=1), chances=chances)
+
+    def probabilities(self, forecast: Forecast) -> Floats:
+        return np.asarray(forecast.chances)
+
+    def decided(self, forecast: Forecast, threshold: float) -> Ints:
+        """The most probable level."""
+        return self.probabilities(forecast).argmax(axis=1)
+
+    def error(self, tested: Tested[Floats]) -> Measure:
+        at_most = self.probabilities(tested.forecast).cumsum(axis=1)[:, :-1]
+        observed = tested.outcome[:, None] <= np.arange(1, len(self.labels))
+        return mean_of(((at_most - observed) ** 2).mean(axis=1), tested)
+
+    def measures(self, tested: Tested[Floats]) -> dict[str, Measure]:
+        own_chance = self.probabilities(tested.forecast)[np.arange(len(tested.w)), self.strata(tested.outcome)]
+        return {
+            "error": self.error(tested),
+            "accuracy": mean_of(
+                self.decided(tested.forecast, 0.5) == self.strata(tested.outcome), tested, is_share=True
+            ),
+            "mean_absolute_error": mean_of(np.abs(tested.outcome - tested.predicted), tested),
+            "log_loss": mean_of(-np.log(np.maximum(own_chance, 1e-15)), tested),
+        }
+
+    def score(self, tested: Tested[Floats]) -> float:
+        return self.error(tested).value
+
+    def statistics(self, outcome: Floats, w: Floats, fitted: Floats) -> dict[str, float]:
+        return {"mean_absolute_error": float(np.average(np.abs(outcome - fitted), weights=w))}
+
+
+class _CumulativeLogit(Likelihood):
+    """Its own parameters are the thresholds. A level with no rows is lent half of one, at a link of 0."""
+
+    noise = 3.0
+    absorbing = -1
+
+    def __init__(self, level: Ints, w: Floats, n_levels: int) -> None:
+        self.w = w
+        unseen = np.setdiff1d(np.arange(n_levels), level)
+        self._level = np.r_[level, unseen]
+        self._w = np.r_[w, np.full(len(unseen), _UNSEEN_WEIGHT)]
+        at_most = np.cumsum(np.bincount(self._level, self._w))[:-1] / self._w.sum()
+        self.start = np.log(at_most / (1 - at_most))
+        # For each row, which threshold is just above its level and which just below.
+        self._above = np.eye(n_levels, n_levels - 1)[self._level]
+        self._below = np.eye(n_levels, n_levels - 1, -1)[self._level]
+
+    def _padded(self, values: Floats) -> Floats:
+        lent = len(self._level) - len(values)
+        return np.concatenate([values, np.zeros((lent, *values.shape[1:]))]) if lent else values
+
+    def _ends(self, link: Floats, own: Floats) -> tuple[Floats, Floats, Floats]:
+        """The upper and the lower threshold of each row's level, less its link; and the distance between them."""
+        infinite = np.full((1, *own.shape[1:]), np.inf)
+        thresholds = np.concatenate([-infinite, own, infinite])
+        link = self._padded(link)
+        width = np.diff(thresholds, axis=0)[self._level]
+        return thresholds[self._level + 1] - link, thresholds[self._level] - link, width
+
+    def values(self, links: Floats, own: Floats) -> Floats:
+        upper, lower, width = self._ends(links.T, own.T)
+        # logistic(upper) - logistic(lower), as a product, which loses no digits in the tails.
+        return self._w @ (np.log(-np.expm1(-width)) - np.logaddexp(0, -upper) - np.logaddexp(0, lower))
+
+    def _derivatives(self, link: Floats, own: Floats) -> tuple[Floats, Floats]:
+        """Each row's first derivatives, and minus its second, in the three things that `_ends` gives: (3, rows)."""
+        upper, lower, width = self._ends(link, own)
+        beyond = logistic(-upper)
+        short = logistic(lower)
+        pull = np.exp(-width) / -np.expm1(-width)
+        first = np.array([beyond, -short, pull])
+        second = np.array([beyond * (1 - beyond), short * (1 - short), pull * (1 + pull)])
+        return self._w * first, self._w * second
+
+    def _directions(self, design: Floats) -> list[Floats]:
+        """How those three things move with the thresholds and the coefficients."""
+        design = self._padded(design)
+        return [
+            np.column_stack([self._above, -design]),
+            np.column_stack([self._below, -design]),
+            np.column_stack([self._above - self._below, np.zeros_like(design)]),
+        ]
+
+    def working(self, link: Floats, own: Floats) -> Working:
+        first, second = self._derivatives(link, own)
+        return Working(-(first[0] + first[1])[: len(link)], (second[0] + second[1])[: len(link)])
+
+    def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
+        first, second = self._derivatives(link, own)
+        directions = self._directions(design)
+        gradient = np.sum([slope @ direction for slope, direction in zip(first, directions)], axis=0)
+        information = np.sum([(direction.T * bend) @ direction for bend, direction in zip(second, directions)], axis=0)
+        return Expansion(gradient, information)
+
+    def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
+        first = self._derivatives(link, own)[0]
+        return np.sum(
+            [slope[:, None] * direction for slope, direction in zip(first, self._directions(design))], axis=0
+        )[: len(link)]

@@ -1,0 +1,164 @@
+"""Cox's partial likelihood with Efron's ties, in time and memory that are linear in the rows.
+
+Rows are sorted by stratum and then from the latest time down, so each risk set is a running sum. Where m events tie,
+Efron takes m terms, and leaves out of the k-th term's risk set k / m of the tied rows' own risk.
+
+A whole-number weight acts as that many tied rows. With other weights there is a term for each tied row, and each term
+has their mean weight, as in R's coxph.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.families.likelihood import Expansion, Likelihood, Working
+
+_MOST_EXTRA_TERMS = 1_000_000  # past this, whole-number weights are treated like any others
+_LEAST_RISK = -300.0  # a log risk, relative to the stratum's greatest
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Breslow's cumulative hazard at a link of 0. Each field has an entry a stratum."""
+
+    times: tuple[Floats, ...]  # of the events
+    log_hazards: tuple[Floats, ...]
+    follow_up: tuple[float, ...]  # the last time at which a row was seen; NaN for a stratum with no rows
+
+    def survival(self, link: Floats, stratum: Ints, times: Floats) -> Floats:
+        """The chance of outliving each time, (rows, times). A stratum that had no rows gets the others' mean hazard."""
+        with np.errstate(over="ignore", divide="ignore"):
+            table = np.array(
+                [
+                    np.r_[-np.inf, logs][np.searchsorted(own, times, "right")]
+                    for own, logs in zip(self.times, self.log_hazards)
+                ]
+            )
+            seen = ~np.isnan(self.follow_up)
+            pooled = np.logaddexp.reduce(table[seen]) - np.log(seen.sum())
+            table = np.vstack([np.where(seen[:, None], table, pooled), pooled])
+            return np.exp(-np.exp(link[:, None] + table[np.minimum(stratum, len(table) - 1)]))
+
+
+class PartialLikelihood(Likelihood):
+    noise = 1.6  # the variance of the log of an exponential time
+
+    def __init__(self, time: Floats, event: Bools, stratum: Ints, w: Floats) -> None:
+        self.w = w
+        self.start = np.empty(0)
+        self._order = np.lexsort((-time, stratum))
+        self._time = time[self._order]
+        self._stratum = stratum[self._order]
+        self._event = event[self._order]
+        self._w = w[self._order]
+        self._event_weight = w * event
+        opens_stratum = np.diff(self._stratum, prepend=-1) != 0
+        opens_tie = opens_stratum | (np.diff(self._time, prepend=np.inf) != 0)
+        self._stratum_starts = np.flatnonzero(opens_stratum)
+        self._stratum_of_row = np.cumsum(opens_stratum) - 1
+        # A tie is a run of rows with one stratum and one time.
+        self._tie_starts = np.flatnonzero(opens_tie)
+        self._tie_of_row = np.cumsum(opens_tie) - 1
+        self._runs = [
+            slice(*ends) for ends in pairwise([*self._tie_of_row[self._stratum_starts], len(self._tie_starts)])
+        ]
+        self._deaths = self._by_tie(self._w * self._event)
+        counts = self._by_tie(self._event.astype(int))
+        if (w == w.round()).all() and self._deaths.sum() < counts.sum() + _MOST_EXTRA_TERMS:
+            counts = self._deaths.round().astype(int)
+        self._tie_of_term = np.repeat(np.arange(len(counts)), counts)
+        term_in_tie = np.arange(counts.sum()) - (np.cumsum(counts) - counts)[self._tie_of_term]
+        self._left_out = term_in_tie / counts[self._tie_of_term]
+        self._term_weight = self._deaths[self._tie_of_term] / counts[self._tie_of_term]
+
+    def _by_tie(self, values: np.ndarray) -> np.ndarray:
+        return values if len(self._tie_starts) == len(values) else np.add.reduceat(values, self._tie_starts)
+
+    def _running(self, by_tie: Floats, earliest_first: bool = False) -> Floats:
+        """Running sums within each stratum, from its latest time or from its earliest."""
+        step = -1 if earliest_first else 1
+        return np.concatenate([np.cumsum(by_tie[run][::step], axis=0)[::step] for run in self._runs])
+
+    def _relative(self, link: Floats) -> Floats:
+        """The sorted links, less their stratum's greatest."""
+        link = link[self._order]
+        return np.maximum(link - np.maximum.reduceat(link, self._stratum_starts)[self._stratum_of_row], _LEAST_RISK)
+
+    def _sums(self, values: Floats) -> tuple[Floats, Floats]:
+        """For each tie, the sums of `values` (rows, k) over its risk set and over its events."""
+        return self._running(self._by_tie(values)), self._by_tie(values * self._event[:, None])
+
+    def _by_term(self, values: Floats) -> Floats:
+        """For each of Efron's terms, the sum of `values` (rows, k) over what it counts as at risk."""
+        at_risk, dying = self._sums(values)
+        return at_risk[self._tie_of_term] - self._left_out[:, None] * dying[self._tie_of_term]
+
+    def values(self, links: Floats, own: Floats) -> Floats:
+        relative = self._relative(links.T)
+        totals = self._by_term(self._w[:, None] * np.exp(relative))
+        return (self._w * self._event) @ relative - self._term_weight @ np.log(totals)
+
+    def _risks(self, link: Floats) -> tuple[Floats, Floats]:
+        """Each sorted row's weighted risk, and each term's total."""
+        risk = self._w * np.exp(self._relative(link))
+        return risk, self._by_term(risk[:, None])[:, 0]
+
+    def _while_at_risk(self, by_term: Floats) -> Floats:
+        """For each sorted row, the sum of `by_term` (terms, k) over the terms, by its share in their risk sets."""
+        whole, spared = np.zeros((2, len(self._tie_starts), by_term.shape[1]))
+        np.add.at(whole, self._tie_of_term, by_term)
+        np.add.at(spared, self._tie_of_term, self._left_out[:, None] * by_term)
+        return (
+            self._running(whole, earliest_first=True)[self._tie_of_row]
+            - self._event[:, None] * spared[self._tie_of_row]
+        )
+
+    def _expected(self, risk: Floats, totals: Floats) -> Floats:
+        """Each row's expected weight of events, in the sample's order."""
+        return self._unsorted(risk * self._while_at_risk((self._term_weight / totals)[:, None])[:, 0])
+
+    def _unsorted(self, values: Floats) -> Floats:
+        restored = np.empty_like(values)
+        restored[self._order] = values
+        return restored
+
+    def working(self, link: Floats, own: Floats) -> Working:
+        """The score is the martingale residual. A row's own curvature depends on its time, so all get the mean."""
+        score = self._event_weight - self._expected(*self._risks(link))
+        return Working(score, self.w * self._event_weight.sum() / self.w.sum())
+
+    def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
+        risk, totals = self._risks(link)
+        expected = self._expected(risk, totals)
+        means = self._by_term(risk[:, None] * design[self._order]) / totals[:, None]
+        information = (design.T * expected) @ design - (means.T * self._term_weight) @ means
+        return Expansion((self._event_weight - expected) @ design, information)
+
+    def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
+        risk, totals = self._risks(link)
+        rows = design[self._order]
+        means = self._by_term(risk[:, None] * rows) / totals[:, None]
+        tie_means = np.zeros((len(self._tie_starts), design.shape[1]))
+        np.add.at(tie_means, self._tie_of_term, means * (self._term_weight / self._deaths[self._tie_of_term])[:, None])
+        hazard = (self._term_weight / totals)[:, None]
+        observed = (self._w * self._event)[:, None] * (rows - tie_means[self._tie_of_row])
+        expected = risk[:, None] * (rows * self._while_at_risk(hazard) - self._while_at_risk(hazard * means))
+        return self._unsorted(observed - expected)
+
+    def baseline(self, link: Floats) -> Baseline:
+        at_risk = self._sums((self._w * np.exp(self._relative(link)))[:, None])[0][:, 0]
+        hazard = self._running(self._deaths / at_risk, earliest_first=True)
+        greatest = np.maximum.reduceat(link[self._order], self._stratum_starts)
+        count = int(self._stratum[-1]) + 1
+        times: list[Floats] = [np.empty(0)] * count
+        log_hazards: list[Floats] = [np.empty(0)] * count
+        follow_up = [np.nan] * count
+        for run, first_row, shift in zip(self._runs, self._stratum_starts, greatest):
+            stratum = self._stratum[first_row]
+            has_event = self._deaths[run] > 0
+            times[stratum] = self._time[self._tie_starts[run]][has_event][::-1].copy()
+            log_hazards[stratum] = np.log(hazard[run][has_event][::-1]) - shift
+            follow_up[stratum] = float(self._time[first_row])
+        return Baseline(tuple(times), tuple(log_hazards), tuple(follow_up))

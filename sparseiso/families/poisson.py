@@ -1,0 +1,117 @@
+"""Counts, with a log link. An exposure enters as ``offset(np.log(exposure))``."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats
+from sparseiso.core.errors import InputError
+from sparseiso.families.base import Facts, Family, Words
+from sparseiso.families.likelihood import Likelihood, MeanLikelihood
+from sparseiso.measures.measure import Measure, mean_of, share_removed
+from sparseiso.measures.tested import Forecast, Tested
+
+_LARGEST_LINK = 100.0
+
+
+@dataclass(frozen=True)
+class Poisson(Family[Floats]):
+    name = "poisson"
+    words = Words(
+        error="mean Poisson deviance",
+        score="Poisson deviance",
+        interval="Student",
+        prediction="expected count",
+        linear="Poisson",
+        fit_notes=(
+            "The link is the log of the expected count, which predict() gives. The evidence allows for "
+            "overdispersion. 'loss if dropped' is a deviance.",
+        ),
+    )
+    diagnostics = ("residuals",)
+    interval_power = 0.5  # a count's spread grows as its root
+
+    @property
+    def interval_range(self) -> tuple[float, float]:
+        return 0.0, math.inf
+
+    def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Floats:
+        counts = columns[0]
+        if (wrong := (counts < 0) | (counts % 1 > 0)).any():
+            row = int(wrong.argmax())
+            kind = "negative count" if counts[row] < 0 else "fraction"
+            raise InputError(
+                f"{self.response!r} has the {kind} {counts[row]:g} at row {labels[row]}. family='poisson' needs whole "
+                "numbers of 0 or more. For a rate, give the count and adjust='offset(np.log(exposure))'."
+            )
+        return counts
+
+    def facts(self, outcome: Floats) -> Facts:
+        return (("Total count", int(outcome.sum())),)
+
+    def axis_label(self) -> str:
+        return f"expected {self.response}"
+
+    def likelihood(self, outcome: Floats, w: Floats) -> Likelihood:
+        return _LogLinear(outcome, w)
+
+    def forecast(self, link: Floats, own: Floats) -> Forecast:
+        return Forecast(np.exp(np.clip(link + own[0], -_LARGEST_LINK, _LARGEST_LINK)))
+
+    def error(self, tested: Tested[Floats]) -> Measure:
+        return mean_of(_deviance(tested.outcome, tested.predicted), tested)
+
+    def measures(self, tested: Tested[Floats]) -> dict[str, Measure]:
+        error = self.error(tested)
+        null = mean_of(_deviance(tested.outcome, np.average(tested.outcome, weights=tested.w)), tested)
+        return {
+            "error": error,
+            "deviance_explained": share_removed(error, null, tested),
+            "mean_absolute_error": mean_of(np.abs(tested.outcome - tested.predicted), tested),
+        }
+
+    def score(self, tested: Tested[Floats]) -> float:
+        return self.error(tested).value
+
+    def statistics(self, outcome: Floats, w: Floats, fitted: Floats) -> dict[str, float]:
+        dispersion = np.average((outcome - fitted) ** 2 / fitted, weights=w)
+        return {"deviance": float(w @ _deviance(outcome, fitted)), "dispersion": float(dispersion)}
+
+
+def _log(values: Any) -> Floats:
+    """The logarithm, kept finite at 0, where it is always multiplied by 0."""
+    return np.log(np.maximum(values, 1e-300))
+
+
+def _deviance(counts: Floats, mean: Any) -> Floats:
+    return 2 * (counts * (_log(counts) - _log(mean)) - counts + mean)
+
+
+class _LogLinear(MeanLikelihood):
+    """Its value is minus half the deviance."""
+
+    heavy_tailed = True
+
+    def __init__(self, y: Floats, w: Floats) -> None:
+        super().__init__(y, w)
+        self._saturated = y * _log(y) - y
+        self.noise = float(np.clip(np.exp(-self.start[0]), 0.05, 3))
+
+    def first_intercept(self) -> float:
+        return float(np.log((self.w @ self.y + 0.5) / self.w.sum()))
+
+    def row_values(self, link: Floats) -> Floats:
+        return self.y * link - np.exp(link) - self._saturated
+
+    def moments(self, link: Floats) -> tuple[Floats, Floats]:
+        mean = np.exp(link)
+        return mean, mean
+
+    def profiled(self, value: Floats) -> Floats:
+        """A quasi-likelihood, with the dispersion at its best value, which is at least 1."""
+        n = self.w.sum()
+        dispersion = np.maximum(-2 * value / n, 1)
+        return value / dispersion - n / 2 * np.log(dispersion)

@@ -1,0 +1,272 @@
+"""Reading an ``adjust=`` formula.
+
+patsy expands its terms and chooses their contrasts; the variables are read as ours.
+"""
+
+import ast
+import inspect
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats
+from sparseiso.core.errors import InputError, listing
+from sparseiso.formula import coding, parse
+from sparseiso.formula.covariates import (
+    SPLINES,
+    Block,
+    Contrast,
+    CovariateCoding,
+    CovariateFormula,
+    Number,
+    Part,
+    Spline,
+)
+from sparseiso.formula.frame import Frame
+from sparseiso.formula.resolve import QUOTED
+from sparseiso.formula.terms import Source, Term, read
+
+MAX_COLUMNS = 500
+MAX_STRATA = 100_000
+
+
+@dataclass
+class _Variable:
+    piece: parse.Piece
+    as_levels: bool = False  # whatever it holds
+    order: Any = None  # C(x, levels=...)
+
+
+@dataclass
+class _Factor:
+    """One of patsy's factors: a variable, with any contrast; or a spline."""
+
+    part: Number | Spline
+    contrast: Any = None
+
+
+@dataclass
+class AdjustReader:
+    """First `read` finds the variables, which decide the complete rows.
+
+    Then `terms` and `formula` look at those rows.
+    """
+
+    frame: Frame
+    environment: Any
+    variables: list[_Variable] = field(default_factory=list)
+    products: list[list[str]] = field(default_factory=list)  # each term's factors
+    factors: dict[str, _Factor] = field(default_factory=dict)
+    offsets: list[int] = field(default_factory=list)
+    strata: list[int] = field(default_factory=list)
+
+    @property
+    def pieces(self) -> list[parse.Piece]:
+        return [variable.piece for variable in self.variables]
+
+    def read(self, text: object) -> None:
+        for term in _patsy_terms(text, self.frame):
+            codes = [factor.code for factor in term.factors]
+            special = [code for code in codes if _called(code) in ("offset", "strata")]
+            if special and len(codes) > 1:
+                raise InputError(f"adjust has {special[0]} in an interaction. Add it as a term of its own.")
+            if special:
+                self._read_special(special[0])
+            elif codes:
+                self.products.append(codes)
+                self.factors |= {code: self._factor(code) for code in codes if code not in self.factors}
+
+    def _variable(self, node: ast.expr, as_levels: bool = False, order: Any = None) -> int:
+        variable = _Variable(parse.argument(ast.unparse(node), self.frame), as_levels, order)
+        if variable not in self.variables:
+            self.variables.append(variable)
+        return self.variables.index(variable)
+
+    def _read_special(self, code: str) -> None:
+        call: Any = _syntax(code)
+        is_offset = _called(code) == "offset"
+        if call.keywords or not call.args or (is_offset and len(call.args) > 1):
+            raise InputError(f"{code} is not understood. Write offset(np.log(years)), or strata(centre, sex).")
+        (self.offsets if is_offset else self.strata).extend(self._variable(node, not is_offset) for node in call.args)
+
+    def _factor(self, code: str) -> _Factor:
+        import patsy
+
+        if code in self.frame:
+            self.variables.append(_Variable(parse.Piece(code, True)))
+            return _Factor(Number(code, len(self.variables) - 1))
+        node: Any = _syntax(code)
+        if _called(code) in ("increasing", "decreasing"):
+            raise InputError(
+                f"adjust has {code}, but covariates are not monotone. Make it a predictor, and use include=."
+            )
+        if _called(code) != "C":
+            return _Factor(self._numeric(node, code))
+        given = self._bound(patsy.builtins.C, node)
+        order = self._constant(given["levels"]) if "levels" in given else None
+        contrast = self._constant(given["contrast"]) if "contrast" in given else None
+        return _Factor(
+            Number(code, self._variable(given["data"], True, None if order is None else list(order))), contrast
+        )
+
+    def _numeric(self, node: Any, name: str) -> Number | Spline:
+        import patsy
+
+        function = _called(ast.unparse(node))
+        if function not in SPLINES:
+            variable = self._variable(node)
+            piece = self.variables[variable].piece
+            return Number(piece.name if piece.is_column else name, variable)
+        if function == "te":
+            inputs = node.args
+            given = {keyword.arg: keyword.value for keyword in node.keywords}
+        else:
+            given = self._bound(getattr(patsy, function).__patsy_stateful_transform__().transform, node)
+            inputs = [given.pop("x")]
+        options = {key: np.asarray(self._constant(value)).tolist() for key, value in given.items()}
+        return Spline(name, function, tuple(self._numeric(part, ast.unparse(part)) for part in inputs), options, {})
+
+    def _bound(self, function: Any, call: ast.Call) -> dict[str, Any]:
+        """A call's arguments, as syntax, by their parameters' names."""
+        try:
+            return (
+                inspect.signature(function).bind(*call.args, **{str(k.arg): k.value for k in call.keywords}).arguments
+            )
+        except TypeError as error:
+            raise InputError(f"adjust has {ast.unparse(call)}, which is not understood: {error}.") from None
+
+    def _constant(self, node: ast.expr) -> Any:
+        import patsy.builtins
+
+        try:
+            return self.environment.with_outer_namespace(vars(patsy.builtins) | {"np": np}).eval(ast.unparse(node))
+        except Exception as error:
+            raise InputError(
+                f"adjust has the setting {ast.unparse(node)}, which could not be evaluated: {error}. A setting is a "
+                "constant, and cannot use the data's columns."
+            ) from error
+
+    def terms(self, sources: list[Source], frame: Frame) -> tuple[Term, ...]:
+        """Each variable, with the levels that it has in the rows that will be fitted."""
+        return tuple(_term(variable, source, frame) for variable, source in zip(self.variables, sources))
+
+    def formula(self, terms: tuple[Term, ...]) -> CovariateFormula:
+        splines = [factor.part for factor in self.factors.values() if isinstance(factor.part, Spline)]
+        for variable in [*self.offsets, *(k for spline in splines for k in variables_of(spline))]:
+            if terms[variable].levels is not None:
+                raise InputError(f"adjust needs numbers in {terms[variable].name!r}, for an offset or a spline.")
+        n_levels = tuple(len(terms[variable].levels or ()) for variable in self.strata)
+        if math.prod(n_levels) > MAX_STRATA:
+            raise InputError(f"strata() makes {math.prod(n_levels):,} strata, and the limit is {MAX_STRATA:,}.")
+        return CovariateFormula(tuple(self._blocks(terms)), tuple(self.offsets), tuple(self.strata), n_levels)
+
+    def _levels(self, code: str, terms: tuple[Term, ...]) -> tuple[Any, ...] | None:
+        part = self.factors[code].part
+        return terms[part.variable].levels if isinstance(part, Number) else None
+
+    def _blocks(self, terms: tuple[Term, ...]) -> list[Block]:
+        """patsy is shown one made-up row, since its choice of contrasts rests only on the terms and the levels."""
+        import patsy
+
+        lookups = {}
+        row = {}
+        for code, factor in self.factors.items():
+            levels = self._levels(code, terms)
+            lookups[code] = patsy.LookupFactor(code, levels is not None, factor.contrast, levels)
+            row[code] = [0.0 if levels is None else levels[0]]
+        for codes in self.products:
+            _check_width(math.prod(len(self._levels(code, terms) or [0]) for code in codes) - 1)
+        wanted = [patsy.INTERCEPT, *(patsy.Term([lookups[code] for code in codes]) for codes in self.products)]
+        try:
+            info = patsy.design_matrix_builders([wanted], lambda: iter([row]), patsy.EvalEnvironment([]))[0]
+        except (patsy.PatsyError, ValueError, TypeError) as error:
+            raise InputError(f"A contrast in adjust could not be used: {error}") from error
+        return [
+            Block(term.name(), tuple(self._part(factor, subterm.contrast_matrices) for factor in subterm.factors))
+            for term in wanted[1:]
+            for subterm in info.term_codings[term]
+        ]
+
+    def _part(self, factor: Any, contrasts: dict[Any, Any]) -> Part:
+        part: Any = self.factors[factor.name()].part
+        if factor not in contrasts:
+            return part
+        return Contrast(
+            part.name, part.variable, contrasts[factor].matrix.astype(float), tuple(contrasts[factor].column_suffixes)
+        )
+
+
+def variables_of(part: Part) -> list[int]:
+    return [k for inner in part.arguments for k in variables_of(inner)] if isinstance(part, Spline) else [part.variable]
+
+
+def _patsy_terms(text: Any, frame: Frame) -> list[Any]:
+    import patsy
+
+    if not isinstance(text, str) or not text.strip():
+        raise InputError(
+            f"adjust={text!r} cannot be used. Give a formula's right-hand side, such as 'age + C(centre)'."
+        )
+    parse.refuse_unquoted_names(text, frame)
+    code = re.sub(QUOTED, lambda match: f"Q({match[0][1:-1]!r})" if match[0][0] == "`" else match[0], text)
+    for _, piece in parse.split(code.replace("~", "+"), "+-"):
+        if piece == "." or re.fullmatch(r"[\w.]+\s*(\*\*|\^)\s*\d+", piece):
+            raise InputError(f"adjust cannot take {piece!r}. Name each covariate, and write a power as I(x**2).")
+    try:
+        description = patsy.ModelDesc.from_formula(code)
+    except patsy.PatsyError as error:
+        raise InputError(f"adjust={text!r} is not a valid formula: {error.message}.") from None
+    if description.lhs_termlist:
+        raise InputError(f"adjust={text!r} has a response. Give only the right-hand side.")
+    return list(description.rhs_termlist)
+
+
+def _syntax(code: str) -> ast.expr:
+    try:
+        return ast.parse(code, mode="eval").body
+    except SyntaxError:
+        raise InputError(
+            f"adjust has {code!r}, which is neither a column nor valid Python. Check its spelling."
+        ) from None
+
+
+def _called(code: str) -> str | None:
+    parts = parse.call_parts(code)
+    return parts[0] if parts else None
+
+
+def _term(variable: _Variable, source: Source, frame: Frame) -> Term:
+    name = variable.piece.name
+    column = read(source, frame)
+    levels = coding.covariate_levels(column, name, variable.as_levels)
+    if variable.order is not None:
+        wanted = [coding.plain(level) for level in variable.order]
+        coding.level_codes(column, wanted, name)  # which refuses a value that is not among them
+        levels = tuple(level for level in wanted if level in (levels or ()))
+    return Term(name, source, levels)
+
+
+def _check_width(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise InputError(
+            f"adjust makes {count:,} columns or more, and the limit is {MAX_COLUMNS}. Merge rare levels; or, for an "
+            "identifier, use groups= or strata()."
+        )
+
+
+def check_coding(learnt: CovariateCoding, raw: Floats) -> None:
+    """Of the coding on all rows. Within a fold a term may turn out redundant and be left out; here that is an error."""
+    _check_width(len(learnt.kept))
+    if len(learnt.kept) + 2 > len(raw):
+        raise InputError(
+            f"adjust makes {len(learnt.kept)} columns, too many for {len(raw)} rows. Use fewer covariates."
+        )
+    useful = {block.term for block, _ in learnt.described(raw)}
+    if idle := dict.fromkeys(block.term for block in learnt.formula.blocks if block.term not in useful):
+        raise InputError(
+            f"The covariate {listing(idle)} is constant, has one level, or is collinear with the covariates before it "
+            "or the strata. Leave it out of adjust."
+        )

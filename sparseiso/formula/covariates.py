@@ -1,0 +1,186 @@
+"""The columns of an ``adjust=`` formula, from its variables' raw values.
+
+A variable is anything that gives one number or one level a row, such as ``age``, ``np.log(size)`` or ``centre``. It is
+read once, like a predictor. What is left is plain arrays: spline bases, contrasts, and the products of those. So a fold
+can learn its own knots, and all of it can be stored. `formula/adjust.py` reads the formula.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.errors import InputError
+from sparseiso.sample.covariates import Covariates
+
+SPLINES = ("bs", "cr", "cc", "te")
+_REDUNDANT = 1e-7  # the share of a column's spread that must be its own
+_MOST_REPEATED_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Number:
+    name: str
+    variable: int
+
+    def learn(self, raw: Floats) -> "Number":
+        return self
+
+    def columns(self, raw: Floats) -> Floats:
+        return raw[:, [self.variable]]
+
+    def names(self, width: int) -> list[str]:
+        return [self.name]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    name: str
+    variable: int
+    matrix: Floats  # a row a level
+    suffixes: tuple[str, ...]
+
+    def learn(self, raw: Floats) -> "Contrast":
+        return self
+
+    def columns(self, raw: Floats) -> Floats:
+        return self.matrix[raw[:, self.variable].astype(int)]
+
+    def names(self, width: int) -> list[str]:
+        return [self.name + suffix for suffix in self.suffixes]
+
+
+@dataclass(frozen=True)
+class Spline:
+    """One of patsy's, with the state that it has learnt."""
+
+    name: str
+    function: str  # of SPLINES
+    arguments: tuple["Number | Spline", ...]
+    options: dict[str, Any]
+    state: dict[str, Any]
+
+    def _transform(self) -> Any:
+        import patsy
+
+        transform = getattr(patsy, self.function).__patsy_stateful_transform__()
+        vars(transform).update(self.state)
+        return transform
+
+    def _inputs(self, raw: Floats) -> list[Floats]:
+        columns = [argument.columns(raw) for argument in self.arguments]
+        return columns if self.function == "te" else [values[:, 0] for values in columns]
+
+    def learn(self, raw: Floats) -> "Spline":
+        fresh = replace(self, arguments=tuple(argument.learn(raw) for argument in self.arguments), state={})
+        inputs = fresh._inputs(raw)
+        options = dict(self.options)
+        if len(options.get("knots") or ()):  # a fold's rows need not reach the user's outermost knots
+            options.setdefault("lower_bound", min(inputs[0].min(), *options["knots"]))
+            options.setdefault("upper_bound", max(inputs[0].max(), *options["knots"]))
+        transform = fresh._transform()
+        try:
+            transform.memorize_chunk(*inputs, **options)
+            transform.memorize_finish()
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The spline {self.name} could not be made: {error}") from error
+        return replace(fresh, state=dict(vars(transform)))
+
+    def columns(self, raw: Floats) -> Floats:
+        inputs = self._inputs(raw)
+        if self.function == "bs":  # which patsy refuses to extend, and whose cubic tails would be wild
+            knots = self.state["_all_knots"]
+            inputs = [np.clip(inputs[0], knots[0], knots[-1])]
+        return np.asarray(self._transform().transform(*inputs, **self.options))
+
+    def names(self, width: int) -> list[str]:
+        return [f"{self.name}[{k}]" for k in range(width)]
+
+
+Part = Number | Contrast | Spline
+
+
+@dataclass(frozen=True)
+class Block:
+    """The product of every column of each part with every column of the others. A term is one or more blocks."""
+
+    term: str
+    parts: tuple[Part, ...]
+
+    def columns(self, raw: Floats) -> Floats:
+        columns = np.ones((len(raw), 1))
+        for part in self.parts:
+            columns = (columns[:, :, None] * part.columns(raw)[:, None]).reshape(len(raw), -1)
+        return columns
+
+    def names(self, raw: Floats) -> Iterator[str]:
+        return map(":".join, product(*(part.names(part.columns(raw[:1]).shape[1]) for part in self.parts)))
+
+
+@dataclass(frozen=True)
+class CovariateFormula:
+    blocks: tuple[Block, ...]
+    offsets: tuple[int, ...]  # variables, which are added up
+    strata: tuple[int, ...]  # variables, whose levels are crossed
+    n_levels: tuple[int, ...]  # of those
+
+    def stratum(self, raw: Floats) -> Ints:
+        if not self.strata:
+            return np.zeros(len(raw), int)
+        return np.asarray(np.ravel_multi_index(tuple(raw[:, self.strata].T.astype(int)), self.n_levels))
+
+    def columns(self, raw: Floats) -> Floats:
+        return np.column_stack([np.empty((len(raw), 0)), *(block.columns(raw) for block in self.blocks)])
+
+    def learn(self, raw: Floats, w: Floats) -> "CovariateCoding":
+        """`w` counts rows. A column that these rows make redundant, such as an empty level's, is left out."""
+        repeats = (w == w.round()).all() and w.sum() <= _MOST_REPEATED_ROWS
+        for_knots = np.repeat(raw, w.astype(int), axis=0) if repeats else raw
+        blocks = tuple(Block(block.term, tuple(part.learn(for_knots) for part in block.parts)) for block in self.blocks)
+        formula = replace(self, blocks=blocks)
+        columns = formula.columns(raw)
+        kept = _independent(columns, self.stratum(raw))
+        centre = w @ columns[:, kept] / w.sum()
+        scale = np.sqrt(w @ (columns[:, kept] - centre) ** 2 / w.sum())
+        return CovariateCoding(formula, kept, centre, scale)
+
+
+@dataclass(frozen=True)
+class CovariateCoding:
+    formula: CovariateFormula
+    kept: Ints
+    centre: Floats
+    scale: Floats
+
+    def apply(self, raw: Floats) -> Covariates:
+        if not len(raw):
+            return Covariates(np.empty((0, len(self.kept))), np.empty(0), np.empty(0, int))
+        Z = (self.formula.columns(raw)[:, self.kept] - self.centre) / self.scale
+        return Covariates(Z, raw[:, self.formula.offsets].sum(axis=1), self.formula.stratum(raw))
+
+    def described(self, raw: Floats) -> list[tuple[Block, str]]:
+        """The block and the name of each kept column."""
+        every = [(block, name) for block in self.formula.blocks for name in block.names(raw)]
+        return [every[k] for k in self.kept]
+
+
+def _independent(columns: Floats, stratum: Ints) -> Ints:
+    """The columns that add something to a constant in each stratum, and to the columns before them."""
+    stratum = np.unique(stratum, return_inverse=True)[1]
+    found = np.empty((len(columns), 0))
+    kept = []
+    for k, column in enumerate(columns.T):
+        column = column - column[0]
+        own = column - (np.bincount(stratum, column) / np.bincount(stratum))[stratum]
+        for _ in range(2):  # once more, for what rounding left
+            own -= found @ (own @ found)
+        if (
+            np.linalg.norm(own) > _REDUNDANT * np.linalg.norm(column)
+            and np.ptp(column) > 1e-12 * np.abs(columns[:, k]).max()
+        ):
+            found = np.column_stack([found, own / np.linalg.norm(own)])
+            kept.append(k)
+    return np.array(kept, int)

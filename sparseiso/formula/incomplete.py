@@ -1,0 +1,77 @@
+"""Rows with missing values: which are dropped, and what is to be filled in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.errors import InputError, MissingDataWarning, listing, warn
+from sparseiso.formula.frame import Frame, is_plain_number
+from sparseiso.formula.terms import Source, Term
+from sparseiso.sample.preparation import COMMONEST, MEDIAN
+
+MISSING = ("drop", "raise", "impute")  # the default first
+
+
+def _absent(frame: Frame, sources: list[Source]) -> tuple[list[str], Bools]:
+    """The columns that are used, and where a gap in each leaves a term without a value: (rows, names)."""
+    dtypes = frame.data.dtypes.tolist()
+    block = []
+    others: dict[str, Bools] = {}
+    for source in sources:
+        if not isinstance(source, str):
+            gaps = source.missing_in_training(frame)
+            for column in source.columns:  # It is the column that the user can mend.
+                blamed = gaps & frame[column].isna().to_numpy(dtype=bool)
+                others[column] = others.get(column, False) | blamed
+        elif is_plain_number(dtypes[frame.position[source]]):
+            block.append(source)
+        else:
+            others[source] = frame[source].isna().to_numpy(dtype=bool)
+    block = list(dict.fromkeys(block))
+    for name in block if others else ():
+        others.pop(name, None)
+    in_block = frame.data.iloc[:, [frame.position[name] for name in block]].isna().to_numpy(dtype=bool)
+    return [*block, *others], np.column_stack([in_block, *others.values()])
+
+
+def complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) -> Bools:
+    names, absent = _absent(frame, sources)
+    complete = ~absent.any(axis=1) & ~np.isnan(w)
+    lost = len(complete) - int(complete.sum())
+    if not lost:
+        return complete
+    counts = pd.Series([*absent.sum(axis=0), np.isnan(w).sum()], index=[*names, "weights"]).nlargest(5)
+    blame = ", ".join(f"{name!r} ({count:,})" for name, count in counts.items() if count)
+    if missing == "raise":
+        raise InputError(
+            f"missing='raise', and {lost:,} rows have missing values, most in {blame}. Use missing='drop' or "
+            "missing='impute'."
+        )
+    if lost == len(complete):
+        raise InputError(
+            f"The data has no complete rows. Most values are missing in {blame}. Leave these out, or use "
+            "missing='impute'."
+        )
+    if lost > 0.1 * len(complete):
+        warn(
+            f"{lost:,} of {len(complete):,} rows were dropped as incomplete. Most values are missing in {blame}. Leave "
+            "these out of the formula, or use missing='impute', to keep more rows.",
+            MissingDataWarning,
+        )
+    return complete
+
+
+def filling_kinds(terms: Sequence[Term], values: Floats) -> Ints:
+    """How each term's gaps are to be filled. A term with no value at all is refused."""
+    if (empty := np.isnan(values).all(axis=0)).any():
+        names = listing(terms[k].name for k in np.flatnonzero(empty).tolist())
+        raise InputError(f"Every value of {names} is missing, so there is nothing to impute from. Leave it out.")
+    kinds = np.full(len(terms), MEDIAN)
+    for k, term in enumerate(terms):
+        if term.indicator is not None and len(term.levels or ()) > 2:
+            kinds[k] = k - term.indicator  # the place of its factor's first indicator
+        elif term.levels is not None:
+            kinds[k] = COMMONEST
+    return kinds

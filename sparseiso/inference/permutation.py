@@ -1,0 +1,85 @@
+"""The cross-validated score of a whole estimator, on data whose predictors have been shuffled.
+
+The predictors' rows are what moves, so a weight stays with its response and the folds stay stratified.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.parallel import Workers
+from sparseiso.inference.resample import Refit, forecast_fold, pooled, run_all
+from sparseiso.sample.folds import Fold, inner_folds
+from sparseiso.sample.preparation import prepared
+from sparseiso.sample.sample import Sample
+
+FOLDS = 5
+_LEAST_PEERS = 5  # groups of about one size, among which rows are exchanged
+
+
+def permuted_scores(sample: Sample, refit: Refit, count: int, seed: int, workers: Workers) -> Floats:
+    """The score of the sample itself, and then of `count` permutations of it."""
+    task = partial(_permuted, sample, _explained(sample), refit, inner_folds(sample, FOLDS, seed), seed)
+    return np.array(run_all(task, range(count + 1), workers, "permutations"))
+
+
+def _explained(sample: Sample) -> Floats | None:
+    """The part of the predictors that the covariates explain. It stays in place, so they stay as confounded as they
+    are.
+    """
+    if sample.raw is None:
+        return None
+    ready = prepared(sample)[0]
+    strata = np.unique(ready.given.stratum, return_inverse=True)[1]
+    given = _within(strata, np.column_stack([ready.given.Z, ready.given.offset]))
+    left = _within(strata, ready.X)
+    return ready.X - left + given @ np.linalg.lstsq(given, left, rcond=None)[0]
+
+
+def _within(strata: Ints, values: Floats) -> Floats:
+    sums = np.zeros((strata.max() + 1, values.shape[1]))
+    np.add.at(sums, strata, values)
+    return values - (sums / np.bincount(strata)[:, None])[strata]
+
+
+def _permuted(
+    sample: Sample, explained: Floats | None, refit: Refit, folds: list[Fold], seed: int, number: int
+) -> tuple[float, bool]:
+    if number:
+        donors = _donors(sample, np.random.default_rng([seed, number]))
+        sample = replace(
+            sample, X=sample.X[donors] if explained is None else explained + (sample.X - explained)[donors]
+        )
+    forecasts, stops = zip(*(forecast_fold(sample, (refit, fold)) for fold in folds))
+    return sample.family.score(pooled(sample, folds, forecasts)), any(stops)
+
+
+def _donors(sample: Sample, generator: np.random.Generator) -> Ints:
+    """For each row, the row whose predictors it gets. A group gets all of its own from one other of about its size."""
+    if sample.groups is None:
+        return generator.permutation(sample.n)
+    by_group = np.argsort(sample.groups, kind="stable")
+    sizes = np.unique(sample.groups, return_counts=True)[1]
+    starts = np.cumsum(sizes) - sizes
+    giver = np.arange(len(sizes))
+    for peers in _peers(sizes):
+        giver[peers] = generator.permutation(peers)
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    place = np.arange(sample.n) - starts[group]
+    donors = np.empty(sample.n, int)
+    donors[by_group] = by_group[starts[giver[group]] + place % sizes[giver[group]]]
+    return donors
+
+
+def _peers(sizes: Ints) -> list[list[int]]:
+    """The groups, in sets of one size; a rare size joins the next."""
+    sets: list[list[int]] = [[]]
+    for size in np.unique(sizes):
+        if len(sets[-1]) >= _LEAST_PEERS:
+            sets.append([])
+        sets[-1].extend(np.flatnonzero(sizes == size).tolist())
+    if len(sets) > 1 and len(sets[-1]) < _LEAST_PEERS:
+        sets[-2:] = [sets[-2] + sets[-1]]
+    return sets

@@ -1,0 +1,87 @@
+"""Linear models under any family's likelihood, with the covariates: rivals for fits that scikit-learn has none for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.linear.glm import Scaling
+from sparseiso.measures.tested import Forecast
+from sparseiso.model.estimator import Estimator
+from sparseiso.model.head import Head, regression_of
+from sparseiso.model.screening import by_strength
+from sparseiso.model.smooth import associations_in
+from sparseiso.sample.folds import inner_folds
+from sparseiso.sample.sample import Sample
+from sparseiso.smooth.candidates import Residuals
+from sparseiso.smooth.regression import Regression
+from sparseiso.smooth.shortlist import best_lines
+
+_REFITTED = 30  # of the subsets that are best by least squares
+_MILD = 1.0  # the prior variance of a scaled slope, in units of the noise: it keeps separable data finite
+_RIDGE_VARIANCES = np.geomspace(1e-5, 10, 13)
+
+
+@dataclass(frozen=True)
+class LinearLink:
+    used: Ints
+    scaling: Scaling
+    slopes: Floats
+    head: Head
+
+    def forecast(self, rows: Sample) -> Forecast:
+        return self.head.forecast(rows.family, self.scaling.apply(rows.X[:, self.used]) @ self.slopes, rows.given)
+
+
+def _scaled(sample: Sample, used: Ints) -> tuple[Scaling, Floats]:
+    scaling = Scaling.of(sample.X[:, used], sample.w)
+    return scaling, scaling.apply(sample.X[:, used])
+
+
+def _model(sample: Sample, regression: Regression, used: Ints, parameters: Floats) -> LinearLink:
+    scaling, design = _scaled(sample, used)
+    slopes = parameters[regression.n_free :]
+    head = Head.of(regression, parameters[: regression.n_free], design @ slopes)
+    return LinearLink(used, scaling, slopes * regression.likelihood.unit, head)
+
+
+def _screened(like: Estimator, sample: Sample) -> Ints:
+    return by_strength(associations_in(sample), like.name_order)[: like.screen]
+
+
+def best_terms(like: Estimator, sample: Sample) -> LinearLink:
+    """The best `like.s` linear terms among the columns that `like.screen` leaves."""
+    regression = regression_of(sample)
+    allowed = _screened(like, sample)
+    design = _scaled(sample, allowed)[1]
+    subsets = best_lines(design, Residuals.of(regression), like.s, _REFITTED)
+    variances = np.full(like.s, np.inf if regression.likelihood.is_quadratic else _MILD)
+    modes = [regression.mode(design[:, subset], variances) for subset in subsets]
+    best = int(np.argmax([regression.values(design[:, subset], mode)[0] for subset, mode in zip(subsets, modes)]))
+    return _model(sample, regression, allowed[subsets[best]], modes[best])
+
+
+def ridge(like: Estimator, sample: Sample) -> LinearLink:
+    """Ridge on the screened columns, with its penalty chosen in five folds by the held-out likelihood."""
+    allowed = _screened(like, sample)
+    design = _scaled(sample, allowed)[1]
+    whole = regression_of(sample)
+    gains = np.zeros(len(_RIDGE_VARIANCES))
+    for train, _ in inner_folds(sample, 5, like.seed):
+        gains += _held_out_values(whole, design, regression_of(sample.take(train)), train)
+    variances = np.full(len(allowed), _RIDGE_VARIANCES[gains.argmax()])
+    return _model(sample, whole, allowed, whole.mode(design, variances))
+
+
+def _held_out_values(whole: Regression, design: Floats, part: Regression, train: Ints) -> Floats:
+    """For each penalty, all rows' log-likelihood less the training rows', which also suits a partial likelihood."""
+    n_own = len(part.likelihood.start)
+    ratio = part.likelihood.unit / whole.likelihood.unit
+    values = np.full(len(_RIDGE_VARIANCES), -np.inf)
+    mode = None
+    for k, variance in enumerate(_RIDGE_VARIANCES):
+        mode = part.mode(design[train], np.full(design.shape[1], variance), mode)
+        rescaled = mode * ratio
+        rescaled[:n_own] += (part.likelihood.origin - whole.likelihood.origin) / whole.likelihood.unit
+        values[k] = whole.values(design, rescaled)[0] - ratio**2 * part.values(design[train], mode)[0]
+    return values
