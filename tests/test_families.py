@@ -93,3 +93,14 @@ def test_discordant_pairs_against_every_pair(study):
     pairs = event[:, None] * ((time > time[:, None]) | ((time == time[:, None]) & ~event)) * np.outer(w, w)
     wrong = pairs * (np.sign(risk - risk[:, None]) + 1) / 2
     assert_allclose(discordant_pairs(risk, time, event, w * 1.0), [m.sum(0) + m.sum(1) for m in (wrong, pairs)])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_one_outlier_does_not_derail_the_linear_cox_fit(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"x": np.r_[60, rng.normal(size=299)], "flat": 0, "event": rng.random(300) < 0.3})
+    data = data.assign(time=np.r_[0.1, rng.exponential(size=299)])
+    data.loc[0, "event"] = True
+    slope = si.highdim.supervised_pc("Surv(time, event) ~ x", data, 1, 1).params["x"]
+    link = si.sparse_isoreg("Surv(time, event) ~ flat", data, adjust="x").fittedvalues
+    assert slope == pytest.approx((link[0] - link[1]) / (data["x"][0] - data["x"][1]), abs=1e-5)

@@ -199,7 +199,7 @@ def test_compare_names_all_five_and_takes_survival(everyone):
         (highdim.supervised_pc, SURVIVAL, {"event": 0}, {}, "no events"),
         (highdim.supervised_pc, SURVIVAL, {"time": -1}, {}, "negative time -1"),
         (highdim.supervised_pc, SURVIVAL, {"event": 2}, {}, "as in event == 2"),
-        (highdim.supervised_pc, SURVIVAL, {}, {"weights": "y"}, "weights cannot be combined"),
+        (highdim.supervised_pc, SURVIVAL, {"y": 2}, {"weights": "y"}, "weights cannot be combined"),
         (highdim.supervised_pc, NUMERIC, {}, {"n_features": 101}, "n_features=101"),
         (highdim.supervised_pc, NUMERIC, {}, {"n_features": 1, "n_components": 2}, "n_components=2"),
         (highdim.ridge, SURVIVAL, {}, {}, "cannot take the response"),
@@ -207,7 +207,7 @@ def test_compare_names_all_five_and_takes_survival(everyone):
         (highdim.ridge, NUMERIC, {}, {"alpha": "auto"}, "number or 'cv'"),
         (highdim.ridge, "y ~ Intercept", {"Intercept": 3}, {}, "'Intercept'.*Rename"),
         (highdim.ridge, "y ~ x1", {"x1": 3}, {}, "Every predictor is constant"),
-        (si.sparse_isoreg, SURVIVAL, {}, {"s": 2}, "precondition=True"),
+        (si.sparse_isoreg, SURVIVAL, {}, {"s": 2, "smooth": False}, "needs the smooth fit"),
         (si.compare, SURVIVAL, {}, {"methods": ["knn"]}, "'knn' cannot take"),
     ],
 )

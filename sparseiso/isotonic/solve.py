@@ -199,7 +199,7 @@ def _cut(blocks: Blocks, members: Ints, level: float, remainder: float, network:
             coarse |= excess != 0 and abs(masses[i]) < _COARSE_MASS
         if not upper_set(blocks.gathered[: len(members)], network):
             return False
-        if not coarse:
+        if not (coarse and total > 0):
             return True
         for i in range(len(members)):
             flow -= max(masses[i], 0)
