@@ -26,11 +26,13 @@ _RIDGE_VARIANCES = np.geomspace(1e-5, 10, 13)
 class LinearLink:
     used: Ints
     scaling: Scaling
+    span: Floats  # (2, columns): the training range, beyond which it is flat, lest a log link explode
     slopes: Floats
     head: Head
 
     def forecast(self, rows: Sample) -> Forecast:
-        return self.head.forecast(rows.family, self.scaling.apply(rows.X[:, self.used]) @ self.slopes, rows.given)
+        values = np.clip(rows.X[:, self.used], *self.span)
+        return self.head.forecast(rows.family, self.scaling.apply(values) @ self.slopes, rows.given)
 
 
 def _scaled(sample: Sample, used: Ints) -> tuple[Scaling, Floats]:
@@ -42,7 +44,8 @@ def _model(sample: Sample, regression: Regression, used: Ints, parameters: Float
     scaling, design = _scaled(sample, used)
     slopes = parameters[regression.n_free :]
     head = Head.of(regression, parameters[: regression.n_free], design @ slopes)
-    return LinearLink(used, scaling, slopes * regression.likelihood.unit, head)
+    span = np.quantile(sample.X[:, used], [0, 1], axis=0)
+    return LinearLink(used, scaling, span, slopes * regression.likelihood.unit, head)
 
 
 def _screened(like: Estimator, sample: Sample) -> Ints:
