@@ -172,7 +172,7 @@ def test_an_empty_level_or_stratum_in_a_fold_does_not_end_the_validation():
 
 def test_groups_are_left_out_of_the_dot_and_kept_whole():
     fit = si.sparse_isoreg("y ~ .", cohort()[["y", "m0", "patient"]], groups="patient")
-    assert fit.selected == ["m0"]
+    assert fit.selected == fit.update(groups=cohort()["patient"]).selected == ["m0"]
     sample = fit._training.design.sample.take(np.arange(3, 160))
     half = random_half(sample, np.random.default_rng(0))
     assert not set(sample.groups[half.train]) & set(sample.groups[half.test])
@@ -222,6 +222,14 @@ def test_an_estimator_takes_counts_and_gaps():
         ("grade ~ m1", {"precondition": True}, "cannot take the response"),
         ("grade ~ m1", {"positive": "mild"}, "two-valued"),
         ("y ~ m1 + patient", {"groups": "patient"}, "left unused"),
+        ("y ~ m1", {"adjust": "(1 | patient)"}, "no random effects"),
+        ("y ~ m1", {"adjust": "age - offset(m2)"}, "cannot subtract"),
+        ("visits ~ m1", {"adjust": "offset(age)", "family": "poisson"}, "logarithmic"),
+        (
+            "y ~ m1",
+            {"adjust": "centre", "weights": 1.0 * (cohort()["centre"] != "c")},
+            "'c', which the fit has not seen",
+        ),
         ("y ~ C(patient)", {}, "s=3"),
     ],
 )

@@ -44,6 +44,7 @@ class Family(ABC, Generic[Outcome]):
     losses: ClassVar[tuple[str, ...]] = ()  # what an exact fit can minimise, the natural one first
     logit: ClassVar[bool] = False  # whether the linear methods are logistic
     diagnostics: ClassVar[tuple[str, ...]] = ()  # the kinds of plot that suit its predictions
+    widest_offset: ClassVar[float] = 25.0  # on a log scale, more than this is a mistake
     interval_power: ClassVar[float] = 1.0  # the power of the response on which its spread is about even
 
     # Reading the response.

@@ -17,6 +17,7 @@ class Gaussian(Family[Floats]):
     name = "gaussian"
     words = Words("mean squared", "squared error", "Student", "prediction", "linear")
     losses = ("squared",)
+    widest_offset = math.inf
     diagnostics = ("residuals",)
 
     @property

@@ -14,6 +14,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
+from sparseiso.native.jit import kernel
 
 _MOST_EXTRA_TERMS = 1_000_000  # past this, whole-number weights are treated like any others
 _LEAST_RISK = -300.0  # a log risk, relative to the stratum's greatest
@@ -52,7 +53,7 @@ class PartialLikelihood(Likelihood):
         self._time = time[self._order]
         self._stratum = stratum[self._order]
         self._event = event[self._order]
-        self._w = w[self._order]
+        self._w = w[self._order].astype(np.float64)
         self._event_weight = w * event
         opens_stratum = np.diff(self._stratum, prepend=-1) != 0
         opens_tie = opens_stratum | (np.diff(self._time, prepend=np.inf) != 0)
@@ -68,6 +69,8 @@ class PartialLikelihood(Likelihood):
         counts = self._by_tie(self._event.astype(int))
         if (w == w.round()).all() and self._deaths.sum() < counts.sum() + _MOST_EXTRA_TERMS:
             counts = self._deaths.round().astype(int)
+        ends = np.r_[self._tie_starts[1:], len(w)]
+        self._ties = np.column_stack([ends, counts, opens_stratum[self._tie_starts]]).astype(np.int64)
         self._tie_of_term = np.repeat(np.arange(len(counts)), counts)
         term_in_tie = np.arange(counts.sum()) - (np.cumsum(counts) - counts)[self._tie_of_term]
         self._left_out = term_in_tie / counts[self._tie_of_term]
@@ -76,44 +79,40 @@ class PartialLikelihood(Likelihood):
     def _by_tie(self, values: np.ndarray) -> np.ndarray:
         return values if len(self._tie_starts) == len(values) else np.add.reduceat(values, self._tie_starts)
 
-    def _running(self, by_tie: Floats, earliest_first: bool = False) -> Floats:
-        """Running sums within each stratum, from its latest time or from its earliest."""
-        step = -1 if earliest_first else 1
-        return np.concatenate([np.cumsum(by_tie[run][::step], axis=0)[::step] for run in self._runs])
+    def _from_earliest(self, by_tie: Floats) -> Floats:
+        """Running sums within each stratum, from its earliest time."""
+        return np.concatenate([np.cumsum(by_tie[run][::-1], axis=0)[::-1] for run in self._runs])
 
-    def _relative(self, link: Floats) -> Floats:
-        """The sorted links, less their stratum's greatest."""
-        link = link[self._order]
-        return np.maximum(link - np.maximum.reduceat(link, self._stratum_starts)[self._stratum_of_row], _LEAST_RISK)
+    def _relative(self, links: Floats) -> Floats:
+        """The sorted links, less their stratum's greatest. The rows are the last axis."""
+        links = links.take(self._order, axis=-1)
+        greatest = np.maximum.reduceat(links, self._stratum_starts, axis=-1)
+        links -= greatest if len(self._runs) == 1 else greatest[..., self._stratum_of_row]
+        return np.maximum(links, _LEAST_RISK, out=links)
 
-    def _sums(self, values: Floats) -> tuple[Floats, Floats]:
-        """For each tie, the sums of `values` (rows, k) over its risk set and over its events."""
-        return self._running(self._by_tie(values)), self._by_tie(values * self._event[:, None])
-
-    def _by_term(self, values: Floats) -> Floats:
-        """For each of Efron's terms, the sum of `values` (rows, k) over what it counts as at risk."""
-        at_risk, dying = self._sums(values)
-        return at_risk[self._tie_of_term] - self._left_out[:, None] * dying[self._tie_of_term]
+    def _by_term(self, values: Floats, factor: Floats) -> Floats:
+        """For each of Efron's terms, the sum of `factor` times `values` (rows, k) over what it counts as at risk."""
+        sums = np.empty((len(self._left_out), values.shape[1]))
+        scratch = np.empty((2, values.shape[1]))
+        _sum_by_term(np.ascontiguousarray(values), factor, self._event, self._ties, self._left_out, scratch, sums)
+        return sums
 
     def values(self, links: Floats, own: Floats) -> Floats:
-        relative = self._relative(links.T)
-        totals = self._by_term(self._w[:, None] * np.exp(relative))
-        return (self._w * self._event) @ relative - self._term_weight @ np.log(totals)
+        relative = self._relative(links)
+        totals = self._by_term(np.exp(relative).T, self._w)
+        return relative @ (self._w * self._event) - self._term_weight @ np.log(totals)
 
     def _risks(self, link: Floats) -> tuple[Floats, Floats]:
         """Each sorted row's weighted risk, and each term's total."""
         risk = self._w * np.exp(self._relative(link))
-        return risk, self._by_term(risk[:, None])[:, 0]
+        return risk, self._by_term(np.ones((len(risk), 1)), risk)[:, 0]
 
     def _while_at_risk(self, by_term: Floats) -> Floats:
         """For each sorted row, the sum of `by_term` (terms, k) over the terms, by its share in their risk sets."""
         whole, spared = np.zeros((2, len(self._tie_starts), by_term.shape[1]))
         np.add.at(whole, self._tie_of_term, by_term)
         np.add.at(spared, self._tie_of_term, self._left_out[:, None] * by_term)
-        return (
-            self._running(whole, earliest_first=True)[self._tie_of_row]
-            - self._event[:, None] * spared[self._tie_of_row]
-        )
+        return self._from_earliest(whole)[self._tie_of_row] - self._event[:, None] * spared[self._tie_of_row]
 
     def _expected(self, risk: Floats, totals: Floats) -> Floats:
         """Each row's expected weight of events, in the sample's order."""
@@ -132,14 +131,16 @@ class PartialLikelihood(Likelihood):
     def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
         risk, totals = self._risks(link)
         expected = self._expected(risk, totals)
-        means = self._by_term(risk[:, None] * design[self._order]) / totals[:, None]
-        information = (design.T * expected) @ design - (means.T * self._term_weight) @ means
+        means = self._by_term(design[self._order], risk) / totals[:, None]
+        means *= np.sqrt(self._term_weight)[:, None]
+        rooted = design * np.sqrt(np.maximum(expected, 0))[:, None]
+        information = rooted.T @ rooted - means.T @ means
         return Expansion((self._event_weight - expected) @ design, information)
 
     def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
         risk, totals = self._risks(link)
         rows = design[self._order]
-        means = self._by_term(risk[:, None] * rows) / totals[:, None]
+        means = self._by_term(rows, risk) / totals[:, None]
         tie_means = np.zeros((len(self._tie_starts), design.shape[1]))
         np.add.at(tie_means, self._tie_of_term, means * (self._term_weight / self._deaths[self._tie_of_term])[:, None])
         hazard = (self._term_weight / totals)[:, None]
@@ -148,8 +149,10 @@ class PartialLikelihood(Likelihood):
         return self._unsorted(observed - expected)
 
     def baseline(self, link: Floats) -> Baseline:
-        at_risk = self._sums((self._w * np.exp(self._relative(link)))[:, None])[0][:, 0]
-        hazard = self._running(self._deaths / at_risk, earliest_first=True)
+        first_terms = self._left_out == 0  # whose risk sets are whole
+        jumps = np.zeros(len(self._deaths))
+        jumps[self._deaths > 0] = self._deaths[self._deaths > 0] / self._risks(link)[1][first_terms]
+        hazard = self._from_earliest(jumps)
         greatest = np.maximum.reduceat(link[self._order], self._stratum_starts)
         count = int(self._stratum[-1]) + 1
         times: list[Floats] = [np.empty(0)] * count
@@ -162,3 +165,27 @@ class PartialLikelihood(Likelihood):
             log_hazards[stratum] = np.log(hazard[run][has_event][::-1]) - shift
             follow_up[stratum] = float(self._time[first_row])
         return Baseline(tuple(times), tuple(log_hazards), tuple(follow_up))
+
+
+@kernel
+def _sum_by_term(
+    values: Floats, factor: Floats, event: Bools, ties: Ints, left_out: Floats, scratch: Floats, sums: Floats
+) -> None:
+    """ties: (ties, 3), for each the row after its last, its number of terms, and whether it opens a stratum."""
+    at_risk = scratch[0]
+    dying = scratch[1]
+    row = term = 0
+    for tie in range(len(ties)):
+        for k in range(len(at_risk)):
+            at_risk[k] = 0.0 if ties[tie, 2] else at_risk[k]
+            dying[k] = 0.0
+        while row < ties[tie, 0]:
+            if_dying = factor[row] if event[row] else 0.0
+            for k in range(len(at_risk)):
+                at_risk[k] += factor[row] * values[row, k]
+                dying[k] += if_dying * values[row, k]
+            row += 1
+        for _ in range(ties[tie, 1]):
+            for k in range(len(at_risk)):
+                sums[term, k] = at_risk[k] - left_out[term] * dying[k]
+            term += 1

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats
+from sparseiso.core.arrays import Bools, Floats
 from sparseiso.core.errors import InputError, listing
+from sparseiso.families.base import Family
 from sparseiso.formula import coding, parse
 from sparseiso.formula.covariates import (
     SPLINES,
@@ -149,9 +150,11 @@ class AdjustReader:
                 "constant, and cannot use the data's columns."
             ) from error
 
-    def terms(self, sources: list[Source], frame: Frame) -> tuple[Term, ...]:
+    def terms(self, sources: list[Source], frame: Frame, fitted: Bools) -> tuple[Term, ...]:
         """Each variable, with the levels that it has in the rows that will be fitted."""
-        return tuple(_term(variable, source, frame) for variable, source in zip(self.variables, sources))
+        return tuple(
+            _term(variable, source, read(source, frame)[fitted]) for variable, source in zip(self.variables, sources)
+        )
 
     def formula(self, terms: tuple[Term, ...]) -> CovariateFormula:
         splines = [factor.part for factor in self.factors.values() if isinstance(factor.part, Spline)]
@@ -212,7 +215,11 @@ def _patsy_terms(text: Any, frame: Frame) -> list[Any]:
         )
     parse.refuse_unquoted_names(text, frame)
     code = re.sub(QUOTED, lambda match: f"Q({match[0][1:-1]!r})" if match[0][0] == "`" else match[0], text)
-    for _, piece in parse.split(code.replace("~", "+"), "+-"):
+    for sign, piece in parse.split(code.replace("~", "+"), "+-"):
+        if sign == "-" and _called(piece) in ("offset", "strata"):
+            raise InputError(f"adjust cannot subtract {piece}. For a negative offset write offset(-x).")
+        if re.fullmatch(r"\(.*\|.*\)", piece) and _called(piece) == "":
+            raise InputError(f"adjust has {piece}, but there are no random effects. Use groups=, C() or strata().")
         if piece == "." or re.fullmatch(r"[\w.]+\s*(\*\*|\^)\s*\d+", piece):
             raise InputError(f"adjust cannot take {piece!r}. Name each covariate, and write a power as I(x**2).")
     try:
@@ -238,9 +245,8 @@ def _called(code: str) -> str | None:
     return parts[0] if parts else None
 
 
-def _term(variable: _Variable, source: Source, frame: Frame) -> Term:
+def _term(variable: _Variable, source: Source, column: Any) -> Term:
     name = variable.piece.name
-    column = read(source, frame)
     levels = coding.covariate_levels(column, name, variable.as_levels)
     if variable.order is not None:
         wanted = [coding.plain(level) for level in variable.order]
@@ -269,4 +275,12 @@ def check_coding(learnt: CovariateCoding, raw: Floats) -> None:
         raise InputError(
             f"The covariate {listing(idle)} is constant, has one level, or is collinear with the covariates before it "
             "or the strata. Leave it out of adjust."
+        )
+
+
+def check_offset(offset: Floats, family: Family[Any]) -> None:
+    if np.ptp(offset) > family.widest_offset:
+        raise InputError(
+            f"The offset runs from {offset.min():.4g} to {offset.max():.4g}, but it is added on the scale of the link, "
+            "which is logarithmic. For an exposure write offset(np.log(exposure))."
         )

@@ -15,7 +15,7 @@ from sparseiso.core.errors import InputError, listing
 from sparseiso.core.garbage import collector_paused
 from sparseiso.core.limits import check_level_count, check_table_size
 from sparseiso.formula import coding, parse
-from sparseiso.formula.adjust import AdjustReader, check_coding
+from sparseiso.formula.adjust import AdjustReader, check_coding, check_offset
 from sparseiso.formula.aligned import group_codes, read_weights, refuse_as_groups
 from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.formula.frame import Frame, is_plain_number, quoted, suggest
@@ -107,7 +107,7 @@ def build_design(
     reader = AdjustReader(whole, environment)
     if adjust is not None:
         reader.read(adjust)
-    written = _read_formula(formula, reader, [name for name in (weights, groups) if isinstance(name, str)])
+    written = _read_formula(formula, reader, _set_aside(whole, weights, groups))
     if isinstance(groups, str):
         refuse_as_groups(groups, written.predictors)
     w = read_weights(weights, whole)
@@ -121,7 +121,7 @@ def build_design(
     response = learn_response(written.response, written.outcomes, frame, weighted, positive, family)
     rows = Sample(response.family, term_matrix(terms, frame), response.outcome(frame, idle=~weighted), w[complete])
     response.family.check(rows.outcome[weighted])
-    covariates = reader.terms(written.covariates, frame)
+    covariates = reader.terms(written.covariates, frame, weighted)
     if adjust is not None:
         rows = replace(rows, raw=term_matrix(covariates, frame))
     rows, preparation = _with_recipe(rows, terms, reader, covariates, missing == "impute")
@@ -147,6 +147,13 @@ def build_design(
         groups=_name_of(groups),
         spare=spare_codes(whole, {column for source in written.predictors for column in columns_of(source)}),
     )
+
+
+def _set_aside(frame: Frame, weights: object, groups: object) -> list[str]:
+    """The columns that `.` leaves out: those named, and one that was passed as ``groups=data["patient"]``."""
+    if isinstance(groups, pd.Series) and str(groups.name) in frame and groups.equals(frame[str(groups.name)]):
+        groups = str(groups.name)
+    return [name for name in (weights, groups) if isinstance(name, str)]
 
 
 def _name_of(column: object) -> str | None:
@@ -231,6 +238,7 @@ def _with_recipe(
     if isinstance(preparation.coding, CovariateCoding) and rows.raw is not None:
         raw = preparation.fill(rows.X[:0], rows.raw)[1]
         check_coding(preparation.coding, raw[weighted])
+        check_offset(preparation.coding.apply(raw).offset, rows.family)
         if reader.strata:
             rows = replace(rows, outcome=rows.family.stratified(rows.outcome, preparation.coding.formula.stratum(raw)))
     return rows, preparation

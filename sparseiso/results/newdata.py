@@ -76,7 +76,8 @@ def observed_rows(response: Response, predicted: Predicted, frame: Frame, counts
     usable = ~np.isnan(family.columns(outcome)[0]) & predicted.known & (w > 0)
     if not usable.any():
         raise InputError(
-            "newdata has no row with both the response and the model's predictors. Check its missing values."
+            "newdata has no row with both the response and the model's predictors, and a weight above 0. Check its "
+            "missing values."
         )
     given = predicted.given[usable[predicted.known]]
     outcome = family.stratified(outcome[usable], given.stratum) if given.stratum.any() else outcome[usable]
