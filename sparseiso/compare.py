@@ -20,9 +20,11 @@ from sparseiso.inference.resample import Refit, cross_predict
 from sparseiso.linear import tuned
 from sparseiso.linear.components import partial_least_squares
 from sparseiso.linear.subsets import best_subset
+from sparseiso.measures.tested import THRESHOLD
 from sparseiso.model.estimator import Estimator
 from sparseiso.results.training import plan_folds
-from sparseiso.results.validation import Scores, Trial
+from sparseiso.results.validating import Judging
+from sparseiso.results.validation import Scores
 from sparseiso.rivals import generalised, usual
 from sparseiso.rivals.arrays import Learner, OnColumns, fit_screened, screen_sample
 from sparseiso.rivals.baselines import (
@@ -73,6 +75,8 @@ def compare(
     cv: Any = FOLDS,
     repeats: int = 1,
     groups: Any = None,
+    threshold: float = THRESHOLD,
+    time: float | None = None,
     weights: Any = Arguments.weights,
     positive: Any = Arguments.positive,
     missing: str = Arguments.missing,
@@ -103,13 +107,13 @@ def compare(
         gets the coded predictors as an array or, if it cannot work with that, as a frame with their names.
     screen : int, optional
         Inside each fold, the methods get the same screened columns. The summary names any that screens otherwise.
-    cv, repeats
+    cv, repeats, threshold, time
         As for ``cross_validate``.
 
     Returns
     -------
     Scores
-        With ``table`` and ``summary()``.
+        With ``table``, ``differences`` and ``summary()``.
 
     Examples
     --------
@@ -134,7 +138,8 @@ def compare(
     if not refits:
         raise InputError("methods is empty and there are no estimators. Name at least one.")
     sample, folds, scheme = plan_folds(design, cv, repeats, None, run.seed)
-    tested = cross_predict(sample, refits, folds, run.workers)
+    judging = Judging.checked(sample.family, threshold, time)
+    tested = cross_predict(replace(sample, family=judging.family), refits, folds, run.workers)
     settings = {name: OURS[name] for name in names if name in OURS}
     settings |= {name: dict(given) for name, given in (estimators or {}).items() if isinstance(given, Mapping)}
     own_options = {name: resolve(design, replace(shared, **arguments)) for name, arguments in settings.items()}
@@ -145,7 +150,7 @@ def compare(
             for name in ("linear-subset", "linear-l2")
             if name in names
         ]
-    return Scores(Trial(sample.family, tested, scheme, sample.groups is not None, notes))
+    return Scores(judging.trial(tested, scheme, sample, notes))
 
 
 def _by_likelihood(design: Design) -> tuple[str, ...]:

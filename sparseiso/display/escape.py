@@ -23,7 +23,7 @@ _LATEX = {
 _GREEK = re.compile(r"GREEK (SMALL|CAPITAL) LETTER (\w+)")
 _GREEK_CAPITALS = {"gamma", "delta", "theta", "lambda", "xi", "pi", "sigma", "upsilon", "phi", "psi", "omega"}
 _PLAIN_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
-NUMBER = re.compile(r"[-+]?(\d[\d,]*\.?\d*|\.\d+)(e[-+]?\d+)?%?")
+NUMBER = re.compile(r"[-+<]?(\d[\d,]*\.?\d*|\.\d+|inf)(e[-+]?\d+)?%?")
 
 
 def one_line(text: str) -> str:

@@ -34,6 +34,10 @@ def cell(value: object) -> str:
     return "" if value is None else escape.one_line(str(value))
 
 
+def p_value(p: float) -> str:
+    return "" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 class Table(SimpleTable):
     """A statsmodels table whose every format keeps text as text. `data` holds the cells, headings first.
 

@@ -26,10 +26,13 @@ class Words:
     """What reports call things."""
 
     error: str
-    score: str  # the statistic of a permutation test
+    score: str  # the statistic of a permutation test, which is also the deciding measure
     interval: str  # whose interval the error gets
     prediction: str
     linear: str  # the family's linear model
+    effect: str  # of a predictor
+    is_ratio: bool = True  # whether that is the exponential of a change in the link
+    deciding: str = "error"  # the measure on which verdicts rest
     plain_model: str = "gaussian"  # what a linear method fits, unless it is logistic
     slope_notes: tuple[str, ...] = ()
     fit_notes: tuple[str, ...] = ()  # for the summary of a smooth fit
@@ -81,6 +84,10 @@ class Family(ABC, Generic[Outcome]):
     def strata(self, outcome: Outcome) -> Ints | None:
         """The classes that resampling keeps in proportion."""
         return None
+
+    def n_events(self, outcome: Outcome) -> int:
+        """Of a survival response; else 0."""
+        return 0
 
     def facts(self, outcome: Outcome) -> Facts:
         """Counts for the head of a summary."""
@@ -144,6 +151,14 @@ class Family(ABC, Generic[Outcome]):
         return self.response
 
     # Judging predictions.
+
+    def at_time(self, time: object) -> "Family[Outcome]":
+        """The same family, whose predictions are also judged at a stated time."""
+        raise InputError(f"time={time!r} needs a Surv(time, event) response, and this one is {self.response!r}.")
+
+    def with_chances(self, forecast: Forecast, baseline: Any, stratum: Ints) -> Forecast:
+        """The forecast, with whatever more this family's measures need of it."""
+        return forecast
 
     @abstractmethod
     def error(self, tested: Tested[Outcome]) -> Measure:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, is_positive, logistic
 from sparseiso.families.base import Facts, Family, Words
+from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.gaussian import least_squares
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.measures.measure import Measure, mean_of
@@ -15,6 +16,8 @@ from sparseiso.measures.ranking import auc
 from sparseiso.measures.tested import Forecast, Tested
 
 SUREST = 14.0  # log odds, of about a million to one: no study supports more
+_NEAREST = float(np.finfo(float).eps)  # to 0 or 1, for the log loss, as in scikit-learn
+_OF_PROBABILITIES = ("brier", "log_loss", "calibration_slope", "calibration_intercept")
 _BIASED_AUC = 0.45  # for a constant, which should score a half
 
 
@@ -24,7 +27,15 @@ class Binomial(Family[Floats]):
     units: tuple[float, float] = (0.0, 1.0)  # what fitted values of 0 and 1 are shown as
 
     name = "binomial"
-    words = Words("share misclassified", "Brier score", "Wilson", "probability", "logistic")
+    words = Words(
+        error="share misclassified",
+        score="Brier score",
+        interval="Wilson",
+        prediction="probability",
+        linear="logistic",
+        effect="odds ratio",
+        deciding="brier",
+    )
     losses = ("misclassification", "squared")
     logit = True
     diagnostics = ("residuals", "roc", "calibration")
@@ -68,21 +79,37 @@ class Binomial(Family[Floats]):
         return is_positive(forecast.value, threshold).astype(int)
 
     def error(self, tested: Tested[Floats]) -> Measure:
-        return mean_of(is_positive(tested.predicted) != tested.outcome, tested, is_share=True)
+        return mean_of(is_positive(tested.predicted, tested.threshold) != tested.outcome, tested, is_share=True)
 
     def measures(self, tested: Tested[Floats]) -> dict[str, Measure]:
-        called = is_positive(tested.predicted)
+        called = is_positive(tested.predicted, tested.threshold)
         cases = tested.w * tested.outcome
         controls = tested.w - cases
         margins = tested.forecast.margins
-        brier = mean_of((tested.outcome - tested.predicted) ** 2, tested)
         return {
             "error": self.error(tested),
             "sensitivity": mean_of(called, tested, cases, is_share=True),
             "specificity": mean_of(~called, tested, controls, is_share=True),
             "auc": auc(tested.predicted if margins is None else margins, cases, controls, tested),
-            "brier": brier if margins is None else Measure.unknown(tested),
-        }
+        } | (
+            self._of_probabilities(tested)
+            if margins is None
+            else dict.fromkeys(_OF_PROBABILITIES, Measure.unknown(tested))
+        )
+
+    def _of_probabilities(self, tested: Tested[Floats]) -> dict[str, Measure]:
+        chance = np.clip(tested.predicted, _NEAREST, 1 - _NEAREST)
+        log_odds = np.log(chance) - np.log1p(-chance)
+        likelihood = self.likelihood(tested.outcome, tested.w)
+        log_loss = mean_of(-_Logistic(tested.outcome, tested.w).row_values(log_odds), tested)
+        log_odds = np.clip(log_odds, -SUREST, SUREST)
+        found = [
+            mean_of((tested.outcome - tested.predicted) ** 2, tested),
+            log_loss,
+            calibration_slope(likelihood, log_odds, tested),
+            calibration_intercept(likelihood, log_odds, tested),
+        ]
+        return dict(zip(_OF_PROBABILITIES, found))
 
     def statistics(self, outcome: Floats, w: Floats, fitted: Floats) -> dict[str, float]:
         wrong = float(np.average(is_positive(fitted) != outcome, weights=w))
@@ -110,7 +137,17 @@ class Binomial(Family[Floats]):
                 notes.append(
                     f"{name} gives no probabilities, so its AUC is from its margins and it has no Brier score."
                 )
-        return [*notes, f"The positive class is {self.labels[1]}, called at a probability of 0.5."]
+        if certain := [str(name) for name, part in tested.items() if _is_certain(part)]:
+            notes.append(
+                f"Probabilities of exactly 0 or 1 come from {'; '.join(certain)}. Where one is wrong it swamps the log "
+                "loss and the calibration slope."
+            )
+        threshold = next(iter(tested.values())).threshold
+        return [*notes, f"The positive class is {self.labels[1]}, called at a probability of {threshold:g}."]
+
+
+def _is_certain(tested: Tested[Floats]) -> bool:
+    return tested.forecast.margins is None and bool(np.isin(tested.predicted, (0, 1)).any())
 
 
 class _Logistic(MeanLikelihood):

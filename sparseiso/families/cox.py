@@ -1,18 +1,21 @@
 """Right-censored times, under proportional hazards. A prediction is a log relative hazard."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, SparseIsoWarning, warn
 from sparseiso.families.base import Facts, Family, Words
+from sparseiso.families.calibration import calibration_slope
 from sparseiso.families.likelihood import Likelihood
 from sparseiso.families.partial_likelihood import Baseline, PartialLikelihood
-from sparseiso.measures.measure import Measure
-from sparseiso.measures.ranking import discordant_pairs
+from sparseiso.measures.censoring import known_at
+from sparseiso.measures.measure import Measure, mean_of, share_removed
+from sparseiso.measures.ranking import auc, discordant_pairs
 from sparseiso.measures.tested import Forecast, Tested
 
 
@@ -35,6 +38,7 @@ class Cox(Family[Times]):
         interval="Wilson",
         prediction="prediction",
         linear="Cox",
+        effect="hazard ratio",
         plain_model="Cox",
         slope_notes=("Slopes are log hazard ratios. The intercept only centres the score on the training rows.",),
         fit_notes=(
@@ -76,8 +80,11 @@ class Cox(Family[Times]):
     def strata(self, outcome: Times) -> Ints:
         return outcome.event.astype(int)
 
+    def n_events(self, outcome: Times) -> int:
+        return int(outcome.event.sum())
+
     def facts(self, outcome: Times) -> Facts:
-        return (("No. Events", int(outcome.event.sum())),)
+        return (("No. Events", self.n_events(outcome)),)
 
     def axis_label(self) -> str:
         return "risk score"
@@ -125,7 +132,13 @@ class Cox(Family[Times]):
 
     def measures(self, tested: Tested[Times]) -> dict[str, Measure]:
         error = self.error(tested)
-        return {"error": error, "concordance": error.complement()}
+        # Each fold has its own scale, and so its own baseline.
+        by_fold = replace(tested.outcome, stratum=tested.outcome.stratum * (tested.fold.max() + 1) + tested.fold)
+        slope = calibration_slope(self.likelihood(by_fold, tested.w), tested.predicted, tested)
+        return {"error": error, "concordance": error.complement(), "calibration_slope": slope}
+
+    def at_time(self, time: object) -> "CoxAtTime":
+        return CoxAtTime(self.response, number_between("time", time, 0))
 
     def score(self, tested: Tested[Times]) -> float:
         return self.error(tested).value
@@ -136,6 +149,49 @@ class Cox(Family[Times]):
     def statistics(self, outcome: Times, w: Floats, fitted: Floats) -> dict[str, float]:
         wrong, pairs = _pairs(outcome, w, fitted)
         return {"concordance": float(1 - wrong.sum() / pairs.sum())} if pairs.any() else {}
+
+
+@dataclass(frozen=True)
+class CoxAtTime(Cox):
+    """For validation: a forecast also has the chance of the event by `horizon`."""
+
+    horizon: float
+
+    diagnostics = ("roc", "calibration")
+
+    def with_chances(self, forecast: Forecast, baseline: Baseline | None, stratum: Ints) -> Forecast:
+        if baseline is None:
+            return forecast
+        return replace(forecast, chances=1 - baseline.survival(forecast.value, stratum, np.array([self.horizon])))
+
+    def measures(self, tested: Tested[Times]) -> dict[str, Measure]:
+        outcome = tested.outcome
+        is_case, factor = known_at(self.horizon, outcome.time, outcome.event, tested.w)
+        if not is_case.any() or outcome.time.max() <= self.horizon:
+            raise InputError(
+                f"time={self.horizon:g} needs tested rows with an event by then, and rows that are followed past it. "
+                "The "
+                f"first event is at {outcome.time[outcome.event].min(initial=np.inf):g} and the last time is "
+                f"{outcome.time.max():g}."
+            )
+        w = tested.w * factor
+        chances = tested.forecast.chances
+        risk = tested.predicted if chances is None else chances[:, 0]
+        found = super().measures(tested) | {"auc": auc(risk, w * is_case, w * ~is_case, tested)}
+        if chances is None:
+            return found | dict.fromkeys(("brier", "observed_expected"), Measure.unknown(tested))
+        shortfall = share_removed(mean_of(is_case, tested, w), mean_of(risk, tested), tested)
+        ratio = replace(shortfall.complement(), limits=(0.0, np.inf))
+        return found | {"brier": mean_of((is_case - risk) ** 2, tested, w), "observed_expected": ratio}
+
+    def validation_notes(self, tested: Mapping[str, Tested[Times]]) -> list[str]:
+        notes = [
+            f"AUC, the Brier score and observed / expected are for the event by time {self.horizon:g}. They allow for "
+            "censoring by inverse weights, which takes it to be independent of the risk."
+        ]
+        if scores := [str(name) for name, part in tested.items() if part.forecast.chances is None]:
+            notes.append(f"Only a risk score, and so only an AUC, comes from {'; '.join(scores)}.")
+        return notes
 
 
 def _pairs(outcome: Times, w: Floats, risk: Floats) -> tuple[Floats, Floats]:

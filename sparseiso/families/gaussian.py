@@ -1,12 +1,13 @@
 """A measurement, judged by squared error."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, near_one, standardised
 from sparseiso.families.base import Family, Words
+from sparseiso.families.calibration import calibration_slope
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.measures.measure import Measure, mean_of, mean_square, share_removed
 from sparseiso.measures.tested import Forecast, Tested
@@ -15,7 +16,15 @@ from sparseiso.measures.tested import Forecast, Tested
 @dataclass(frozen=True)
 class Gaussian(Family[Floats]):
     name = "gaussian"
-    words = Words("mean squared", "squared error", "Student", "prediction", "linear")
+    words = Words(
+        error="mean squared",
+        score="squared error",
+        interval="Student",
+        prediction="prediction",
+        linear="linear",
+        effect="difference",
+        is_ratio=False,
+    )
     losses = ("squared",)
     widest_offset = math.inf
     diagnostics = ("residuals",)
@@ -46,7 +55,17 @@ class Gaussian(Family[Floats]):
         error = self.error(tested)
         y = tested.outcome - tested.outcome[0]  # so that a constant has a spread of exactly 0
         spread = mean_of((y - np.average(y, weights=tested.w)) ** 2, tested)
-        return {"error": error, "rsquared": share_removed(error, spread, tested)}
+        unit = standardised(tested.outcome)[1]
+        centre = tested.outcome[0]
+        slope = calibration_slope(_LeastSquares(y / unit, tested.w), (tested.predicted - centre) / unit, tested)
+        return {
+            "error": error,
+            "rsquared": share_removed(error, spread, tested),
+            "calibration_slope": slope,
+            "calibration_intercept": replace(
+                mean_of(tested.outcome - tested.predicted, tested), limits=(-math.inf, math.inf)
+            ),
+        }
 
     def statistics(self, outcome: Floats, w: Floats, fitted: Floats) -> dict[str, float]:
         return least_squares(outcome, w, fitted)

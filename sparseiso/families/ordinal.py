@@ -31,6 +31,7 @@ class Ordinal(Family[Floats]):
         interval="Student",
         prediction="expected level",
         linear="proportional odds",
+        effect="odds ratio",
         fit_notes=(
             "The model is a cumulative logit: a predictor moves the odds of exceeding every level alike. predict() "
             "gives the expected level, counting from 1, and predict_proba() each level's probability. 'loss if "

@@ -10,6 +10,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.families.base import Facts, Family, Words
+from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.measures.measure import Measure, mean_of, share_removed
 from sparseiso.measures.tested import Forecast, Tested
@@ -26,6 +27,7 @@ class Poisson(Family[Floats]):
         interval="Student",
         prediction="expected count",
         linear="Poisson",
+        effect="rate ratio",
         fit_notes=(
             "The link is the log of the expected count, which predict() gives. The evidence allows for "
             "overdispersion. 'loss if dropped' is a deviance.",
@@ -66,11 +68,14 @@ class Poisson(Family[Floats]):
 
     def measures(self, tested: Tested[Floats]) -> dict[str, Measure]:
         error = self.error(tested)
+        likelihood = self.likelihood(tested.outcome, tested.w)
         null = mean_of(_deviance(tested.outcome, np.average(tested.outcome, weights=tested.w)), tested)
         return {
             "error": error,
             "deviance_explained": share_removed(error, null, tested),
             "mean_absolute_error": mean_of(np.abs(tested.outcome - tested.predicted), tested),
+            "calibration_slope": calibration_slope(likelihood, _log(tested.predicted), tested),
+            "calibration_intercept": calibration_intercept(likelihood, _log(tested.predicted), tested),
         }
 
     def score(self, tested: Tested[Floats]) -> float:

@@ -9,33 +9,37 @@ from functools import partial
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.core.parallel import Workers
 from sparseiso.inference.resample import Refit, forecast_fold, pooled, run_all
+from sparseiso.model.estimator import Estimator
 from sparseiso.sample.folds import Fold, inner_folds
 from sparseiso.sample.preparation import prepared
 from sparseiso.sample.sample import Sample
+from sparseiso.smooth.basis import Basis
 
 FOLDS = 5
 _LEAST_PEERS = 5  # groups of about one size, among which rows are exchanged
 
 
-def permuted_scores(sample: Sample, refit: Refit, count: int, seed: int, workers: Workers) -> Floats:
-    """The score of the sample itself, and then of `count` permutations of it."""
-    task = partial(_permuted, sample, _explained(sample), refit, inner_folds(sample, FOLDS, seed), seed)
-    return np.array(run_all(task, range(count + 1), workers, "permutations"))
+def permuted_scores(sample: Sample, refit: Refit, like: Estimator, count: int) -> Floats:
+    """The score of the sample itself, and then of `count` permutations of it. The forced predictors stay in place."""
+    folds = inner_folds(sample, FOLDS, like.seed)
+    task = partial(_permuted, sample, _explained(sample, like.include), like, refit, folds)
+    return np.array(run_all(task, range(count + 1), like.workers, "permutations"))
 
 
-def _explained(sample: Sample) -> Floats | None:
-    """The part of the predictors that the covariates explain. It stays in place, so they stay as confounded as they
-    are.
+def _explained(sample: Sample, forced: tuple[int, ...]) -> Floats | None:
+    """The part of the predictors that the covariates and the forced ones explain.
+
+    It stays in place, so that the predictors stay as confounded as they are.
     """
-    if sample.raw is None:
+    if sample.raw is None and not forced:
         return None
     ready = prepared(sample)[0]
+    curves = list(Basis.of(ready.X[:, forced], ready.w).at_rows) if forced else []
     strata = np.unique(ready.given.stratum, return_inverse=True)[1]
-    given = _within(strata, np.column_stack([ready.given.Z, ready.given.offset]))
+    given = _within(strata, np.column_stack([ready.given.Z, ready.given.offset, *curves]))
     left = _within(strata, ready.X)
-    return ready.X - left + given @ np.linalg.lstsq(given, left, rcond=None)[0]
+    return ready.X - left + given @ np.linalg.lstsq(given, left, rcond=1e-8)[0]
 
 
 def _within(strata: Ints, values: Floats) -> Floats:
@@ -45,13 +49,13 @@ def _within(strata: Ints, values: Floats) -> Floats:
 
 
 def _permuted(
-    sample: Sample, explained: Floats | None, refit: Refit, folds: list[Fold], seed: int, number: int
+    sample: Sample, explained: Floats | None, like: Estimator, refit: Refit, folds: list[Fold], number: int
 ) -> tuple[float, bool]:
     if number:
-        donors = _donors(sample, np.random.default_rng([seed, number]))
-        sample = replace(
-            sample, X=sample.X[donors] if explained is None else explained + (sample.X - explained)[donors]
-        )
+        donors = _donors(sample, np.random.default_rng([like.seed, number]))
+        X = sample.X[donors] if explained is None else explained + (sample.X - explained)[donors]
+        X[:, like.include] = sample.X[:, like.include]
+        sample = replace(sample, X=X)
     forecasts, stops = zip(*(forecast_fold(sample, (refit, fold)) for fold in folds))
     return sample.family.score(pooled(sample, folds, forecasts)), any(stops)
 

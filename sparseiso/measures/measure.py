@@ -17,6 +17,7 @@ from sparseiso.measures.tested import Tested
 _MOST_SKEWNESS = 0.8
 _MOST_KURTOSIS = 4.5
 _HARMLESS_SKEW = 0.1  # of the mean loss: with this many rows, Student's interval holds whatever the residuals' shape
+_SAME = 1e-7  # a relative difference between two models that is only the rounding of their fits
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Measure:
         """As if each unit had been predicted independently."""
         return float((np.bincount(tested.unit, self.influence) ** 2).sum())
 
+    def degrees_of_freedom(self, tested: Tested[Any]) -> float:
+        """Infinite for a measure, such as AUC, whose interval is by convention normal, unless the rows are grouped."""
+        grouped = tested.n_units < len(np.unique(tested.row))
+        return max(min(self.n_effective, tested.n_units if grouped else math.inf) - 1, 1)
+
     def interval(self, tested: Tested[Any], alpha: float) -> tuple[float, float]:
         """Wilson's interval for a share, else Student's, with the variance inflated for overlapping training parts."""
         from scipy import stats
@@ -49,7 +55,7 @@ class Measure:
         variance = self.variance(tested)
         if self.is_share:
             return self._wilson(variance, stats.norm.isf(alpha / 2) ** 2 * tested.inflation)
-        quantile = stats.t.isf(alpha / 2, max(self.n_effective - 1, 1))
+        quantile = stats.t.isf(alpha / 2, self.degrees_of_freedom(tested))
         spread = math.sqrt(variance * tested.inflation)
         low = self.value - quantile * spread
         high = self.value + _upper_quantile(quantile, self.skew) * spread
@@ -64,6 +70,26 @@ class Measure:
         centre = (share + pull / 2) / (1 + pull)
         half = math.sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)
         return float(min(share, max(0.0, centre - half))), float(max(share, min(1.0, centre + half)))
+
+
+def paired(ours: Measure, theirs: Measure, tested: Tested[Any], alpha: float) -> tuple[float, float, float, float]:
+    """The difference of two models' measures on the same rows, its interval and its two-sided p-value.
+
+    What the rows do to both models cancels, so this is much sharper than comparing two intervals.
+    """
+    from scipy import stats
+
+    n_effective = max(ours.n_effective, theirs.n_effective)
+    gap = Measure(
+        ours.value - theirs.value, ours.influence - theirs.influence, n_effective, limits=(-math.inf, math.inf)
+    )
+    if math.isnan(gap.value):
+        return (math.nan,) * 4
+    spread = math.sqrt(gap.variance(tested) * tested.inflation)
+    if abs(gap.value) <= _SAME * max(abs(ours.value), abs(theirs.value)):
+        return gap.value, *gap.interval(tested, alpha), 1.0
+    pvalue = 2 * stats.t.sf(abs(gap.value) / spread, gap.degrees_of_freedom(tested)) if spread else 0.0
+    return gap.value, *gap.interval(tested, alpha), float(pvalue)
 
 
 def mean_of(values: Any, tested: Tested[Any], w: Floats | None = None, *, is_share: bool = False) -> Measure:

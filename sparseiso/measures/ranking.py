@@ -18,10 +18,17 @@ def auc(score: Floats, cases: Floats, controls: Floats, tested: Tested[Any]) -> 
     controls_below = _share_below(rank, controls)
     cases_above = 1 - _share_below(rank, cases)
     area = min(1.0, float(cases @ controls_below / cases.sum()))
-    influence = cases * (controls_below - area) / cases.sum() + controls * (cases_above - area) / controls.sum()
-    # Where the classes are quite apart the influences vanish, and the rarer class limits what is known.
-    n_effective = min(tested.effective_rows(cases), tested.effective_rows(controls))
-    return Measure(area, influence, n_effective if area in (0, 1) else np.inf, is_share=True)
+    n_cases = tested.effective_rows(cases)
+    n_controls = tested.effective_rows(controls)
+    influence = _unbiased(n_cases) * cases * (controls_below - area) / cases.sum()
+    influence += _unbiased(n_controls) * controls * (cases_above - area) / controls.sum()
+    if area < 1e-12 or area > 1 - 1e-12:  # the influences vanish, and the rarer class limits what is known
+        return Measure(round(area), 0 * influence, min(n_cases, n_controls), is_share=True)
+    return Measure(area, influence, np.inf, limits=(0.0, 1.0))
+
+
+def _unbiased(count: float) -> float:
+    return float(np.sqrt(count / max(count - 1, 1)))
 
 
 def _share_below(rank: Ints, w: Floats) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints
 
 Outcome = TypeVar("Outcome")
+THRESHOLD = 0.5  # the probability at which a class is called, by default
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Forecast:
 
     value: Floats  # on the scale that was fitted: a mean, a probability or a risk score
     margins: Floats | None = None  # what ranks the rows for a classifier with no probabilities; NaN if only labels
-    chances: Floats | None = None  # a column for each ordered level
+    chances: Floats | None = None  # a column for each ordered level; or one, of the event by a stated time
 
     def __getitem__(self, rows: Any) -> "Forecast":
         margins, chances = (None if values is None else values[rows] for values in (self.margins, self.chances))
@@ -46,6 +47,7 @@ class Tested(Generic[Outcome]):
     unit: Ints  # the row's group, or else the row: what is taken to be independent
     fold: Ints
     n_train: float  # the mean size of the training parts; inf for an outside cohort
+    threshold: float = THRESHOLD
 
     @property
     def predicted(self) -> Floats:
@@ -59,6 +61,10 @@ class Tested(Generic[Outcome]):
     def inflation(self) -> float:
         """For training parts that overlap, Nadeau and Bengio turn a variance's 1 / tested into that + 1 / trained."""
         return 1 + len(np.unique(self.row)) / self.n_train
+
+    @cached_property
+    def n_units(self) -> int:
+        return len(np.unique(self.unit))
 
     def effective_rows(self, w: Floats) -> float:
         """How many rows of equal weight would give a mean as precise as one with these weights."""

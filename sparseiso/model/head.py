@@ -39,4 +39,4 @@ class Head:
         return added + given.Z @ self.slopes + given.offset
 
     def forecast(self, family: Family[Any], added: Floats, given: Covariates) -> Forecast:
-        return family.forecast(self.link(added, given), self.own)
+        return family.with_chances(family.forecast(self.link(added, given), self.own), self.baseline, given.stratum)

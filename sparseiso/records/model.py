@@ -30,3 +30,4 @@ class Stored:
     model: Model
     roles: tuple[Role, ...]
     evidence: Evidence
+    references: dict[str, Model]  # the baselines of `evaluate`

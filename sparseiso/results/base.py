@@ -1,6 +1,8 @@
 """What every fitted model offers, isotonic or linear."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -9,13 +11,17 @@ from sparseiso.core.arguments import checks_keywords
 from sparseiso.core.errors import InputError
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.response import Response
+from sparseiso.measures.tested import THRESHOLD
+from sparseiso.records.model import Model
 from sparseiso.records.record import RowCounts
 from sparseiso.results import validating
 from sparseiso.results.newdata import Predicted, observed_rows
 from sparseiso.results.survival import RiskGroups
 from sparseiso.results.training import Training
+from sparseiso.results.validating import Evaluation, Judging
 from sparseiso.results.validation import Validation
 from sparseiso.sample.folds import FOLDS
+from sparseiso.sample.sample import Sample
 
 
 class FittedModel:
@@ -25,11 +31,23 @@ class FittedModel:
         self._rows = rows
         self._training = training
 
-    def _scoring_notes(self) -> list[str]:
+    def _scoring_notes(self, rule: str | None) -> list[str]:
         """What a reader of its validation must know about the predictions."""
         return []
 
-    def _predicted(self, newdata: pd.DataFrame | None) -> Predicted:
+    def _refit_by(self, training: Training, rule: str | None) -> Callable[[Sample], Any]:
+        self._refuse_rule(rule)
+        return training.refit
+
+    def _refuse_rule(self, rule: str | None) -> None:
+        if rule is not None:
+            raise InputError(f"rule={rule!r} is for an isotonic fit, and this one is linear. Leave it out.")
+
+    @cached_property
+    def _references(self) -> dict[str, Model]:
+        return self._data("evaluate").stored_baselines()
+
+    def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:
         """On the scale that was fitted: probabilities, when the response is binary.
 
         By default, of the training rows.
@@ -71,7 +89,16 @@ class FittedModel:
         return predicted.frame(self._family.probabilities(predicted.forecast), self._family.levels or ())
 
     @checks_keywords()
-    def cross_validate(self, cv: Any = FOLDS, repeats: int = 1, groups: Any = None) -> Validation:
+    def cross_validate(
+        self,
+        cv: Any = FOLDS,
+        repeats: int = 1,
+        groups: Any = None,
+        *,
+        rule: str | None = None,
+        threshold: float = THRESHOLD,
+        time: float | None = None,
+    ) -> Validation:
         """Estimate the error on new data, beside simple baselines on the same folds.
 
         Directions, screening, selection and the fit are all repeated inside each fold.
@@ -84,22 +111,38 @@ class FittedModel:
             How many times to draw the folds.
         groups : str, array or Series, optional
             Rows of one group, such as one patient, stay in one fold. By default, the fit's own.
+        rule : {"blend", "min", "max"}, optional
+            The prediction rule to validate. ``rules()`` prints the min rule.
+        threshold : float
+            The probability at which a class is called.
+        time : float, optional
+            For survival, also give AUC, the Brier score and calibration for the event by this time.
 
         Returns
         -------
         Validation
-            With ``error``, ``conf_int()``, ``measures``, ``predictions``, ``baselines`` and ``summary()``.
+            With ``error``, ``conf_int()``, ``measures``, ``predictions``, ``baselines``, ``differences`` and
+            ``summary()``.
         """
         training = self._data("cross_validate")
-        training = replace(training, caveats=(*training.caveats, *self._scoring_notes()))
-        return validating.cross_validate(training, cv, repeats, groups)
-
-    def evaluate(self, newdata: pd.DataFrame) -> Validation:
-        """The measures of `cross_validate` on an outside cohort, which must hold the response."""
-        frame = Frame(newdata, "newdata")
-        return validating.evaluate(
-            self._response, self._predicted(frame.data), frame, self._rows, self._scoring_notes()
+        training = replace(
+            training, refit=self._refit_by(training, rule), caveats=(*training.caveats, *self._scoring_notes(rule))
         )
+        return validating.cross_validate(training, Judging.checked(self._family, threshold, time), cv, repeats, groups)
+
+    @checks_keywords()
+    def evaluate(
+        self, newdata: pd.DataFrame, *, rule: str | None = None, threshold: float = THRESHOLD, time: float | None = None
+    ) -> Validation:
+        """The report of `cross_validate` on an outside cohort, which must hold the response.
+
+        The baselines are fitted on the training rows. A saved model has only the constant and the covariates alone.
+        """
+        frame = Frame(newdata, "newdata")
+        judging = Judging.checked(self._family, threshold, time)
+        predicted = self._predicted(frame.data, rule)
+        evaluation = Evaluation(self._response, self._rows, self._references, self._training, self._scoring_notes(rule))
+        return evaluation.run(frame, predicted, judging)
 
     @checks_keywords()
     def kaplan_meier(self, newdata: pd.DataFrame | None = None, n_groups: int = 2) -> RiskGroups:
@@ -112,7 +155,7 @@ class FittedModel:
             return RiskGroups(own.to_numpy(), own, *own_times, n_groups, True)
         frame = Frame(newdata, "newdata")
         risk = self._predicted(frame.data)
-        rows, usable = observed_rows(self._response, risk, frame, self._rows)
+        rows, usable = observed_rows(self._response, risk.known, risk.given, frame, self._rows)
         return RiskGroups(
             own.to_numpy(), risk.series()[usable], *self._family.times(rows.outcome, "kaplan_meier"), n_groups, False
         )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arguments import flag, number_between, one_of, whole_number
+from sparseiso.core.arguments import checks_keywords, flag, number_between, one_of, whole_number
 from sparseiso.display import fit_summary, plots, proof
 from sparseiso.display.fit_plots import Picture
 from sparseiso.display.tables import Summary
@@ -21,14 +21,16 @@ from sparseiso.inference.permutation import permuted_scores
 from sparseiso.inference.resample import subsample_fits, tested_outside
 from sparseiso.inference.roles import Role, roles
 from sparseiso.isotonic.monotone import RULES
-from sparseiso.measures.tested import Forecast
+from sparseiso.measures.tested import THRESHOLD, Forecast
 from sparseiso.model.estimator import Estimator
 from sparseiso.model.fit import Fit
 from sparseiso.model.predictor import ExactPredictor
 from sparseiso.records.model import Model, Stored
 from sparseiso.records.record import Record
+from sparseiso.results import estimating
 from sparseiso.results.base import FittedModel
 from sparseiso.results.bound_report import BoundReport, digest
+from sparseiso.results.effects import Effects
 from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
 from sparseiso.results.permutation import PermutationTest
 from sparseiso.results.prediction import Prediction, fold_predictions
@@ -174,7 +176,7 @@ class SparseIsoResults(FittedModel):
         return self._family.in_units(self._predicted(newdata, rule).series())
 
     def predict_class(
-        self, newdata: pd.DataFrame | None = None, rule: str = Estimator.rule, threshold: float = 0.5
+        self, newdata: pd.DataFrame | None = None, rule: str = Estimator.rule, threshold: float = THRESHOLD
     ) -> pd.Series:
         """The positive label where its probability is at least `threshold`, and else the other; or the
         likeliest level.
@@ -199,7 +201,7 @@ class SparseIsoResults(FittedModel):
         if rule is not None:
             predictor = predictor.by(one_of("rule", rule, RULES))
         if newdata is not None:
-            return on_new_rows(self._model.inputs, newdata, predictor.forecast)
+            return on_new_rows(self._model.inputs, newdata, predictor.forecast, predictor.baseline)
         origin = self._made_from("Predicting without newdata")
         design = origin.training.design
 
@@ -210,9 +212,53 @@ class SparseIsoResults(FittedModel):
 
         return on_training_rows(design, forecast)
 
-    def _scoring_notes(self) -> list[str]:
-        rule = self._model.predictor.rule
+    def _scoring_notes(self, rule: str | None = None) -> list[str]:
+        rule = self._model.predictor.by(one_of("rule", rule or self._model.predictor.rule, RULES)).rule
         return [] if rule == Estimator.rule else [f"Predictions follow the {rule} rule."]
+
+    def _refit_by(self, training: Training, rule: str | None) -> Callable[[Sample], Any]:
+        if rule is None:
+            return training.refit
+        return replace(training.estimator, rule=one_of("rule", rule, RULES)).for_refits().fit
+
+    @checks_keywords()
+    def effects(self, newdata: pd.DataFrame | None = None, alpha: float = 0.05, n_splits: int = 50) -> Effects:
+        """Each selected predictor's and covariate's effect, with an interval and a p-value that allow for the
+        selection.
+
+        Parameters
+        ----------
+        newdata : DataFrame, optional
+            Rows that played no part in the fit, on which to estimate. By default the training rows are split in half
+            again and again, one half to select and the other to test; or used whole, if nothing was selected.
+        alpha : float
+            One minus the intervals' level.
+        n_splits : int
+
+        Returns
+        -------
+        Effects
+            With ``table``, ``summary()`` and ``plot()``.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year + acceleration", si.datasets.load("auto"), 2)
+        >>> fit.effects(n_splits=5).table["estimate"].round().to_dict()
+        {'weight': -15.0, 'year': 8.0}
+        """
+        origin = self._made_from("effects")
+        alpha = number_between("alpha", alpha, 0, 1)
+        n_splits = whole_number("n_splits", n_splits, 1, _MOST_RESAMPLES)
+        return estimating.effects(origin.training, origin.fit.best, self._rows, newdata, alpha, n_splits)
+
+    def __getattr__(self, name: str) -> Any:
+        advice = ""
+        if name in ("bse", "pvalues", "conf_int", "tvalues"):
+            advice = (
+                " The usual ones are false after a selection. effects() has intervals and p-values that allow for it."
+            )
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}.{advice}", name=name, obj=self)
 
     @cached_property
     def _roles(self) -> tuple[Role, ...]:
@@ -318,7 +364,7 @@ class SparseIsoResults(FittedModel):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `sparseiso.load`. It keeps the used predictors' values, but not the table."""
-        envelope.write(Stored(self._record, self._model, self._roles, self._evidence), path)
+        envelope.write(Stored(self._record, self._model, self._roles, self._evidence, self._references), path)
 
     def stability(self, n_resamples: int = 100) -> Stability:
         """Repeat the whole selection on random halves of the rows. Has ``frequencies`` and ``supports``."""
@@ -335,9 +381,10 @@ class SparseIsoResults(FittedModel):
         training = self._data("permutation_test")
         estimator = training.estimator
         count = whole_number("n_permutations", n_permutations, 1, _MOST_RESAMPLES)
-        scores = permuted_scores(training.design.unprepared, training.refit, count, estimator.seed, estimator.workers)
+        scores = permuted_scores(training.design.unprepared, training.refit, estimator, count)
+        given = [*self._record.include, *filter(None, [training.design.adjust])]
         caveats = (*training.caveats, *self._scoring_notes())
-        return PermutationTest(scores, self._family.words.score, self._record.include, caveats)
+        return PermutationTest(scores, self._family.words.score, given, caveats)
 
     def get_prediction(self, newdata: pd.DataFrame) -> Prediction:
         """Predictions whose ``summary_frame(alpha)`` has the range of the rules and, for a numeric response, intervals.
@@ -385,5 +432,7 @@ def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoRes
     """
     stored = envelope.read(path, flag("trusted", trusted))
     results = SparseIsoResults(stored.record, stored.model, None)
-    results._roles, results._evidence = stored.roles, stored.evidence
+    results._roles = stored.roles
+    results._evidence = stored.evidence
+    results._references = stored.references
     return results

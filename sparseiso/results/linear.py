@@ -13,7 +13,7 @@ from sparseiso.display.tables import Summary, Table
 from sparseiso.linear import lasso
 from sparseiso.linear.glm import Linear
 from sparseiso.linear.tuned import LinearFit
-from sparseiso.measures.tested import Forecast
+from sparseiso.measures.tested import THRESHOLD, Forecast
 from sparseiso.records.labelling import count_rows
 from sparseiso.results.base import FittedModel
 from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
@@ -61,7 +61,8 @@ class LinearResults(FittedModel):
         low, stretch = (0.0, 1.0) if model.logit else (self._family.in_units(0.0), self._family.stretch)
         return np.r_[low + stretch * model.intercept, stretch * model.slopes]
 
-    def _predicted(self, newdata: pd.DataFrame | None) -> Predicted:
+    def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:
+        self._refuse_rule(rule)
         model = self._fit.model
         if newdata is None:
             return on_training_rows(self._design, lambda rows: Forecast(model.predict(rows.X)))
@@ -72,7 +73,7 @@ class LinearResults(FittedModel):
         """The response, its probability, or for survival the linear predictor. Needs only the selected columns."""
         return self._family.in_units(self._predicted(newdata).series())
 
-    def predict_class(self, newdata: pd.DataFrame | None = None, threshold: float = 0.5) -> pd.Series:
+    def predict_class(self, newdata: pd.DataFrame | None = None, threshold: float = THRESHOLD) -> pd.Series:
         """The positive label where its probability is at least `threshold`, and else the other one."""
         return self._predicted(newdata).classes(self._family, threshold)
 

@@ -11,6 +11,7 @@ from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Bools, Floats
 from sparseiso.core.errors import InputError
 from sparseiso.families.base import Family
+from sparseiso.families.partial_likelihood import Baseline
 from sparseiso.formula.aligned import group_codes, read_weights
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
@@ -30,6 +31,7 @@ class Predicted:
     given: Covariates
     index: pd.Index  # of all the rows
     known: Bools
+    baseline: Baseline | None = None  # of a Cox model
 
     def series(self) -> pd.Series:
         return pd.Series(self._spread(self.forecast.value), self.index)
@@ -50,10 +52,15 @@ class Predicted:
         return labels.set_axis(self.index).where(self.known).rename(family.response)
 
 
-def on_new_rows(inputs: Inputs, newdata: object, forecast: Callable[[Floats, Covariates], Forecast]) -> Predicted:
+def on_new_rows(
+    inputs: Inputs,
+    newdata: object,
+    forecast: Callable[[Floats, Covariates], Forecast],
+    baseline: Baseline | None = None,
+) -> Predicted:
     frame = Frame(newdata, "newdata")
     cases = inputs.read(frame)
-    return Predicted(forecast(cases.X, cases.given), cases.given, frame.data.index, cases.known)
+    return Predicted(forecast(cases.X, cases.given), cases.given, frame.data.index, cases.known, baseline)
 
 
 def on_training_rows(design: Design, forecast: Callable[[Sample], Forecast]) -> Predicted:
@@ -65,21 +72,24 @@ def on_training_rows(design: Design, forecast: Callable[[Sample], Forecast]) -> 
     return Predicted(joined, given, design.index[design.complete], np.ones(len(place), bool))
 
 
-def observed_rows(response: Response, predicted: Predicted, frame: Frame, counts: RowCounts) -> tuple[Sample, Bools]:
+def observed_rows(
+    response: Response, known: Bools, given: Covariates, frame: Frame, counts: RowCounts
+) -> tuple[Sample, Bools]:
     """The rows that have a response, a prediction and a positive weight; and which they are.
 
-    The fit's columns of weights and of groups are used if the frame has them.
+    `given` is for the rows that are `known` to the model. The fit's columns of weights and of groups are used if the
+    frame has them.
     """
     family = response.family
     outcome = response.outcome(frame)
     w = read_weights(column_in(frame, counts.weights), frame)
-    usable = ~np.isnan(family.columns(outcome)[0]) & predicted.known & (w > 0)
+    usable = ~np.isnan(family.columns(outcome)[0]) & known & (w > 0)
     if not usable.any():
         raise InputError(
             "newdata has no row with both the response and the model's predictors, and a weight above 0. Check its "
             "missing values."
         )
-    given = predicted.given[usable[predicted.known]]
+    given = given[usable[known]]
     outcome = family.stratified(outcome[usable], given.stratum) if given.stratum.any() else outcome[usable]
     sample = Sample(family, np.empty((usable.sum(), 0)), outcome, w[usable], covariates=given)
     if groups := column_in(frame, counts.groups):

@@ -27,12 +27,12 @@ class PermutationTest(Report):
         (1 + the number of permutations that did at least as well) / (1 + their number).
     """
 
-    def __init__(self, scores: Floats, name: str, forced: Sequence[str], caveats: Sequence[str]) -> None:
+    def __init__(self, scores: Floats, name: str, given: Sequence[str], caveats: Sequence[str]) -> None:
         self.statistic = float(scores[0])
         self.null = scores[1:]
         self.pvalue = (1 + int((self.null <= self.statistic * (1 + 1e-9)).sum())) / len(scores)
         self._name = name
-        self._forced = forced
+        self._given = given
         self._caveats = caveats
 
     def summary(self) -> Summary:
@@ -45,19 +45,19 @@ class PermutationTest(Report):
                 ("Null minimum", self.null.min()),
             ],
         )
-        notes = [
-            "The null hypothesis is that the response is independent of all the predictors, with exchangeable rows. A "
-            "small p-value shows that there is signal, not that the selected predictors are the ones that carry it.",
-            f"Each permutation repeats the whole fit in {FOLDS} folds. Training loss would be no test: on "
-            "wide data, permuted responses fit perfectly too.",
-        ]
-        if self._forced:
-            notes.insert(
-                0,
-                f"The forced predictors alone can cause a small p-value: {', '.join(self._forced)}. They are permuted "
-                "with the rest, so this is no test of what the others add. For that, compare the cross-validated "
-                "errors with and without the others.",
+        null = "The null hypothesis is that the response is independent of all the predictors, with exchangeable rows."
+        if self._given:
+            null = (
+                f"This tests what the other predictors add to {' and '.join(self._given)}. Those stay in place, with "
+                "the "
+                "part of each predictor that they explain, and only the rest is permuted; so the test is approximate."
             )
+        notes = [
+            f"{null} A small p-value shows that there is signal, not that the selected predictors are the ones that "
+            "carry it.",
+            f"Each permutation repeats the whole fit in {FOLDS} folds. Training loss would be no test: on wide data, "
+            "permuted responses fit perfectly too.",
+        ]
         return Summary("Permutation Test", [facts], [*notes, *self._caveats])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sparseiso.core.errors import InputError
+from sparseiso.core.parallel import one_blas_thread
 from sparseiso.formula.aligned import group_codes, refuse_as_groups
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import suggest
+from sparseiso.inference.resample import Forecasts
 from sparseiso.model.estimator import Estimator
+from sparseiso.records.model import Model
+from sparseiso.rivals.baselines import baselines, references
 from sparseiso.sample.folds import Fold, is_count, make_folds
 from sparseiso.sample.sample import Sample
 
@@ -21,6 +26,18 @@ class Training:
     refit: Callable[[Sample], Any]
     estimator: Estimator  # has the seed and the workers; and the size and the screen of the baselines
     caveats: tuple[str, ...] = ()  # for any validation of it
+
+    @cached_property
+    def fitted_baselines(self) -> dict[str, Forecasts]:
+        sample = self.design.sample
+        with one_blas_thread():
+            return {name: refit(sample) for name, refit in baselines(sample, self.estimator).items()}
+
+    def stored_baselines(self) -> dict[str, Model]:
+        """Those that need no columns but the fit's own."""
+        design = self.design
+        found = references(design.sample, self.estimator)
+        return {name: Model(design.response, design.inputs(fit.columns), fit.predictor) for name, fit in found.items()}
 
 
 def with_groups(design: Design, groups: object) -> Sample:

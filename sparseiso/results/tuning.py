@@ -9,7 +9,7 @@ from sparseiso.display import plots
 from sparseiso.display.tables import Report, Summary, Table
 from sparseiso.results.isotonic import SparseIsoResults
 from sparseiso.results.training import Training
-from sparseiso.results.validating import cross_validate
+from sparseiso.results.validating import Judging, cross_validate
 from sparseiso.results.validation import Validation
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Tuning(Report):
     @checks_keywords()
     def nested(self, cv: object = 5, repeats: int = 1) -> Validation:
         """Cross-validate the whole procedure, making the choice anew inside each of `cv` outer folds."""
-        return cross_validate(self._procedure, cv, repeats, None)
+        return cross_validate(self._procedure, Judging(self._procedure.design.sample.family), cv, repeats, None)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The cross-validated error against s."""

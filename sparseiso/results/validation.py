@@ -9,9 +9,11 @@ import pandas as pd
 
 from sparseiso.core.arguments import number_between, one_of
 from sparseiso.display import plots
-from sparseiso.display.tables import Report, Summary, Table, cell
+from sparseiso.display.tables import Report, Summary, Table, cell, p_value
 from sparseiso.families.base import Family
 from sparseiso.measures.tested import Tested
+from sparseiso.results.differences import ALPHA, differences, sides
+from sparseiso.rivals.baselines import COVARIATES_ONLY
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +28,12 @@ _HEADINGS = {
     "log_loss": "log loss",
     "mean_absolute_error": "mean abs. error",
     "deviance_explained": "deviance explained",
+    "calibration_slope": "calibration slope",
+    "calibration_intercept": "calibration intercept",
+    "observed_expected": "observed / expected",
 }
+_DETAILS = ["log_loss", "calibration_slope", "calibration_intercept", "observed_expected"]  # shown for one model only
+_LIMITS = {"ci_lower": "[0.025", "ci_upper": "0.975]"}
 
 
 @dataclass(frozen=True)
@@ -46,8 +53,10 @@ class Scores(Report):
     Attributes
     ----------
     table : DataFrame
-        A row a model: ``error`` and its 95% interval; ``rsquared`` for a numeric response; and ``sensitivity``,
-        ``specificity``, ``auc`` and ``brier`` for a binary one; ``concordance`` for survival.
+        A row a model: ``error`` and its 95% interval, and the family's other measures.
+    differences : DataFrame
+        Indexed by (baseline, measure): the best model minus each other one, paired by row, with ``difference``,
+        ``ci_lower``, ``ci_upper`` and ``pvalue``. The summary names that model.
     """
 
     def __init__(self, trial: Trial) -> None:
@@ -58,6 +67,19 @@ class Scores(Report):
         low, high = zip(*(self._measures[name]["error"].interval(trial.tested[name], 0.05) for name in trial.tested))
         self.table.insert(1, "ci_lower", low)
         self.table.insert(2, "ci_upper", high)
+        # A classifier with no probabilities has no Brier score, and then all are judged by their error.
+        words = trial.family.words
+        self._deciding = "error" if self.table[words.deciding].isna().any() else words.deciding
+        self._deciding_name = words.score if self._deciding == words.deciding else words.error
+        self._subject = self._chosen_subject()
+        self.differences = differences(self._measures, self._subject, trial.tested[self._subject])
+
+    def _chosen_subject(self) -> str:
+        """The model that the others are compared with."""
+        return self.table[self._deciding].idxmin()
+
+    def _on_deciding_measure(self) -> pd.DataFrame:
+        return self.differences.xs(self._deciding, level="measure")
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Each model's error, with its interval."""
@@ -67,15 +89,35 @@ class Scores(Report):
         return "Comparison of Methods"
 
     def _verdict(self) -> Iterator[str]:
-        errors = self.table["error"]
-        best = errors.idxmin()
-        close = [name for name in errors.index if name != best and errors[name] <= self.table.loc[best, "ci_upper"]]
-        within = f" Within its interval: {'; '.join(close)}." if close else ""
-        yield f"The least error is that of {best}, {cell(errors[best])}.{within}"
+        _, level, beaten = sides(self._on_deciding_measure())
+        value = cell(self.table.loc[self._subject, self._deciding])
+        yield f"The least {self._deciding_name} is that of {self._subject}, {value}.{_standing(level, beaten)}"
+        yield "The p-values do not allow for the best having been picked from among several."
+
+    def _measures_table(self) -> Table:
+        tested = self._trial.tested[self._subject]
+        rows = []
+        for key, measure in self._measures[self._subject].items():
+            numbers = pd.Series([measure.value, *measure.interval(tested, ALPHA)]).map(
+                self._trial.family.shown, na_action="ignore"
+            )
+            rows.append((_HEADINGS.get(key, key), *numbers))
+        return Table(rows, [self._subject, "estimate", *_LIMITS.values()])
+
+    def _differences_table(self) -> Table:
+        shown = self._on_deciding_measure().map("{:.3g}".format)
+        shown["pvalue"] = self._on_deciding_measure()["pvalue"].map(p_value)
+        shown = shown.rename(columns=_LIMITS | {"difference": self._deciding_name, "pvalue": "p-value"})
+        return Table.of_frame(shown, index=f"{self._subject} minus")
 
     def _interval_note(self, tested: Tested[Any]) -> str:
         units = "groups" if self._trial.grouped else "rows"
-        note = f"Intervals are {self._trial.family.words.interval}'s, from the spread between {units}"
+        note = (
+            f"The error's interval is {self._trial.family.words.interval}'s, and AUC's is DeLong's. All come"
+            if "auc" in self.table
+            else "The intervals come"
+        )
+        note += f" from the spread between {units}"
         if tested.is_outside:
             return f"{note}."
         return f"{note}, widened by Nadeau and Bengio's correction for overlapping training sets. They are approximate."
@@ -98,11 +140,14 @@ class Scores(Report):
             [("Dep. Variable", family.response), ("Rows tested", len(np.unique(tested.row)))],
             [("Scheme", trial.scheme), ("Error", family.words.error)],
         )
-        shown = self.table.rename(columns=_HEADINGS | {"ci_lower": "[0.025", "ci_upper": "0.975]"})
-        shown = shown.map(family.shown, na_action="ignore")
-        notes = [*self._verdict(), *trial.caveats, self._interval_note(tested), *self._skew_notes()]
+        shown = self.table.drop(columns=_DETAILS, errors="ignore").rename(columns=_HEADINGS | _LIMITS)
+        tables = [facts, Table.of_frame(shown.map(family.shown, na_action="ignore")), self._measures_table()]
+        notes = [*trial.caveats, self._interval_note(tested), *self._skew_notes()]
+        if len(self.table) > 1:
+            tables.append(self._differences_table())
+            notes = [*self._verdict(), *notes]
         notes += family.validation_notes(trial.tested)
-        return Summary(self._title(), [facts, Table.of_frame(shown)], notes)
+        return Summary(self._title(), tables, notes)
 
 
 class Validation(Scores):
@@ -116,6 +161,8 @@ class Validation(Scores):
         The model's row of `table`.
     baselines : DataFrame
         The other rows of `table`: simple models, given the same rows.
+    differences : DataFrame
+        Indexed by (baseline, measure): this model minus the baseline, paired by row.
     predictions : Series
         Held-out predictions on the user's index, averaged over the folds that tested a row.
     """
@@ -129,9 +176,12 @@ class Validation(Scores):
         means = pd.Series(self._tested.predicted).groupby(self._tested.row).mean().reindex(range(len(index)))
         self.predictions = trial.family.in_units(means.set_axis(index))
 
-    def conf_int(self, alpha: float = 0.05) -> tuple[float, float]:
-        """A confidence interval for `error`. The summary states its method."""
-        return self._measures[MODEL]["error"].interval(self._tested, number_between("alpha", alpha, 0, 1))
+    def conf_int(self, alpha: float = 0.05, measure: str = "error") -> tuple[float, float]:
+        """A confidence interval for one of `measures`."""
+        found = self._measures[MODEL]
+        return found[one_of("measure", measure, list(found))].interval(
+            self._tested, number_between("alpha", alpha, 0, 1)
+        )
 
     def plot(self, ax: "Axes | None" = None, *, kind: str = "errors") -> "Axes":
         """The "errors" beside the baselines', or the held-out "residuals", "roc" curve or "calibration"."""
@@ -142,20 +192,21 @@ class Validation(Scores):
     def _title(self) -> str:
         return "Evaluation on New Data" if self._tested.is_outside else "Cross-Validation"
 
+    def _chosen_subject(self) -> str:
+        return MODEL
+
     def _verdict(self) -> Iterator[str]:
-        if self.baselines.empty:
-            return
-        errors = self.baselines["error"].sort_values(kind="stable")
-        equal = np.isclose(errors, self.error, rtol=1e-9, atol=0)
-        winners = errors[(errors < self.error) & ~equal]
-        if len(winners):
-            better = "; ".join(f"{name} ({cell(value)})" for name, value in winners.items())
-            doubt = " The difference is within this model's interval." * bool(
-                errors.iloc[0] >= self.measures["ci_lower"]
-            )
-            yield f"A baseline wins. This model's error is {cell(self.error)}; lower are: {better}.{doubt}"
-        elif equal.any():
-            yield f"No baseline has a lower error, but {errors.index[equal][0]} has the same."
+        better, level, beaten = sides(self._on_deciding_measure())
+        if better:
+            yield f"A baseline wins. Row by row, the {self._deciding_name} is clearly lower for: {'; '.join(better)}."
         else:
-            doubt = " That is within this model's interval." * bool(errors.iloc[0] <= self.measures["ci_upper"])
-            yield f"No baseline wins. The nearest is {errors.index[0]}, at {cell(errors.iloc[0])}.{doubt}"
+            yield f"No baseline wins clearly, by the {self._deciding_name}, row by row.{_standing(level, beaten)}"
+        if COVARIATES_ONLY in beaten:
+            yield "The predictors add to the covariates."
+        elif COVARIATES_ONLY in self.table.index:
+            yield "These rows do not show that the predictors add to the covariates."
+
+
+def _standing(level: list[str], beaten: list[str]) -> str:
+    text = f" Clearly worse: {'; '.join(beaten)}." if beaten else ""
+    return f"{text} Not told apart: {'; '.join(level)}." if level else text

@@ -105,17 +105,26 @@ def needs_likelihood(sample: Sample) -> bool:
     return sample.raw is not None or not sample.family.losses
 
 
+def has_covariates(sample: Sample, like: Estimator) -> bool:
+    return sample.raw is not None or bool(like.include)
+
+
+def references(sample: Sample, like: Estimator) -> dict[str, Reference]:
+    """The baselines that need no columns but the fit's own, and so can be stored with it."""
+    found = {"constant": fit_null(sample)}
+    return found | {COVARIATES_ONLY: fit_covariates_only(like, sample)} if has_covariates(sample, like) else found
+
+
 def baselines(sample: Sample, like: Estimator) -> dict[str, Refit]:
     """The baselines for a fit, with the size, the screen and the seed of `like`."""
     narrowed = replace(like, screen=min(like.screen or MOST_COLUMNS, MOST_COLUMNS))
-    if not needs_likelihood(sample):
-        return {"constant": fit_constant} | _for_a_mean(sample, narrowed)
-    if like.precondition:
-        return {"constant": fit_constant} | _for_a_risk_score(like)
-    kind = sample.family.words.linear
-    found: dict[str, Refit] = {"constant": fit_null}
-    if sample.raw is not None:
+    by_likelihood = needs_likelihood(sample) and not like.precondition
+    found: dict[str, Refit] = {"constant": fit_null if by_likelihood else fit_constant}
+    if has_covariates(sample, like):
         found[COVARIATES_ONLY] = partial(fit_covariates_only, like)
+    if not by_likelihood:
+        return found | (_for_a_risk_score(like) if needs_likelihood(sample) else _for_a_mean(sample, narrowed))
+    kind = sample.family.words.linear
     return found | {
         "best single predictor": partial(generalised.best_terms, replace(narrowed, s=1)),
         f"{kind}, best {like.s}": partial(generalised.best_terms, narrowed),

@@ -45,7 +45,7 @@ def _stored(old: Old) -> Stored:
     if positives is not None:
         classifier = Classifier(positives, found.lower_corners, found.upper_corners, found.errors)
     evidence = Evidence(found.p1, found.n_examined, found.n_tied, found.dependence, classifier)
-    return Stored(_record(old.record, old.model.response.family), old.model, old.roles, evidence)
+    return Stored(_record(old.record, old.model.response.family), old.model, old.roles, evidence, {})
 
 
 def _record(old: Old, family: Family[Any]) -> Record:

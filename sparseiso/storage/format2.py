@@ -32,7 +32,7 @@ from sparseiso.storage.grids import Grid, GridsAndTrend
 from sparseiso.storage.soundness import checked
 
 KINDS: dict[str, tuple[type, str]] = {
-    "Stored": (Stored, "record model roles evidence"),
+    "Stored": (Stored, "record model roles evidence references"),
     # What the summary shows.
     "Record": (
         Record,

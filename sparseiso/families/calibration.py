@@ -1,0 +1,56 @@
+"""Whether predictions are as extreme as they should be, and right on average: a regression of the outcome on their
+link.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats
+from sparseiso.families.likelihood import Likelihood
+from sparseiso.measures.measure import Measure
+from sparseiso.measures.tested import Tested
+
+_MOST_STEPS = 40
+
+
+def calibration_slope(likelihood: Likelihood, link: Floats, tested: Tested[Any]) -> Measure:
+    """The coefficient of the link, which should be 1. Under 1, the predictions are too extreme."""
+    # A constant's predictions differ between folds, against the tested rows; its slope would mean nothing.
+    if all(np.ptp(link[tested.fold == fold]) == 0 for fold in np.unique(tested.fold)):
+        return Measure.unknown(tested)
+    return _last_coefficient(likelihood, link[:, None], np.zeros(len(link)), tested)
+
+
+def calibration_intercept(likelihood: Likelihood, link: Floats, tested: Tested[Any]) -> Measure:
+    """The intercept when the slope is held at 1, which should be 0. Above 0, the predictions are too low."""
+    return _last_coefficient(likelihood, np.empty((len(link), 0)), link, tested)
+
+
+def _last_coefficient(likelihood: Likelihood, design: Floats, offset: Floats, tested: Tested[Any]) -> Measure:
+    """By Newton's method. Unknown where the likelihood has no maximum, as when the classes are quite apart."""
+    n_own = len(likelihood.start)
+    parameters = np.r_[likelihood.start - likelihood.absorbing * offset.mean(), np.zeros(design.shape[1])]
+
+    def at(point: Floats) -> tuple[Floats, Floats]:
+        return offset + design @ point[n_own:], point[:n_own]
+
+    def value(point: Floats) -> float:
+        with np.errstate(over="ignore"):
+            return float(likelihood.values(*(part[None] for part in at(point)))[0])
+
+    for _ in range(_MOST_STEPS):
+        gradient, information = likelihood.expand(design, *at(parameters))
+        if np.linalg.det(information) <= 0:
+            break
+        inverse = np.linalg.inv(information)
+        step = inverse @ gradient
+        if np.abs(step).max() < 1e-7 * (1 + np.abs(parameters).max()):
+            influence = likelihood.row_scores(design, *at(parameters)) @ inverse[-1]
+            return Measure(float(parameters[-1] + step[-1]), influence, tested.n_units, limits=(-math.inf, math.inf))
+        before = value(parameters)
+        while not value(parameters + step) >= before - 1e-9 * abs(before):
+            step /= 2
+        parameters = parameters + step
+    return Measure.unknown(tested)

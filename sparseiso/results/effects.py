@@ -1,0 +1,76 @@
+"""The result of `effects`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.display.forest import forest
+from sparseiso.display.tables import Report, Summary, Table, p_value
+from sparseiso.families.base import Family
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Effects(Report):
+    """Returned by ``effects``.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each selected predictor and covariate. ``estimate``, ``ci_lower`` and ``ci_upper`` are the change in
+        the link from ``low`` to ``high``. ``selected_share`` is the share of the splits that chose the predictor with
+        this direction; NaN for a covariate, or where there were no splits.
+    """
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        family: Family[Any],
+        alpha: float,
+        facts: Sequence[tuple[str, object]],
+        notes: Sequence[str],
+    ) -> None:
+        self.table = table
+        self._family = family
+        self._alpha = alpha
+        self._facts = facts
+        self._notes = notes
+
+    def _as_reported(self) -> pd.DataFrame:
+        """The table, with ratios in place of their logarithms."""
+        if not self._family.words.is_ratio:
+            return self.table
+        with np.errstate(over="ignore"):
+            return self.table.assign(**{key: np.exp(self.table[key]) for key in ("estimate", "ci_lower", "ci_upper")})
+
+    def summary(self) -> Summary:
+        """Odds, hazard or rate ratios, or differences in the mean; and what was tested."""
+        shown = self._as_reported()
+        shown = shown.assign(
+            **{key: shown[key].map(_three_digits, na_action="ignore") for key in ("estimate", "ci_lower", "ci_upper")},
+            pvalue=shown["pvalue"].map(p_value),
+            selected_share=shown["selected_share"].map("{:.0%}".format, na_action="ignore"),
+        )
+        if self.table["selected_share"].isna().all():
+            shown = shown.drop(columns="selected_share")
+        headings = {
+            "estimate": self._family.words.effect,
+            "ci_lower": f"[{self._alpha / 2:g}",
+            "ci_upper": f"{1 - self._alpha / 2:g}]",
+            "pvalue": "p-value",
+            "selected_share": "selected",
+        }
+        facts = Table.of_facts([("Dep. Variable", self._family.response), ("Family", self._family.name)], self._facts)
+        return Summary("Effects", [facts, Table.of_frame(shown.rename(columns=headings))], self._notes)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """A forest plot."""
+        words = self._family.words
+        return forest(self._as_reported(), words.effect, words.is_ratio, self._alpha, ax)
+
+
+def _three_digits(value: float) -> str:
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e6 else f"{value:#.3g}".removesuffix(".")
