@@ -38,3 +38,8 @@ def standardised(y: Floats) -> tuple[Floats, float]:
 
 def logistic(link: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -link))
+
+
+def softplus(link: Floats) -> Floats:
+    """log(1 + exp(link)), in a form that numpy vectorises."""
+    return np.maximum(link, 0) + np.log1p(np.exp(-np.abs(link)))

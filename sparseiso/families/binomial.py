@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, is_positive, logistic
+from sparseiso.core.arrays import Floats, Ints, is_positive, logistic, softplus
 from sparseiso.families.base import Facts, Family, Words
 from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.gaussian import least_squares
@@ -157,7 +157,7 @@ class _Logistic(MeanLikelihood):
         return float(np.log((self.w @ self.y + 0.5) / (self.w @ (1 - self.y) + 0.5)))
 
     def row_values(self, link: Floats) -> Floats:
-        return self.y * link - np.maximum(link, 0) - np.log1p(np.exp(-np.abs(link)))
+        return self.y * link - softplus(link)
 
     def moments(self, link: Floats) -> tuple[Floats, Floats]:
         mean = logistic(link)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, logistic
+from sparseiso.core.arrays import Floats, Ints, logistic, softplus
 from sparseiso.families.base import Facts, Family, Words
 from sparseiso.families.binomial import SUREST
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
@@ -131,7 +131,7 @@ class _CumulativeLogit(Likelihood):
     def values(self, links: Floats, own: Floats) -> Floats:
         upper, lower, width = self._ends(links.T, own.T)
         # logistic(upper) - logistic(lower), as a product, which loses no digits in the tails.
-        return self._w @ (np.log(-np.expm1(-width)) - np.logaddexp(0, -upper) - np.logaddexp(0, lower))
+        return self._w @ (np.log(-np.expm1(-width)) - softplus(-upper) - softplus(lower))
 
     def _derivatives(self, link: Floats, own: Floats) -> tuple[Floats, Floats]:
         """Each row's first derivatives, and minus its second, in the three things that `_ends` gives: (3, rows)."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
+from sparseiso.smooth.cholesky import solve_each
 
 FLAT = 1e-8  # the prior precision of what is not penalised. It keeps a fit finite when the likelihood has no maximum
 _MOST_STEPS = 50
@@ -124,18 +125,22 @@ class Regression:
         parameters = self.at_null(design)
         for turn in range(_MOST_TURNS):
             gradient, information = self.expand(design, parameters)
-            matrices = information + precisions[:, :, None] * np.eye(len(parameters))
-            modes = parameters + np.linalg.solve(matrices, (gradient - precisions * parameters)[..., None])[..., 0]
+            steps, log_determinants = solve_each(information, precisions, gradient - precisions * parameters)
+            modes = parameters + steps
             values = self._penalised(design, precisions, modes)
             here = self._penalised(design, precisions, parameters)
             overshot = values < here
             values[overshot] = here[overshot]
-            log_volume = (np.log(precisions).sum(axis=1) - np.linalg.slogdet(matrices)[1]) / 2
+            log_volume = (np.log(precisions).sum(axis=1) - log_determinants) / 2
             evidence = self.likelihood.profiled(values) + log_volume
             best = int(evidence.argmax())
-            step = modes[best] - parameters
+            step = steps[best]
             modes[overshot] = parameters
-            if self.likelihood.is_quadratic or step @ matrices[best] @ step < 2 * _SETTLED or turn + 1 == _MOST_TURNS:
+            if (
+                self.likelihood.is_quadratic
+                or step @ (gradient - precisions[best] * parameters) < 2 * _SETTLED
+                or turn + 1 == _MOST_TURNS
+            ):
                 break
             parameters = self._damped(design, precisions[best], parameters, step) if overshot[best] else modes[best]
             if turn >= 2:  # a prior that is stiffer than the best, and far behind, will not come back

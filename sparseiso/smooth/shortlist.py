@@ -64,4 +64,6 @@ def _grown(supports: Ints, m: int) -> Ints:
     """Each support with each further column, once."""
     grown = np.column_stack([np.repeat(supports, m, axis=0), np.tile(np.arange(m), len(supports))])
     grown.sort(axis=1)
-    return np.unique(grown[(np.diff(grown, axis=1) > 0).all(axis=1)], axis=0)
+    grown = grown[(np.diff(grown, axis=1) > 0).all(axis=1)]
+    grown = grown[np.lexsort(grown.T[::-1])]
+    return grown[np.diff(grown, axis=0, prepend=-1).any(axis=1)]
