@@ -1,5 +1,6 @@
 """What a selection proves, and the ways in which it is weaker than it looks. Warnings and the summary share these."""
 
+import math
 from decimal import ROUND_FLOOR, Context, Decimal
 
 from sparseiso.display.tables import cell
@@ -49,10 +50,12 @@ def _stopped(record: Record, among: str) -> str:
     solver = "CBC" if proof.solver == "cbc" else "the search"
     if proof.share_ruled_out is not None:
         solver += f" had ruled out about {min(proof.share_ruled_out, 0.9999):.2%} of the supports and"
+    best = record.supports[0].objective
+    gap = math.ceil(100 * (1 - proof.lower_bound / best) - 1e-6) / 100 if best else 0.0
     rounded_down = float(Context(4, ROUND_FLOOR).plus(Decimal(repr(proof.lower_bound))))
     return (
         f"Not proved optimal: at the time limit {solver} had proved that no loss among {among} is below "
-        f"{cell(rounded_down)}.{_scope(record)} The best found is {cell(record.supports[0].objective)}. Use screen= to "
+        f"{cell(rounded_down)}.{_scope(record)} The best found is {cell(best)}, a gap of {gap:.0%}. Use screen= to "
         "keep fewer candidates, or raise time_limit."
     )
 

@@ -1,35 +1,41 @@
-"""Vectors of TILE int16 values that kernels can keep in registers.
+"""Vectors of TILE values, one a lane, that kernels can keep in registers.
 
-numba vectorises only simple inner loops, through memory. The sieve's inner loop runs over pairs with a vector as
-its running sum, so it is written with these. LLVM lowers them to whatever width the processor has.
+numba vectorises only simple inner loops, through memory. The bounds' inner loops carry a vector from one pair of rows to the
+next, so they are written with these. LLVM lowers them to whatever width the processor has. Whole numbers wrap, unless a
+function says that it saturates. A comparison gives an int64 with a bit for each lane.
+
+A table is any C-ordered array, and `start` a flat index into it. The caller sees that TILE entries exist there.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike, NDArray
 
 TILE = 64
 _LINE_PAIR = 128  # bytes: processors fetch cache lines in twos
-_IR, _BYTES = ir.VectorType(ir.IntType(16), TILE), ir.VectorType(ir.IntType(8), TILE)
+_FLAGS = ir.VectorType(ir.IntType(1), TILE)
+_int = numba.int64
 
 
 class VectorType(numba.types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="sparseiso.vector")
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        self.is_float = isinstance(element, numba.types.Float)
+        self.is_signed = self.is_float or element.signed
+        super().__init__(name=f"sparseiso.vector({element})")
 
 
 @register_model(VectorType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _IR)
-
-
-_vector, _int = VectorType(), numba.int64
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.element).get_value_type(), TILE))
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -46,61 +52,100 @@ def splat(builder: Any, scalar: Any, lanes: int) -> Any:
     return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), lanes)(None))
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    return splat(builder, builder.trunc(value, _IR.element), TILE)
-
-
-def _address(context: Any, builder: Any, kind: Any, table: Any, start: Any, vector: Any = _IR) -> Any:
-    return builder.bitcast(
-        builder.gep(context.make_array(kind)(context, builder, table).data, [start]), vector.as_pointer()
-    )
+def _address(context: Any, builder: Any, kind: Any, table: Any, start: Any) -> Any:
+    first = builder.gep(context.make_array(kind)(context, builder, table).data, [start])
+    return builder.bitcast(first, context.get_value_type(VectorType(kind.dtype)).as_pointer())
 
 
 @intrinsic
-def zeros(typing_context: Any) -> Any:
-    return _vector(), lambda context, builder, signature, arguments: _IR(None)
-
-
-@intrinsic
-def where_at_most(typing_context: Any, table: Any, first: Any, second: Any, value: Any) -> Any:
-    """`value` in the lanes where a uint8 table, from flat index `first`, is at most the same from `second`; else 0."""
-
+def load(typing_context: Any, table: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        places = (_address(context, builder, table, arguments[0], start, _BYTES) for start in arguments[1:3])
-        holds = builder.icmp_unsigned("<=", *(builder.load(place, align=1) for place in places))
-        return builder.select(holds, _spread(builder, arguments[3]), _IR(None))
+        return builder.load(_address(context, builder, table, *arguments), align=1)
 
-    return _vector(table, _int, _int, _int), generate
-
-
-@intrinsic
-def add(typing_context: Any, a: Any, b: Any) -> Any:
-    return _vector(a, b), lambda context, builder, signature, arguments: builder.add(*arguments)
-
-
-@intrinsic
-def maximum(typing_context: Any, a: Any, b: Any) -> Any:
-    return _vector(a, b), lambda context, builder, signature, pair: builder.select(
-        builder.icmp_signed(">", *pair), *pair
-    )
-
-
-@intrinsic
-def lanes_at_most(typing_context: Any, vector: Any, value: Any) -> Any:
-    """A bit for each lane that is at most `value`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(
-            builder.icmp_signed("<=", arguments[0], _spread(builder, arguments[1])), ir.IntType(TILE)
-        )
-
-    return _int(vector, _int), generate
+    return VectorType(table.dtype)(table, _int), generate
 
 
 @intrinsic
 def store(typing_context: Any, table: Any, start: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, table, *arguments[:2]), align=2)
+        builder.store(arguments[2], _address(context, builder, table, *arguments[:2]), align=1)
         return context.get_dummy_value()
 
-    return numba.void(table, _int, vector), generate
+    return numba.void(table, _int, VectorType(table.dtype)), generate
+
+
+@intrinsic
+def full(typing_context: Any, value: Any, dtype: Any) -> Any:
+    """`value` in every lane, as a numpy scalar type such as np.int16."""
+    element = dtype.instance_type
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return splat(builder, context.cast(builder, arguments[0], signature.args[0], element), TILE)
+
+    return VectorType(element)(numba.types.unliteral(value), dtype), generate
+
+
+@intrinsic
+def convert(typing_context: Any, vector: Any, dtype: Any) -> Any:
+    """To a wider whole number; from a signed one to a float; or from a float to a signed one, toward 0."""
+    result = VectorType(dtype.instance_type)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        widen = builder.sext if vector.is_signed else builder.zext
+        instruction = builder.sitofp if result.is_float else builder.fptosi if vector.is_float else widen
+        return instruction(arguments[0], context.get_value_type(result))
+
+    return result(vector, dtype), generate
+
+
+@intrinsic
+def where(typing_context: Any, lanes: Any, vector: Any) -> Any:
+    """`vector` in the lanes that have their bit set, and else 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.bitcast(arguments[0], _FLAGS), arguments[1], arguments[1].type(None))
+
+    return vector(_int, vector), generate
+
+
+def _of_two(operation: Callable[[Any, Any, Any, Any], Any], result: Any = None) -> Any:
+    """An intrinsic on two vectors of one kind, from ``operation(builder, kind, a, b)``."""
+
+    @intrinsic
+    def function(typing_context: Any, a: Any, b: Any) -> Any:
+        return (result or a)(a, a), lambda context, builder, signature, arguments: operation(builder, a, *arguments)
+
+    return function
+
+
+def _at_most(builder: Any, kind: Any, a: Any, b: Any) -> Any:
+    compare = builder.fcmp_ordered if kind.is_float else builder.icmp_signed if kind.is_signed else builder.icmp_unsigned
+    return compare("<=", a, b)
+
+
+def _saturating(name: str) -> Any:
+    def operation(builder: Any, kind: Any, a: Any, b: Any) -> Any:
+        symbol = f"llvm.{name}.sat.v{TILE}i{kind.element.bitwidth}"
+        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(a.type, [a.type, a.type]), symbol)
+        return builder.call(function, [a, b])
+
+    return _of_two(operation)
+
+
+def _average(builder: Any, kind: Any, a: Any, b: Any) -> Any:
+    wide = ir.VectorType(ir.IntType(2 * kind.element.bitwidth), TILE)
+    ones = wide([1] * TILE)
+    return builder.trunc(builder.lshr(builder.add(builder.add(builder.zext(a, wide), builder.zext(b, wide)), ones), ones), a.type)
+
+
+add = _of_two(lambda builder, kind, a, b: (builder.fadd if kind.is_float else builder.add)(a, b))
+subtract = _of_two(lambda builder, kind, a, b: (builder.fsub if kind.is_float else builder.sub)(a, b))
+multiply = _of_two(lambda builder, kind, a, b: (builder.fmul if kind.is_float else builder.mul)(a, b))
+divide = _of_two(lambda builder, kind, a, b: builder.fdiv(a, b))  # of floats
+minimum = _of_two(lambda builder, kind, a, b: builder.select(_at_most(builder, kind, a, b), a, b))
+maximum = _of_two(lambda builder, kind, a, b: builder.select(_at_most(builder, kind, a, b), b, a))
+lanes_at_most = _of_two(lambda builder, kind, a, b: builder.bitcast(_at_most(builder, kind, a, b), ir.IntType(TILE)), _int)
+# These three are for unsigned numbers. The average rounds up.
+add_saturating = _saturating("uadd")
+subtract_saturating = _saturating("usub")
+average = _of_two(_average)

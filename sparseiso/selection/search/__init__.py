@@ -46,6 +46,7 @@ The files, from the top down
 In Python::
 
     driver.py    `search`: a first leader, then rounds of all shards until they are done or time is up
+    certificate.py   a lower bound for a search that will not finish
     local.py     better first leaders for a large search, by adding and swapping columns
     shard.py     one worker's part of the tree; `advance` walks it and fits the survivors, in turns
     leaders.py   the best supports so far, and the cutoff that they set
@@ -62,6 +63,8 @@ The bounds, each with its own note and scratch arrays::
     flow.py      one support, misclassification: those pairs grown into a maximum flow
     pooling.py   one support, squared loss: those pairs pooled, and then more
     sieve.py     64 children of a node at once, either loss: which of the node's pairs each leaves out of order
+    ascent.py    64 last columns at once, squared loss: mass moved along edges (edges.py, byte_moves.py, mass_moves.py)
+    cells.py     the same where the columns have few values, as with `bins`: mass moved between cells
 
 What the bounds read::
 

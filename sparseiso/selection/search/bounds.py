@@ -2,6 +2,7 @@
 
 `bound_support` bounds one whole support. `bound_last_columns` bounds, a tile of 64 at a time, the supports that differ
 only in their last column. `bound_branches` bounds the children of a node higher up, with all that lies below them.
+Under squared loss, `bound_tile` then takes each tile that is left, when the walk comes to it.
 
 A bound may stop as soon as it passes its limit. It may be weak, but must never exceed the loss, even by rounding.
 A *tile* is 64 consecutive candidates, compared in one vector operation; each has one *lane* of the vector.
@@ -13,15 +14,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.arrays import Ints
-from sparseiso.native.bits import Records
+from sparseiso.selection.search.ascent import AscentScratch, Rounded, ascent_bound, can_see
+from sparseiso.selection.search.cells import CellScratch, cell_bound
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.native.bits import Records, record
 from sparseiso.native.jit import hot_step, int64
-from sparseiso.native.vectors import TILE
-from sparseiso.selection.search import flow, pairs, pooling, sieve
+from sparseiso.native.vectors import TILE, aligned_zeros
+from sparseiso.selection.search import ascent, cells, flow, pairs, pooling, sieve
 from sparseiso.selection.search.flow import FlowScratch, flow_bound
 from sparseiso.selection.search.pairs import PairScratch, pair_bound
 from sparseiso.selection.search.pooling import PoolingScratch, pooling_bound
-from sparseiso.selection.search.rows import SortedRows
+from sparseiso.selection.search.rows import Columns, SortedRows
 from sparseiso.selection.search.sieve import (
     WideningScratch,
     allow_for_later,
@@ -33,6 +36,11 @@ from sparseiso.selection.search.sieve import (
 
 _PASSES_BEFORE_WIDENING = 3
 _LEAST_LOSS = 1e-200  # the sieve's scale would overflow for less
+_SIEVE_EVERY = 16  # nodes, while it is clearing under a third of the tiles
+
+NO_TILES, ASCENT, CELLS = range(3)
+# The tiles that the sieve has lately been given and has cleared, and the nodes since it last ran.
+_TALLY = record(given=np.float64, cleared=np.float64, n_skipped=np.int64)
 
 
 class BoundScratch(NamedTuple):
@@ -41,6 +49,17 @@ class BoundScratch(NamedTuple):
     flow: FlowScratch
     groups: Records  # the sieve's
     widening: WideningScratch
+
+
+class TileScratch(NamedTuple):
+    """For the bounds on a tile under squared loss. It holds what they read of the response, too."""
+
+    method: int  # NO_TILES, ASCENT or CELLS
+    rounded: Rounded
+    ascending: AscentScratch
+    pooled: CellScratch
+    floors: Floats  # (TILE,): the bounds of the last tile's lanes
+    tally: Records  # (1,) _TALLY
 
 
 class Children(NamedTuple):
@@ -61,6 +80,63 @@ def allocate(n: int, words: int) -> BoundScratch:
         groups=sieve.allocate_groups(n),
         widening=sieve.allocate_widening(n, set_words),
     )
+
+
+def allocate_tiles(rows: SortedRows, rounded: Rounded, n_levels: int, s: int) -> TileScratch:
+    """`n_levels` is the most values that any column has."""
+    method = NO_TILES
+    if rows.squared and s > 1:
+        if n_levels <= cells.MOST_LEVELS and n_levels**s <= cells.MOST_CELLS:
+            method = CELLS
+        elif s <= 3:  # under more columns, too few pairs of rows are in order
+            method = ASCENT
+    return TileScratch(
+        method=method,
+        rounded=rounded,
+        ascending=ascent.allocate(rounded, method == ASCENT),
+        pooled=cells.allocate(rows, n_levels if method == CELLS else 0, s),
+        floors=aligned_zeros((TILE,), np.float64),
+        tally=np.zeros(1, _TALLY),
+    )
+
+
+@hot_step
+def has_tile_bound(tiles: TileScratch, limit: float) -> bool:
+    if tiles.method == CELLS:
+        return limit > 0
+    return tiles.method == ASCENT and can_see(tiles.rounded, limit)
+
+
+@hot_step
+def bound_tile(
+    rows: SortedRows, columns: Columns, path: Ints, alive: int, limit: float, tiles: TileScratch
+) -> tuple[int, int]:
+    """The lanes that are left in the tile of the path's last column, with their bounds in `floors`; and the work done."""
+    tile = path[len(path) - 1] // TILE
+    if tiles.method == CELLS:
+        return cell_bound(rows, columns.lanes, path, tile, alive, limit, tiles.floors, tiles.pooled)
+    return ascent_bound(tiles.rounded, columns, path, tile, alive, limit, tiles.floors, tiles.ascending)
+
+
+@hot_step
+def sieve_is_due(tiles: TileScratch, n: int, n_tiles: int, matrix_size: int) -> bool:
+    """Where there is a bound on tiles, the sieve runs only while it clears enough of them to pay for its matrix."""
+    if matrix_size > 8 * n * n_tiles:
+        return False
+    tally = tiles.tally[0]
+    tally.n_skipped += 1
+    return 3 * tally.cleared >= tally.given or tally.n_skipped >= _SIEVE_EVERY
+
+
+@hot_step
+def note_sieve(tiles: TileScratch, alive: Ints) -> None:
+    """Count the tiles, a word each in `alive`, that the sieve has cleared. Older nodes count for less and less."""
+    tally = tiles.tally[0]
+    tally.n_skipped = 0
+    tally.given = 0.75 * tally.given + len(alive)
+    tally.cleared *= 0.75
+    for lanes in alive:
+        tally.cleared += lanes == 0
 
 
 @hot_step

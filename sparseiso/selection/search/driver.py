@@ -5,15 +5,21 @@ from functools import partial
 
 import numpy as np
 
+import math
+from collections.abc import Callable
+from sparseiso.selection.search.certificate import Round, certify
 from sparseiso.core.parallel import Deadline, Mapper, Workers
 from sparseiso.selection.problem import Problem, Solution, SolverWork
 from sparseiso.selection.search.leaders import Entry, Leaders, entry
 from sparseiso.selection.search.local import local_search
-from sparseiso.selection.search.shard import Shard, Terrain, advance, count_supports, share_done, split
+from sparseiso.selection.search.shard import Shard, Terrain, advance, count_supports, mean_share_done, split
 
 # Thresholds on supports times rows. They choose how the work is done, and never change a finished answer.
 PARALLEL_WORK = 2_000_000
 LOCAL_SEARCH_WORK = 50_000_000
+_SHORT = 300  # rows
+_CERTIFYING_SHARE = 0.25  # of the time limit
+_OFF_COURSE = 1.5  # the time that a search still needs at its latest pace, over the time left
 _ROUND_SECONDS = 0.5
 _REMOTE_ROUND_SECONDS = 5.0  # a round elsewhere starts by receiving the ranks and rebuilding the tables
 
@@ -31,25 +37,50 @@ def search(problem: Problem, n_best: int, deadline: Deadline, workers: Workers) 
     with workers.rounds(deadline) as each, workers.bar("supports ruled out") as show:
         if shares_memory:
             terrain.tables(each)
-        if work >= LOCAL_SEARCH_WORK and problem.s - problem.n_forced > 2:
+        # On a long table the local search's own exact fits cost more than they save, unless the supports are very many.
+        if count_supports(problem) * min(len(problem.y), _SHORT) >= LOCAL_SEARCH_WORK and problem.s - problem.n_forced > 2:
             leaders.offer(local_search(terrain, deadline))
-        shards = split(problem, min(workers.count(), problem.d))
+        one_round = partial(_round, each, terrain, deadline)
         seconds = _ROUND_SECONDS if shares_memory else _REMOTE_ROUND_SECONDS
-        while not deadline.passed and not all(shard.done for shard in shards):
-            shards = _round(each, terrain, shards, leaders, seconds, deadline)
-            show(_share(problem, shards))
+        shards = split(problem, min(workers.count(), problem.d))
+        shards, proved = _run(problem, shards, leaders, one_round, seconds, deadline, show)
     ranked = leaders.entries
     supports = tuple(problem.support(known.choice, known.loss) for known in ranked)
     n_tied = sum(known.relative == ranked[0].relative for known in ranked)
     if all(shard.done for shard in shards):
         return Solution(supports, supports[0].loss, "optimal", SolverWork("search"), n_tied), ranked
-    stopped = SolverWork("search", share_ruled_out=_share(problem, shards))
-    floor = min(problem.unavoidable_loss() * problem.unit, supports[0].loss)
-    return Solution(supports, floor, "time_limit", stopped, n_tied), ranked
+    stopped = SolverWork("search", share_ruled_out=mean_share_done(problem, shards))
+    floor = max(problem.unavoidable_loss(), proved * problem.scale) * problem.unit
+    return Solution(supports, min(floor, supports[0].loss), "time_limit", stopped, n_tied), ranked
+
+
+def _run(
+    problem: Problem,
+    shards: list[Shard],
+    leaders: Leaders,
+    one_round: Round,
+    seconds: float,
+    deadline: Deadline,
+    show: Callable[[float], object],
+) -> tuple[list[Shard], float]:
+    """The shards when they are done or time is up; and a relative loss that no support but a leader is below."""
+    reserve = _CERTIFYING_SHARE * deadline.left if deadline.left < math.inf else 0.0
+    seconds = min(seconds, reserve or seconds)
+    proved = share = 0.0
+    while not deadline.passed and not all(shard.done for shard in shards):
+        before = share
+        shards = one_round(shards, leaders, seconds)
+        share = mean_share_done(problem, shards)
+        show(share)
+        # Near the end, a search that is not on course to finish turns to a lower bound, once.
+        if deadline.left < reserve + seconds / 2 and (1 - share) * seconds > _OFF_COURSE * deadline.left * (share - before):
+            proved = certify(problem, shards, leaders, one_round, deadline)
+            reserve = -math.inf
+    return shards, proved
 
 
 def _round(
-    each: Mapper, terrain: Terrain, shards: list[Shard], leaders: Leaders, seconds: float, deadline: Deadline
+    each: Mapper, terrain: Terrain, deadline: Deadline, shards: list[Shard], leaders: Leaders, seconds: float
 ) -> list[Shard]:
     """Threads share `leaders` as they go. Other workers get a copy, which is merged afterwards."""
     finished = [shard for shard in shards if shard.done]
@@ -60,7 +91,3 @@ def _round(
     advanced = [shard for shard, _ in results]
     unreached = active[len(results) :]  # when the time ran out
     return finished + advanced + unreached
-
-
-def _share(problem: Problem, shards: list[Shard]) -> float:
-    return float(np.mean([share_done(problem, shard) for shard in shards]))

@@ -29,10 +29,11 @@ def entry(problem: Problem, choice: Choice, loss: float) -> Entry:
 
 
 class Leaders:
-    """A ranked list of at most `size` entries, which threads may share."""
+    """A ranked list of at most `size` entries, which threads may share. A support above `ceiling` is not sought."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, ceiling: float = math.inf) -> None:
         self.size = size
+        self.ceiling = ceiling
         self.entries: list[Entry] = []
 
     def offer(self, entries: Iterable[Entry]) -> None:
@@ -48,13 +49,13 @@ class Leaders:
         """Whether a support that is not here yet, with at least this relative loss, could get in."""
         ranked = self.entries
         least = rounded_loss(floor * (1 - _ROUNDING))
-        return len(ranked) < self.size or (least, tie) < ranked[-1][:2]
+        return floor <= self.ceiling and (len(ranked) < self.size or (least, tie) < ranked[-1][:2])
 
     def cutoff(self) -> Cutoff:
-        """Nothing is cut off until the list is full."""
+        """Until the list is full, only the ceiling cuts off."""
         ranked = self.entries
-        if len(ranked) < self.size:
-            return Cutoff(math.inf, math.inf, 0.0, 0, np.empty(0, np.int64))
+        if len(ranked) < self.size or ranked[-1].relative > self.ceiling:
+            return Cutoff(self.ceiling, self.ceiling, 0.0, 0, np.empty(0, np.int64))
         last = ranked[-1]
         tied, behind = _tying_losses(last.relative)
         return Cutoff(tied, behind, -last.tie.weakness, last.tie.n_contrary, np.array(last.tie.names, np.int64))

@@ -24,6 +24,7 @@ from sparseiso.selection.search import matrices
 
 MAX_BLOCK_ROWS = 8192
 HELD_BYTES = 256 << 20
+LONG = 1024  # rows. Past this a matrix is large beside the rows themselves, and squared loss does without where it can
 _HELD_FOR_PAIRS = 512  # a search with s <= 2 uses most matrices only once
 _CELLS_PER_PART = 100_000
 _LOW_BITS = np.array([(1 << count) - 1 for count in range(64)] + [-1], np.int64)
@@ -40,8 +41,10 @@ class SortedRows(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """The order that each of the m candidates gives the sorted rows, in three forms."""
+    """The order that each of the m candidates gives the sorted rows, in four forms."""
 
+    whole_ranks: Ints  # (m, n) int32: the problem's own, in its order of rows
+    order: Ints  # (n,): where each sorted row is in that order
     ranks: Ints  # (m, n) int16, within blocks
     lanes: Ints  # (tiles, 2, n, TILE) uint8: each row's rank as a source, then as a sink, with a lane a candidate
     held: Ints  # (h, lines, words): bit matrices of the first h candidates
@@ -55,6 +58,8 @@ def lay_out(problem: Problem, each: Mapper = in_turn) -> tuple[SortedRows, Colum
     order = _row_order(problem, size)
     rows, root = _rows(problem, order, size)
     n_held = min(m, m if problem.s > 2 else _HELD_FOR_PAIRS, HELD_BYTES // max(root.nbytes, 1))
+    if n > LONG and rows.squared and problem.s <= 3:
+        n_held = 0
     ranks = np.empty((m, n), np.int16)
     held = np.empty((n_held, *root.shape), np.int64)
     lanes = aligned_zeros((m // TILE + 1, 2, n, TILE), np.uint8)
@@ -62,14 +67,15 @@ def lay_out(problem: Problem, each: Mapper = in_turn) -> tuple[SortedRows, Colum
 
     def build(first: int) -> None:
         part = slice(first, first + stride)
+        whole = problem.ranks[part].take(order, axis=1)
+        _squeeze(whole, lanes[first // TILE :])
         for start in range(0, n, size):
-            block = problem.ranks[part].take(order[start : start + size], axis=1)
+            block = whole[:, start : start + size]
             ranks[part, start : start + size] = block if n <= size else rank_columns(block.T)
-        _squeeze(ranks[part], lanes[first // TILE :])
         matrices.fill_matrices(ranks[part], rows.sources, held[part], matrices.allocate(n))
 
     each(build, range(0, m, stride))
-    return rows, Columns(ranks, lanes, held, root)
+    return rows, Columns(problem.ranks, order, ranks, lanes, held, root)
 
 
 def _rows(problem: Problem, order: Ints, size: int) -> tuple[SortedRows, Ints]:
@@ -101,10 +107,10 @@ def _squeeze(ranks: Ints, lanes: Ints) -> None:
         top = 0
         for rank in ranks[c]:
             top = max(top, rank)
-        factor = (255 << 16) // top if top > 255 else 1 << 16  # with 16 binary places
+        factor = (255 << 32) // top if top > 255 else 1 << 32  # with 32 binary places
         for i in range(ranks.shape[1]):
-            lanes[c // TILE, 0, i, c % TILE] = (ranks[c, i] * factor + 0xFFFF) >> 16
-            lanes[c // TILE, 1, i, c % TILE] = (ranks[c, i] * factor) >> 16
+            lanes[c // TILE, 0, i, c % TILE] = (ranks[c, i] * factor + 0xFFFFFFFF) >> 32
+            lanes[c // TILE, 1, i, c % TILE] = (ranks[c, i] * factor) >> 32
 
 
 def block_rows(n: int) -> int:

@@ -1,11 +1,14 @@
 """A part of the search that can be advanced for a while, anywhere, and handed back."""
 
 import math
+import threading
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sparseiso.selection.search.ascent import round_response
+from sparseiso.selection.search.bounds import allocate_tiles
 from sparseiso.core.arrays import Ints
 from sparseiso.core.parallel import Deadline, Mapper, OutOfTime, in_turn
 from sparseiso.native.bits import Records
@@ -24,10 +27,20 @@ class Terrain:
         self.problem = problem
         self.candidates = describe_candidates(problem)
         self._tables: tuple[SortedRows, Columns] | None = None
+        self._workspaces: dict[tuple[int, int], Workspace] = {}
 
     def tables(self, each: Mapper = in_turn) -> tuple[SortedRows, Columns]:
         self._tables = self._tables or lay_out(self.problem, each)
         return self._tables
+
+    def workspace(self, s: int) -> Workspace:
+        """This thread's, for supports of s columns. It is kept, since fresh memory is slow to touch."""
+        key = threading.get_ident(), s
+        if key not in self._workspaces:
+            rows, columns = self.tables()
+            tiles = allocate_tiles(rows, round_response(rows), int(self.problem.ranks.max()) + 1, s)
+            self._workspaces[key] = allocate(columns, tiles, s)
+        return self._workspaces[key]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Terrain, (self.problem,)
@@ -95,7 +108,7 @@ def advance(
     rows, columns = terrain.tables()
     pause = Deadline(min(seconds, deadline.left))
     tree = Tree(terrain.candidates, shard.levels)
-    space = allocate(columns, len(shard.path))
+    space = terrain.workspace(len(shard.path))
     while not shard.done:
         if shard.pending:
             try:
@@ -132,7 +145,11 @@ def count_supports(problem: Problem) -> int:
     return math.comb(problem.d - problem.n_forced, problem.s - problem.n_forced)
 
 
-def share_done(problem: Problem, shard: Shard) -> float:
+def mean_share_done(problem: Problem, shards: list[Shard]) -> float:
+    return float(np.mean([_share_done(problem, shard) for shard in shards]))
+
+
+def _share_done(problem: Problem, shard: Shard) -> float:
     """About what share of its supports a shard has dealt with."""
     if shard.walked:
         return 1 - len(shard.pending) / (count_supports(problem) + len(shard.pending))

@@ -9,14 +9,14 @@ A column keeps about half of the pairs. Where that is not enough, each pair is w
 _WIDTH pairs that share no row with any other group, and counts if the column keeps any one of them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparseiso.core.arrays import Ints
 from sparseiso.native.bits import Record, Records, clear_bit, has_bit, record, set_bit
 from sparseiso.native.jit import hot_step, int64, step, uint64
-from sparseiso.native.vectors import TILE, add, aligned_zeros, lanes_at_most, maximum, store, where_at_most, zeros
+from sparseiso.native.vectors import TILE, add, aligned_zeros, full, lanes_at_most, load, maximum, store, where
 from sparseiso.selection.search.matrices import first_sink
 from sparseiso.selection.search.pairs import pair_loss
 from sparseiso.selection.search.rows import SortedRows
@@ -130,6 +130,13 @@ def _join(rows: SortedRows, first: Record, member: Record, source: int, sink: in
 
 
 @hot_step
+def _if_kept(lanes: Ints, as_source: int, as_sink: int, pair: Record) -> Any:
+    """The pair's units, in the lanes that leave it out of order."""
+    kept = lanes_at_most(load(lanes, as_source + TILE * pair.source), load(lanes, as_sink + TILE * pair.sink))
+    return where(kept, full(pair.units, np.int16))
+
+
+@hot_step
 def sift_pairs(lanes: Ints, groups: Records, n_groups: int, tile: int, alive: int, bar: int, kept: Ints) -> int:
     """Set one tile of `kept` to the units that each candidate keeps of the disjoint pairs.
 
@@ -137,15 +144,15 @@ def sift_pairs(lanes: Ints, groups: Records, n_groups: int, tile: int, alive: in
     """
     as_source = 2 * tile * lanes.shape[2] * TILE  # where the tile's two tables start in `lanes`
     as_sink = as_source + lanes.shape[2] * TILE
-    total = zeros()
+    total = full(0, np.int16)
     g = 0
     passing = alive
     while g < n_groups and passing:
         for k in range(_WIDTH):
             pair = groups[uint64(g + k), 0]
-            units = where_at_most(lanes, as_source + TILE * pair.source, as_sink + TILE * pair.sink, pair.units)
+            units = _if_kept(lanes, as_source, as_sink, pair)
             total = add(total, units)
-        passing = lanes_at_most(total, bar) & alive
+        passing = lanes_at_most(total, full(bar, np.int16)) & alive
         g += _WIDTH
     store(kept, tile * TILE, total)
     return passing
@@ -156,17 +163,17 @@ def sift_groups(lanes: Ints, groups: Records, n_groups: int, tile: int, alive: i
     """As `sift_pairs`, but a candidate keeps of each widened group the best member that it leaves out of order."""
     as_source = 2 * tile * lanes.shape[2] * TILE
     as_sink = as_source + lanes.shape[2] * TILE
-    total = zeros()
+    total = full(0, np.int16)
     g = 0
     passing = alive
     while g < n_groups and passing:
-        best = zeros()
+        best = full(0, np.int16)
         for place in range(_WIDTH):
             pair = groups[uint64(g), place]
-            units = where_at_most(lanes, as_source + TILE * pair.source, as_sink + TILE * pair.sink, pair.units)
+            units = _if_kept(lanes, as_source, as_sink, pair)
             best = maximum(best, units)
         total = add(total, best)
-        passing = lanes_at_most(total, bar) & alive
+        passing = lanes_at_most(total, full(bar, np.int16)) & alive
         g += 1
     store(kept, tile * TILE, total)
     return passing

@@ -2,7 +2,7 @@
 
 At each node it bounds all the children at once (`_open`), and then takes in turn those that are left (`_next_child`).
 It goes down into a child above the last level. A child at the last level is a whole support: that is bounded on its
-own, and survives if it could still beat the cutoff.
+own, and survives if it could still beat the cutoff. Under squared loss its whole tile is bounded first.
 
 The walk pauses often, so that Python can fit the survivors, lower the cutoff, and heed Ctrl-C and the time limit.
 It goes on from its path alone, by opening the path's nodes again; so a search can be sent to another machine.
@@ -17,9 +17,9 @@ from sparseiso.native.bits import lowest_bit
 from sparseiso.native.jit import hot_step, int64, kernel, step
 from sparseiso.native.vectors import TILE, aligned_zeros
 from sparseiso.selection.search import bounds, matrices
-from sparseiso.selection.search.bounds import BoundScratch, Children, bound_branches, bound_last_columns, bound_support
+from sparseiso.selection.search.bounds import BoundScratch, Children, bound_branches, bound_last_columns, bound_support, TileScratch, bound_tile, has_tile_bound, note_sieve, sieve_is_due
 from sparseiso.selection.search.matrices import MatrixScratch, fill_matrices
-from sparseiso.selection.search.rows import Columns, SortedRows
+from sparseiso.selection.search.rows import LONG, Columns, SortedRows
 from sparseiso.selection.search.tree import TIED_STRENGTH, UNSET, Cutoff, Tree, first_child, may_win_tie
 
 _WORK_PER_CALL = 4_000_000  # in words of bit matrix: some tens of milliseconds
@@ -30,36 +30,40 @@ class Nodes(NamedTuple):
     """What is known of the node at each depth of the path, and of its children."""
 
     matrices: Ints  # (s, lines, words): the AND of the candidates above that depth
+    n_ready: Ints  # (1,): how many of those are up to date. They are made only when a bound needs one
     alive: Ints  # (s, tiles): the set of children not ruled out
     kept: Ints  # (s, m) int16, padded: their bounds from the sieve
     scales: Floats  # (s,): what a loss of 1 counts in `kept`; 0 where the sieve did not run
     trial: Ints  # (s,): a support to put to the tie rule
+    rebuilt: Ints  # (1, lines, words): the matrix of a candidate that is not held
+    rebuilding: MatrixScratch
 
 
 class Workspace(NamedTuple):
     nodes: Nodes
-    rebuilt: Ints  # (1, lines, words): the matrix of a candidate that is not held
-    rebuilding: MatrixScratch
     bounding: BoundScratch
+    tiles: TileScratch
     survivors: Ints  # (capacity, s)
     floors: Floats  # (capacity,): their bounds
 
 
-def allocate(columns: Columns, s: int) -> Workspace:
+def allocate(columns: Columns, tiles: TileScratch, s: int) -> Workspace:
     m, n = columns.ranks.shape
     n_tiles = m // TILE + 1
     nodes = Nodes(
         matrices=np.empty((s, *columns.root.shape), np.int64),
+        n_ready=aligned_zeros((1,), np.int64),
         alive=aligned_zeros((s, n_tiles), np.int64),
         kept=aligned_zeros((s, n_tiles * TILE), np.int16),
         scales=aligned_zeros((s,), np.float64),
         trial=aligned_zeros((s,), np.int64),
+        rebuilt=np.empty((1, *columns.root.shape), np.int64),
+        rebuilding=matrices.allocate(n),
     )
     nodes.matrices[0] = columns.root
     return Workspace(
         nodes=nodes,
-        rebuilt=np.empty((1, *columns.root.shape), np.int64),
-        rebuilding=matrices.allocate(n),
+        tiles=tiles,
         bounding=bounds.allocate(n, columns.root.shape[1]),
         survivors=np.empty((_SURVIVORS_PER_CALL, s), np.int64),
         floors=np.empty(_SURVIVORS_PER_CALL),
@@ -72,33 +76,39 @@ def walk(
 ) -> tuple[int, bool]:
     """Go on from `path`, and leave it where to go on next. Returns the number of survivors, and whether all is done."""
     nodes = space.nodes
+    nodes.n_ready[0] = 1
+    by_tiles = has_tile_bound(space.tiles, cutoff.tied)
     depth = int64(0)
-    n_found = work = 0
+    n_found = work = tile_work = 0
     opened = False
+    bounded_tile = UNSET
     while True:
         if not opened:
-            work += _open(rows, columns.lanes, tree, cutoff, path, depth, nodes, space.bounding)
+            work += _open(rows, columns, tree, cutoff, path, depth, by_tiles, space)
             opened = True
+            bounded_tile = UNSET
         child, limit = _next_child(tree, cutoff, path, depth, nodes)
         _move_to(path, depth, child)
         if child == UNSET:  # none is left, so go back up
             if depth == 0:
                 return n_found, True
             depth -= 1
+        elif depth < len(path) - 1:  # not yet a whole support, so go down
+            depth += 1
+            nodes.n_ready[0] = min(nodes.n_ready[0], depth)
+            opened = False
+            continue
+        elif by_tiles and child // TILE != bounded_tile:
+            # The walk pauses for this work only between tiles, since it would have to bound the tile again.
+            if tile_work > _WORK_PER_CALL or (n_found and len(rows.y) > LONG):
+                return n_found, False
+            bounded_tile = child // TILE
+            alive = nodes.alive[depth, bounded_tile] & (-1 << (child % TILE))
+            nodes.alive[depth, bounded_tile], spent = bound_tile(rows, columns, path, alive, cutoff.tied, space.tiles)
+            tile_work += spent + len(rows.y)
+            continue
         else:
-            above = nodes.matrices[depth]
-            if child < len(columns.held):
-                own = columns.held[child]
-            else:
-                fill_matrices(columns.ranks[child:], rows.sources, space.rebuilt, space.rebuilding)
-                own = space.rebuilt[0]
-            work += above.size + 16
-            if depth < len(path) - 1:  # not yet a whole support, so go down
-                depth += 1
-                _intersect(above, own, nodes.matrices[depth])
-                opened = False
-                continue
-            floor, spent = bound_support(rows, above, own, limit, space.bounding)
+            floor, spent = _bound_alone(rows, columns, path, limit, by_tiles, space)
             work += spent
             if floor <= limit:
                 _copy(path, space.survivors[n_found])
@@ -107,6 +117,41 @@ def walk(
         path[depth] += 1
         if n_found == len(space.floors) or work > _WORK_PER_CALL:
             return n_found, False
+
+
+@hot_step
+def _bound_alone(
+    rows: SortedRows, columns: Columns, path: Ints, limit: float, by_tiles: bool, space: Workspace
+) -> tuple[float, int]:
+    """A bound on the path's own support, and the work done."""
+    last = len(path) - 1
+    tile_floor = space.tiles.floors[path[last] % TILE] if by_tiles else 0.0
+    if by_tiles and (tile_floor > limit or len(rows.y) > LONG):
+        return tile_floor, 16
+    nodes = space.nodes
+    if nodes.n_ready[0] <= last:
+        _make_ready(rows, columns, path, last, nodes)
+    above = nodes.matrices[last]
+    own = nodes.rebuilt[0] if _rebuild_unless_held(rows, columns, path[last], nodes) else columns.held[path[last]]
+    floor, spent = bound_support(rows, above, own, limit, space.bounding)
+    return max(floor, tile_floor), spent + above.size + 16
+
+
+@step
+def _rebuild_unless_held(rows: SortedRows, columns: Columns, candidate: int, nodes: Nodes) -> bool:
+    """Whether the candidate's matrix has had to be built, in `nodes.rebuilt`."""
+    if candidate >= len(columns.held):
+        fill_matrices(columns.ranks[candidate:], rows.sources, nodes.rebuilt, nodes.rebuilding)
+    return candidate >= len(columns.held)
+
+
+@step
+def _make_ready(rows: SortedRows, columns: Columns, path: Ints, depth: int, nodes: Nodes) -> None:
+    """Bring the matrices of the path's nodes up to date, down to `depth`."""
+    for above in range(nodes.n_ready[0] - 1, depth):
+        own = nodes.rebuilt[0] if _rebuild_unless_held(rows, columns, path[above], nodes) else columns.held[path[above]]
+        _intersect(nodes.matrices[above], own, nodes.matrices[above + 1])
+        nodes.n_ready[0] = above + 2
 
 
 @hot_step
@@ -133,16 +178,10 @@ def _intersect(left: Ints, right: Ints, both: Ints) -> None:
 
 @step
 def _open(
-    rows: SortedRows,
-    lanes: Ints,
-    tree: Tree,
-    cutoff: Cutoff,
-    path: Ints,
-    depth: int,
-    nodes: Nodes,
-    scratch: BoundScratch,
+    rows: SortedRows, columns: Columns, tree: Tree, cutoff: Cutoff, path: Ints, depth: int, by_tiles: bool, space: Workspace
 ) -> int:
     """Bound the children of the node at `depth`, from path[depth] on. Returns the work done."""
+    nodes = space.nodes
     if path[depth] == UNSET:
         path[depth] = first_child(tree, path, depth)
     last = len(path) - 1
@@ -150,16 +189,23 @@ def _open(
     stop = tree.levels[last].stop if depth == last else len(tree.candidates)
     children = Children(path[depth], stop, nodes.alive[depth], nodes.kept[depth])
     _fill_set(children.alive, children.start, children.stop)
+    nodes.scales[depth] = 0.0
     matrix = nodes.matrices[depth]
-    scale = 0.0
-    work = 0
+    tiles = children.alive[children.start // TILE : (stop + TILE - 1) // TILE]
+    if depth < last and (tree.levels[last].first != UNSET or (by_tiles and len(rows.y) > LONG)):
+        return 16  # the later columns need not come from further on, or the matrix would cost more than it saves
+    if depth == last and by_tiles and not sieve_is_due(space.tiles, len(rows.y), len(tiles), matrix.size):
+        return 16
+    _make_ready(rows, columns, path, depth, nodes)
     if depth == last:
         limit = _limit_for_all(tree, cutoff, path)
-        scale, work = bound_last_columns(rows, lanes, matrix, children, cutoff.behind, limit, scratch)
-    elif tree.levels[last].first == UNSET:  # or else the later columns need not come from further on
-        scale, work = bound_branches(rows, lanes, matrix, children, last - depth, cutoff.behind, cutoff.tied, scratch)
+        scale, work = bound_last_columns(rows, columns.lanes, matrix, children, cutoff.behind, limit, space.bounding)
+        if by_tiles:
+            note_sieve(space.tiles, tiles)
+    else:
+        scale, work = bound_branches(rows, columns.lanes, matrix, children, last - depth, cutoff.behind, cutoff.tied, space.bounding)
     nodes.scales[depth] = scale
-    return work
+    return work + matrix.size
 
 
 @hot_step
