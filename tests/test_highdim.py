@@ -155,7 +155,9 @@ def test_kaplan_meier_by_hand(train):
     new = pd.DataFrame({"x1": [9, 9, 9, 9, -9], "time": [0, 2, 3, 5, 7], "event": [1, 0, 1, 0, 0]})
     groups = fit.kaplan_meier(new)
     assert groups.cuts == pytest.approx([fit.predict().median()])
-    assert_allclose(groups.table, [[1, 0, 1], [1, 7, 1], [2, 0, 1], [2, 0, 3 / 4], [2, 3, 3 / 8], [2, 5, 3 / 8]])
+    curves = groups.table[["group", "time", "survival"]]
+    assert groups.table["at_risk"].tolist() == [1, 1, 4, 4, 2, 1]
+    assert_allclose(curves, [[1, 0, 1], [1, 7, 1], [2, 0, 1], [2, 0, 3 / 4], [2, 3, 3 / 8], [2, 5, 3 / 8]])
     assert "not reached" in groups.summary().as_text()
 
 

@@ -9,7 +9,6 @@ from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.display import plots
 from sparseiso.display.plots import BLUE, ORANGE, label
 from sparseiso.display.terms import term_panels
-from sparseiso.inference.roles import partial_dependence
 from sparseiso.isotonic.monotone import RULES, Rule
 from sparseiso.model.fit import Fit
 from sparseiso.model.predictor import ExactPredictor
@@ -49,10 +48,10 @@ class Picture:
         return isinstance(self.model.predictor, ExactPredictor)
 
     def draw(self, ax: "Axes | None") -> "Axes":
-        if needs_likelihood(self.sample):  # the rows cannot be drawn on the scale of such a fit
-            return term_panels(self.model, self.fit, ax)
         count = len(self.model.terms)
-        return (self.curve, self.plane, self.slices)[count - 1](ax) if count <= 3 else self.dependence(ax)
+        if count > 3 or needs_likelihood(self.sample):  # the rows cannot be drawn beside such a fit
+            return term_panels(self.model, self.fit, ax)
+        return (self.curve, self.plane, self.slices)[count - 1](ax)
 
     def curve(self, ax: "Axes | None") -> "Axes":
         ax, x = plots.axes(ax, label(self.model.terms[0].name), self.outcome), self.values[:, 0]
@@ -93,17 +92,6 @@ class Picture:
                 panel.tick_params(labelleft=False)
         self._key(ax, handles)
         return ax
-
-    def dependence(self, ax: "Axes | None") -> "Axes":
-        """The mean prediction as each predictor runs through its range; of many, those that move it most."""
-        ax = plots.axes(ax, "percentile of the predictor", f"mean {self.outcome}")
-        predictor, shares, curves = self.model.predictor, np.linspace(0, 1, 21), {}
-        for term, column in zip(self.model.terms, predictor.used):
-            grid = np.quantile(self.sample.X[:, column], shares, method="nearest")
-            curves[term.name] = 100 * shares, partial_dependence(self.fit, column, grid)
-        largest = sorted(curves, key=lambda name: -np.ptp(curves[name][1]))[: len(plots.COLOURS)]
-        title = f"{len(largest)} of {len(curves)} used" if len(largest) < len(curves) else None
-        return plots.lines(ax, {name: curves[name] for name in largest}, title, outside=True)
 
     def _panel(self, ax: "Axes", pair: list[int], rest: Floats, rows: np.ndarray) -> Any:
         """The fit over two predictors, with the given rows. Returns a legend's handles, or a colour bar's image."""

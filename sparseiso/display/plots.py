@@ -7,14 +7,10 @@ from collections.abc import Collection, Mapping
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from sparseiso.core.arrays import Floats
-from sparseiso.core.errors import InputError
 from sparseiso.display.escape import mathtext
-from sparseiso.families.base import Family
-from sparseiso.measures.tested import Tested
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +18,6 @@ if TYPE_CHECKING:
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8C8C8C"
 COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 OUTSIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # for a legend
-DIAGNOSTICS = ("residuals", "roc", "calibration")
 STYLES = ("-", "--", "-.", ":")
 
 
@@ -42,26 +37,20 @@ def axes(ax: "Axes | None", x: str, y: str, height: float = 4.0, width: float = 
     return ax
 
 
-def lines(
-    ax: "Axes",
-    curves: Mapping[str, tuple[Floats, Floats]],
-    title: str | None = None,
-    outside: bool = False,
-    **style: Any,
-) -> "Axes":
+def beside(
+    ax: "Axes", text: str, anchor: tuple[float, float], scales: Any, offset: tuple[float, float], **style: Any
+) -> None:
+    """Text outside the axes, `offset` points from an anchor. A constrained layout makes room for it."""
+    ax.annotate(text, anchor, offset, xycoords=scales, textcoords="offset points", annotation_clip=False, **style)
+
+
+def lines(ax: "Axes", curves: Mapping[str, tuple[Floats, Floats]]) -> "Axes":
     drawn = [
-        ax.plot(x, y, color=colour, linestyle=dashes, **style)[0]
+        ax.plot(x, y, color=colour, linestyle=dashes)[0]
         for (x, y), colour, dashes in zip(curves.values(), cycle(COLOURS), cycle(STYLES))
     ]
     # Labels are passed here, where matplotlib does not hide those that start with an underscore.
-    ax.legend(
-        drawn,
-        [label(name) for name in curves],
-        title=title,
-        frameon=False,
-        fontsize="small",
-        **(OUTSIDE if outside else {}),
-    )
+    ax.legend(drawn, [label(name) for name in curves], frameon=False, fontsize="small")
     return ax
 
 
@@ -110,33 +99,6 @@ def null_distribution(null: Floats, observed: float, pvalue: float, what: str, a
     return ax
 
 
-def roc(y: Floats, w: Floats, probability: Floats, ax: "Axes | None") -> "Axes":
-    from sklearn.metrics import roc_curve
-
-    ax = axes(ax, "1 − specificity", "sensitivity")
-    ax.plot([0, 1], [0, 1], color=GREY, lw=1, ls=":")
-    false, true, _ = roc_curve(y, probability, sample_weight=w)
-    return lines(ax, {f"AUC = {np.trapezoid(true, false):.3f}": (false, true)})
-
-
-def calibration(y: Floats, w: Floats, probability: Floats, ax: "Axes | None") -> "Axes":
-    ax = axes(ax, "predicted probability", "observed share (area shows the rows)")
-    place = np.clip((probability * 5).astype(int), 0, 4)
-    mass = np.bincount(place, w)
-    x, observed = (np.bincount(place, w * values)[mass > 0] / mass[mass > 0] for values in (probability, y))
-    ax.plot([0, 1], [0, 1], color=GREY, lw=1, ls=":")
-    ax.plot(x, observed, color=BLUE)
-    ax.scatter(x, observed, s=15 + 300 * mass[mass > 0] / mass.sum(), color=BLUE)
-    return ax
-
-
-def residuals(fitted: Floats, resid: Floats, what: str, ax: "Axes | None") -> "Axes":
-    ax = axes(ax, what, "residual")
-    ax.axhline(0, color=GREY, lw=1)
-    ax.scatter(fitted, resid, s=12, color=BLUE, alpha=0.6, linewidths=0, rasterized=len(fitted) > 5000)
-    return ax
-
-
 def paths(stagewise: pd.DataFrame, lasso: pd.DataFrame | None, ax: "Axes | None") -> "Axes":
     """Standardised slopes against their absolute sum. A predictor has one colour in both."""
     ax = axes(ax, "sum of absolute standardised slopes", "standardised slope")
@@ -160,27 +122,4 @@ def paths(stagewise: pd.DataFrame, lasso: pd.DataFrame | None, ax: "Axes | None"
         fontsize="small",
         **OUTSIDE,
     )
-    return ax
-
-
-def survival(curves: pd.DataFrame, ax: "Axes | None") -> "Axes":
-    ax = axes(ax, "time", "share surviving")
-    ax.set_ylim(0, 1.03)
-    groups = {str(group): (part["time"], part["survival"]) for group, part in curves.groupby("group")}
-    return lines(ax, groups, "risk group", drawstyle="steps-post")
-
-
-def diagnostic(kind: str, family: Family[Any], tested: Tested[Any], ax: "Axes | None", held_out: bool) -> "Axes":
-    """One of DIAGNOSTICS."""
-    if kind not in family.diagnostics:
-        raise InputError(
-            f"kind={kind!r} does not suit this response. ROC and calibration need two classes; for survival use "
-            "kaplan_meier."
-        )
-    y = family.numbers(tested.outcome)
-    if kind == "residuals":
-        ax = residuals(tested.predicted, y - tested.predicted, "prediction", ax)
-    else:
-        ax = (roc if kind == "roc" else calibration)(y, tested.w, tested.predicted, ax)
-    ax.set_title("held-out rows" if held_out else "training rows (optimistic)", fontsize="medium")
     return ax

@@ -187,3 +187,21 @@ class Family(ABC, Generic[Outcome]):
     def validation_notes(self, tested: Mapping[str, Tested[Outcome]]) -> list[str]:
         """What the reader of several models' measures should know."""
         return []
+
+    # For a family whose `diagnostics` have the ROC curve and calibration.
+
+    def event_label(self) -> str:
+        """The event whose risk is predicted."""
+        raise NotImplementedError
+
+    def ranked_cases(self, tested: Tested[Outcome]) -> tuple[Bools, Floats, Floats]:
+        """Which rows had the event, their weights, and the predictions that rank them."""
+        raise NotImplementedError
+
+    def event_risk(self, tested: Tested[Outcome]) -> Floats:
+        """Each row's predicted chance of the event."""
+        raise NotImplementedError
+
+    def observed_share(self, tested: Tested[Outcome], rows: Bools) -> Measure:
+        """The share of these rows that had the event."""
+        raise NotImplementedError

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, is_positive, logistic
+from sparseiso.core.arrays import Bools, Floats, Ints, is_positive, logistic
 from sparseiso.families.base import Facts, Family, Words
 from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.gaussian import least_squares
@@ -110,6 +110,18 @@ class Binomial(Family[Floats]):
             calibration_intercept(likelihood, log_odds, tested),
         ]
         return dict(zip(_OF_PROBABILITIES, found))
+
+    def event_label(self) -> str:
+        return f"{self.response} = {self.labels[1]}"
+
+    def ranked_cases(self, tested: Tested[Floats]) -> tuple[Bools, Floats, Floats]:
+        return tested.outcome > 0, tested.w, tested.predicted
+
+    def event_risk(self, tested: Tested[Floats]) -> Floats:
+        return tested.predicted
+
+    def observed_share(self, tested: Tested[Floats], rows: Bools) -> Measure:
+        return mean_of(tested.outcome, tested, tested.w * rows, is_share=True)
 
     def statistics(self, outcome: Floats, w: Floats, fitted: Floats) -> dict[str, float]:
         wrong = float(np.average(is_positive(fitted) != outcome, weights=w))

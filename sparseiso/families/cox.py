@@ -184,6 +184,42 @@ class CoxAtTime(Cox):
         ratio = replace(shortfall.complement(), limits=(0.0, np.inf))
         return found | {"brier": mean_of((is_case - risk) ** 2, tested, w), "observed_expected": ratio}
 
+    def event_label(self) -> str:
+        return f"the event by time {self.horizon:g}"
+
+    def ranked_cases(self, tested: Tested[Times]) -> tuple[Bools, Floats, Floats]:
+        is_case, factor = known_at(self.horizon, tested.outcome.time, tested.outcome.event, tested.w)
+        chances = tested.forecast.chances
+        return is_case, tested.w * factor, tested.predicted if chances is None else chances[:, 0]
+
+    def event_risk(self, tested: Tested[Times]) -> Floats:
+        if tested.forecast.chances is None:
+            raise InputError(
+                "Calibration needs predicted risks, but this fit gives only a risk score: it has no baseline hazard. "
+                "Use kaplan_meier, or sparse_isoreg without precondition."
+            )
+        return tested.forecast.chances[:, 0]
+
+    def observed_share(self, tested: Tested[Times], rows: Bools) -> Measure:
+        """One minus Kaplan and Meier's estimate. Without weights or groups, its variance is Greenwood's."""
+        time = tested.outcome.time[rows]
+        w = tested.w[rows]
+        is_case = tested.outcome.event[rows] & (time <= self.horizon)
+        place = np.unique(time, return_inverse=True)[1]
+        at_risk = np.cumsum(np.bincount(place, w)[::-1])[::-1]
+        hazard = np.bincount(place, w * is_case) / at_risk
+        survival = float(np.prod(1 - hazard))
+        influence = np.zeros(len(rows))
+        if survival > 0:
+            if time.max() < self.horizon:  # nobody was followed that long
+                return Measure.unknown(tested)
+            survivors = at_risk * (1 - hazard)
+            surprise = is_case / survivors[place] - np.cumsum(hazard / survivors)[place]
+            influence[rows] = survival * w * surprise
+        # With no events there is no variance to show what censoring cost, so only rows that were followed count.
+        counted = rows if is_case.any() else rows & (tested.outcome.time >= self.horizon)
+        return Measure(1 - survival, influence, tested.effective_rows(tested.w * counted), is_share=True)
+
     def validation_notes(self, tested: Mapping[str, Tested[Times]]) -> list[str]:
         notes = [
             f"AUC, the Brier score and observed / expected are for the event by time {self.horizon:g}. They allow for "

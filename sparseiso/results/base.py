@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import checks_keywords
@@ -16,7 +17,7 @@ from sparseiso.records.model import Model
 from sparseiso.records.record import RowCounts
 from sparseiso.results import validating
 from sparseiso.results.newdata import Predicted, observed_rows
-from sparseiso.results.survival import RiskGroups
+from sparseiso.results.survival import Followed, Provenance, RiskGroups, levels, risk_groups
 from sparseiso.results.training import Training
 from sparseiso.results.validating import Evaluation, Judging
 from sparseiso.results.validation import Validation
@@ -146,16 +147,25 @@ class FittedModel:
 
     @checks_keywords()
     def kaplan_meier(self, newdata: pd.DataFrame | None = None, n_groups: int = 2) -> RiskGroups:
-        """For survival: curves of risk groups that are cut on the training rows. Has ``table`` and ``plot()``."""
+        """For survival: curves of risk groups that are cut on the training rows.
+
+        Has ``table`` and ``plot()``; and on `newdata`, the log-rank test's ``statistic`` and ``pvalue``.
+        """
         design = self._data("kaplan_meier").design
         sample = design.sample
-        own_times = self._family.times(sample.outcome, "kaplan_meier")
+        own_time, own_event = self._family.times(sample.outcome, "kaplan_meier")
         own = self._predicted(None).series()[design.weighted]
+        cuts = np.quantile(own, levels(n_groups))
+        how_cut = "The cuts are quantiles of the training rows' scores."
         if newdata is None:
-            return RiskGroups(own.to_numpy(), own, *own_times, n_groups, True)
+            training = Followed(own, own_time, own_event, sample.w, sample.units, "training rows")
+            return risk_groups(training, cuts, how_cut)
         frame = Frame(newdata, "newdata")
-        risk = self._predicted(frame.data)
-        rows, usable = observed_rows(self._response, risk.known, risk.given, frame, self._rows)
-        return RiskGroups(
-            own.to_numpy(), risk.series()[usable], *self._family.times(rows.outcome, "kaplan_meier"), n_groups, False
-        )
+        predicted = self._predicted(frame.data)
+        rows, usable = observed_rows(self._response, predicted.known, predicted.given, frame, self._rows)
+        risk = predicted.series()[usable]
+        time, event = self._family.times(rows.outcome, "kaplan_meier")
+        # Passing the training table again does not make its rows new.
+        is_own = np.array_equal(np.sort(time), np.sort(own_time)) and np.allclose(np.sort(risk), np.sort(own))
+        provenance: Provenance = "training rows" if is_own else "new rows"
+        return risk_groups(Followed(risk, time, event, rows.w, rows.units, provenance), cuts, how_cut)

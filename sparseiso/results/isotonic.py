@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import checks_keywords, flag, number_between, one_of, whole_number
-from sparseiso.display import fit_summary, plots, proof
+from sparseiso.display import fit_summary, proof
+from sparseiso.display.diagnostics import DIAGNOSTICS, diagnostic
 from sparseiso.display.fit_plots import Picture
 from sparseiso.display.tables import Summary
 from sparseiso.display.terms import term_panels
@@ -344,23 +345,22 @@ class SparseIsoResults(FittedModel):
         ----------
         ax : matplotlib Axes, optional
         kind : {"fit", "terms", "dependence", "residuals", "roc", "calibration"}
-            "fit" is a curve for one predictor, a staircase for two, slices for three and partial dependence for more.
-            "terms" is a panel a predictor, in its own units, with a rug.
+            "fit" is a curve for one predictor, a staircase for two, slices for three and "terms" for more.
+            "terms", or "dependence", is a panel a predictor: the mean prediction over its own units, with a rug.
             The last three show the training rows; those of ``cross_validate().plot`` are the honest ones.
         """
-        kind = one_of("kind", kind, ("fit", "terms", "dependence", *plots.DIAGNOSTICS))
+        kind = one_of("kind", kind, ("fit", "terms", "dependence", *DIAGNOSTICS))
         fit = self._made_from("plot").fit
-        if kind in plots.DIAGNOSTICS:
-            ax = plots.diagnostic(
+        if kind in DIAGNOSTICS:
+            ax = diagnostic(
                 kind, fit.target.family, tested_outside(fit.target, Forecast(fit.fitted)), ax, held_out=False
             )
             if self._record.took("stood in"):
                 ax.set(xlabel="fitted risk score", ylabel="residual of the stand-in score, not of the times")
             return ax
-        if kind == "terms":
-            return term_panels(self._model, fit, ax)
-        picture = Picture(self._model, fit)
-        return picture.draw(ax) if kind == "fit" else picture.dependence(ax)
+        if kind == "fit":
+            return Picture(self._model, fit).draw(ax)
+        return term_panels(self._model, fit, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `sparseiso.load`. It keeps the used predictors' values, but not the table."""

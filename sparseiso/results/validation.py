@@ -9,10 +9,12 @@ import pandas as pd
 
 from sparseiso.core.arguments import number_between, one_of
 from sparseiso.display import plots
+from sparseiso.display.diagnostics import DIAGNOSTICS, diagnostic, first_predictions
 from sparseiso.display.tables import Report, Summary, Table, cell, p_value
 from sparseiso.families.base import Family
 from sparseiso.measures.tested import Tested
 from sparseiso.results.differences import ALPHA, differences, sides
+from sparseiso.results.survival import Followed, RiskGroups, levels, risk_groups
 from sparseiso.rivals.baselines import COVARIATES_ONLY
 
 if TYPE_CHECKING:
@@ -184,10 +186,32 @@ class Validation(Scores):
         )
 
     def plot(self, ax: "Axes | None" = None, *, kind: str = "errors") -> "Axes":
-        """The "errors" beside the baselines', or the held-out "residuals", "roc" curve or "calibration"."""
-        if one_of("kind", kind, ("errors", *plots.DIAGNOSTICS)) == "errors":
+        """The "errors" beside the baselines', or the held-out "residuals", "roc" curve or "calibration".
+
+        For survival the last two need ``time=``. Calibration takes each row once, from the first repeat.
+        """
+        if one_of("kind", kind, ("errors", *DIAGNOSTICS)) == "errors":
             return super().plot(ax)
-        return plots.diagnostic(kind, self._trial.family, self._tested, ax, held_out=True)
+        return diagnostic(kind, self._trial.family, self._tested, ax, held_out=True)
+
+    def kaplan_meier(self, n_groups: int = 2) -> RiskGroups:
+        """For survival: curves of the tested rows in groups of about equal size, with a log-rank test.
+
+        Each row counts once, from the first repeat. For out-of-fold rows the test is approximate.
+        """
+        tested = first_predictions(self._tested)
+        time, event = self._trial.family.times(tested.outcome, "kaplan_meier")
+        risk = pd.Series(tested.predicted, self.predictions.index[tested.row])
+        if tested.is_outside:
+            rows = Followed(risk, time, event, tested.w, tested.unit, "new rows")
+            cuts = np.quantile(risk, levels(n_groups))
+            return risk_groups(rows, cuts, "The cuts are quantiles of the tested rows' scores.")
+        # The folds' scores are not on one scale, so each row is placed among those of its own fold.
+        by_fold = risk.groupby(tested.fold)
+        place = (by_fold.rank() - 0.5) / by_fold.transform("size").to_numpy()
+        rows = Followed(place, time, event, tested.w, tested.unit, "out-of-fold rows")
+        how_cut = "Each row counts once, as first predicted, and is cut at quantiles of the scores in its fold."
+        return risk_groups(rows, levels(n_groups), how_cut)
 
     def _title(self) -> str:
         return "Evaluation on New Data" if self._tested.is_outside else "Cross-Validation"
