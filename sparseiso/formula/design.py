@@ -18,7 +18,7 @@ from sparseiso.formula import coding, parse
 from sparseiso.formula.adjust import AdjustReader, check_coding, check_offset
 from sparseiso.formula.aligned import group_codes, read_weights, refuse_as_groups
 from sparseiso.formula.covariates import CovariateCoding
-from sparseiso.formula.frame import Frame, is_plain_number, quoted, suggest
+from sparseiso.formula.frame import Frame, quoted, suggest
 from sparseiso.formula.incomplete import MISSING, complete_rows, filling_kinds
 from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.parse import Piece
@@ -274,7 +274,6 @@ def _check_predictors(pieces: list[Piece], sources: list[Source], outcomes: list
 
 
 def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tuple[tuple[Term, ...], dict[int, str]]:
-    numeric = [is_plain_number(dtype) for dtype in frame.data.dtypes.tolist()]
     terms: list[Term] = []
     directions: dict[int, str] = {}
     for piece, source in zip(pieces, sources):
@@ -288,7 +287,7 @@ def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tu
             shown = range(len(levels) == 2, len(levels))  # of two levels, one indicator says it all
             labels = _indicator_labels(source, levels, frame)
             terms += [Term(f"C({piece.name})[{labels[k]}]", source, levels, k) for k in shown]
-        elif piece.is_column and numeric[frame.position[piece.name]]:
+        elif piece.is_column and frame.is_plain[frame.position[piece.name]]:
             terms.append(Term(piece.name, source))
         else:
             terms.append(Term(piece.name, source, coding.predictor_levels(read(source, frame), piece.name)))

@@ -4,12 +4,16 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
+
+_CELLS_AT_ONCE = 4_000_000
 
 
 class Frame:
@@ -22,6 +26,35 @@ class Frame:
         self.position = {name: k for k, name in enumerate(self.names)}
         repeats = Counter(self.names) if len(self.position) < len(self.names) else {}
         self.duplicates = [name for name, count in repeats.items() if count > 1]
+        self._kept_places: dict[int, int] = {}
+        self._kept = np.empty((len(self), 0))
+
+    @cached_property
+    def dtypes(self) -> list[Any]:
+        return list(self.data.dtypes.tolist())
+
+    @cached_property
+    def is_plain(self) -> list[bool]:
+        """For each column, whether it holds plain numbers."""
+        return [is_plain_number(dtype) for dtype in self.dtypes]
+
+    def floats(self, positions: list[int]) -> Floats:
+        """Plain numeric columns as one array.
+
+        `read_csv` gives each column a block of its own, and pandas is slow to pass over thousands. So the last
+        reading is kept, and the table is read whole if most of it is wanted.
+        """
+        if not all(position in self._kept_places for position in positions):
+            is_whole = 2 * len(positions) > len(self.names) and all(self.is_plain)
+            self._kept = (self.data if is_whole else self.data.take(positions, axis=1)).to_numpy(dtype=np.float64)
+            kept = range(len(self.names)) if is_whole else positions
+            self._kept_places = {position: place for place, position in enumerate(kept)}
+        return self._kept[:, [self._kept_places[position] for position in positions]]
+
+    def parts(self, n_columns: int) -> list[slice]:
+        """So many columns, cut into runs that are small enough to read as floats at once."""
+        width = max(8, _CELLS_AT_ONCE // max(len(self), 1))
+        return [slice(start, start + width) for start in range(0, n_columns, width)]
 
     def __contains__(self, name: str) -> bool:
         return name in self.position

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, MissingDataWarning, listing, warn
-from sparseiso.formula.frame import Frame, is_plain_number
+from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Source, Term
 from sparseiso.sample.preparation import COMMONEST, MEDIAN
 
@@ -16,7 +16,6 @@ MISSING = ("drop", "raise", "impute")  # the default first
 
 def _absent(frame: Frame, sources: list[Source]) -> tuple[list[str], Bools]:
     """The columns that are used, and where a gap in each leaves a term without a value: (rows, names)."""
-    dtypes = frame.data.dtypes.tolist()
     block = []
     others: dict[str, Bools] = {}
     for source in sources:
@@ -25,15 +24,16 @@ def _absent(frame: Frame, sources: list[Source]) -> tuple[list[str], Bools]:
             for column in source.columns:  # It is the column that the user can mend.
                 blamed = gaps & frame[column].isna().to_numpy(dtype=bool)
                 others[column] = others.get(column, False) | blamed
-        elif is_plain_number(dtypes[frame.position[source]]):
+        elif frame.is_plain[frame.position[source]]:
             block.append(source)
         else:
             others[source] = frame[source].isna().to_numpy(dtype=bool)
     block = list(dict.fromkeys(block))
     for name in block if others else ():
         others.pop(name, None)
-    in_block = frame.data.iloc[:, [frame.position[name] for name in block]].isna().to_numpy(dtype=bool)
-    return [*block, *others], np.column_stack([in_block, *others.values()])
+    positions = [frame.position[name] for name in block]
+    parts = [np.isnan(frame.floats(positions[part])) for part in frame.parts(len(positions))]
+    return [*block, *others], np.column_stack([*parts, *others.values()])
 
 
 def complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) -> Bools:

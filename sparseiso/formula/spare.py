@@ -17,13 +17,12 @@ _CELLS_AT_ONCE = 500_000
 
 def spare_codes(frame: Frame, used: Collection[str]) -> dict[str, np.ndarray]:
     """For each unused column, a code a row: equal where the values are, and -1 where missing."""
-    dtypes = frame.data.dtypes.tolist()
     codes = {}
     numeric = defaultdict(list)
     for name in frame.names:
         if name in used or name in frame.duplicates:
             continue
-        dtype = dtypes[frame.position[name]]
+        dtype = frame.dtypes[frame.position[name]]
         if is_plain_number(dtype):
             numeric[dtype].append(name)
             continue

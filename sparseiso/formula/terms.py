@@ -10,7 +10,7 @@ from sparseiso.core.arrays import Floats
 from sparseiso.formula import coding
 from sparseiso.formula.coding import Label
 from sparseiso.formula.expression import Expression
-from sparseiso.formula.frame import Frame, is_plain_number
+from sparseiso.formula.frame import Frame
 
 Source = str | Expression  # a column's name, or code
 
@@ -58,24 +58,21 @@ class Term(NamedTuple):
 
 def term_matrix(terms: Sequence[Term], frame: Frame) -> Floats:
     """The terms' values, (n, d), with NaN for missing. Plain numeric columns are taken as one block."""
-    dtypes = frame.data.dtypes.tolist()
     block = {
         k: frame.position[term.name]
         for k, term in enumerate(terms)
         if term.source == term.name and term.levels is None and term.name in frame and term.name not in frame.duplicates
-        if is_plain_number(dtypes[frame.position[term.name]])
+        if frame.is_plain[frame.position[term.name]]
     }
     X = np.empty((len(frame), len(terms)))
     slots = list(block)
     positions = list(block.values())
-    width = max(8, 500_000 // max(len(frame), 1))
-    for start in range(0, len(block), width):
-        part = slots[start : start + width]
-        values = frame.data.iloc[:, positions[start : start + width]].to_numpy(dtype=np.float64)
+    for run in frame.parts(len(block)):
+        part = slots[run]
+        values = frame.floats(positions[run])
         X[:, slice(part[0], part[-1] + 1) if part[-1] - part[0] < len(part) else part] = values
-        for k in np.flatnonzero(
-            (np.abs(values) >= 2.0**53).any(axis=0)
-        ).tolist():  # infinite, or too large: look closely
+        is_suspect = (np.abs(values) >= 2.0**53).any(axis=0)  # infinite, or too large: to be looked at closely
+        for k in np.flatnonzero(is_suspect).tolist():
             del block[part[k]]
     coded: Term | None = None  # The indicators of one C(x) stand together, and share its codes.
     for k, term in enumerate(terms):

@@ -1,8 +1,8 @@
 """Vectors of TILE values, one a lane, that kernels can keep in registers.
 
-numba vectorises only simple inner loops, through memory. The bounds' inner loops carry a vector from one pair of rows to the
-next, so they are written with these. LLVM lowers them to whatever width the processor has. Whole numbers wrap, unless a
-function says that it saturates. A comparison gives an int64 with a bit for each lane.
+numba vectorises only simple inner loops, through memory. The bounds' inner loops carry a vector from one pair of rows
+to the next, so they are written with these. LLVM lowers them to whatever width the processor has. Whole numbers wrap,
+unless a function says that it saturates. A comparison gives an int64 with a bit for each lane.
 
 A table is any C-ordered array, and `start` a flat index into it. The caller sees that TILE entries exist there.
 """
@@ -119,7 +119,9 @@ def _of_two(operation: Callable[[Any, Any, Any, Any], Any], result: Any = None) 
 
 
 def _at_most(builder: Any, kind: Any, a: Any, b: Any) -> Any:
-    compare = builder.fcmp_ordered if kind.is_float else builder.icmp_signed if kind.is_signed else builder.icmp_unsigned
+    compare = (
+        builder.fcmp_ordered if kind.is_float else builder.icmp_signed if kind.is_signed else builder.icmp_unsigned
+    )
     return compare("<=", a, b)
 
 
@@ -135,7 +137,9 @@ def _saturating(name: str) -> Any:
 def _average(builder: Any, kind: Any, a: Any, b: Any) -> Any:
     wide = ir.VectorType(ir.IntType(2 * kind.element.bitwidth), TILE)
     ones = wide([1] * TILE)
-    return builder.trunc(builder.lshr(builder.add(builder.add(builder.zext(a, wide), builder.zext(b, wide)), ones), ones), a.type)
+    return builder.trunc(
+        builder.lshr(builder.add(builder.add(builder.zext(a, wide), builder.zext(b, wide)), ones), ones), a.type
+    )
 
 
 add = _of_two(lambda builder, kind, a, b: (builder.fadd if kind.is_float else builder.add)(a, b))
@@ -144,7 +148,9 @@ multiply = _of_two(lambda builder, kind, a, b: (builder.fmul if kind.is_float el
 divide = _of_two(lambda builder, kind, a, b: builder.fdiv(a, b))  # of floats
 minimum = _of_two(lambda builder, kind, a, b: builder.select(_at_most(builder, kind, a, b), a, b))
 maximum = _of_two(lambda builder, kind, a, b: builder.select(_at_most(builder, kind, a, b), b, a))
-lanes_at_most = _of_two(lambda builder, kind, a, b: builder.bitcast(_at_most(builder, kind, a, b), ir.IntType(TILE)), _int)
+lanes_at_most = _of_two(
+    lambda builder, kind, a, b: builder.bitcast(_at_most(builder, kind, a, b), ir.IntType(TILE)), _int
+)
 # These three are for unsigned numbers. The average rounds up.
 add_saturating = _saturating("uadd")
 subtract_saturating = _saturating("usub")

@@ -1,22 +1,23 @@
 """The bound from dual ascent, for 64 last columns at once, under squared loss.
 
-Every row has a value, at first its response. Move any amounts along *edges*, each from a row to one at or above it. Then
+Every row has a value, at first its response. Move any amounts along *edges*, each from a row to one at or above it.
+Then
 
     loss >= sum(w y²) - sum(w value²),
 
-because a monotone fit f gains nothing from such moves: sum(w f (value - y)) >= 0. For example, if a row with y = 4 is below
-one with y = 0, moving 2 leaves both at 2, and the bound is 16 - 8 = 8, which is their loss.
+because a monotone fit f gains nothing from such moves: sum(w f (value - y)) >= 0. For example, if a row with y = 4 is
+below one with y = 0, moving 2 leaves both at 2, and the bound is 16 - 8 = 8, which is their loss.
 
-All the last columns under a node share one list of edges, those that the node's own columns allow (edges.py). A lane uses an
-edge if its column allows it too. Each edge remembers its flow, so that a later sweep can take back what went too far. The
-schedule lists more edges and sweeps them in turns, and stops as soon as every lane is over the limit.
+All the last columns under a node share one list of edges, those that the node's own columns allow (edges.py). A lane
+uses an edge if its column allows it too. Each edge remembers its flow, so that a later sweep can take back what went
+too far. The schedule lists more edges and sweeps them in turns, and stops as soon as every lane is over the limit.
 
 Why rounding cannot make it false
 ---------------------------------
-The moves are made in whole numbers (byte_moves.py, mass_moves.py), so the inequality holds exactly for a rounded response y'.
-The root of the loss is a distance to a convex set, so it differs between y and y' by at most their own distance. That is
-measured, and taken off the bound's root. The sums of squares have no cancellation, so in floats each is off by at most
-(n + 4) eps of itself. That is taken off too.
+The moves are made in whole numbers (byte_moves.py, mass_moves.py), so the inequality holds exactly for a rounded
+response y'. The root of the loss is a distance to a convex set, so it differs between y and y' by at most their own
+distance. That is measured, and taken off the bound's root. The sums of squares have no cancellation, so in floats each
+is off by at most (n + 4) eps of itself. That is taken off too.
 """
 
 from typing import NamedTuple
@@ -35,7 +36,9 @@ from sparseiso.selection.search.rows import Columns, SortedRows
 _SCHEDULE = np.array([1, 2, 4, 0, 6, 0, 0, 12, 0, 0, 24, 0, 0, 64, 0, 0, 128, 0, 0, 0, 0, 0, 0], np.float64)
 _SIZES = _SCHEDULE[_SCHEDULE > 0]
 _MOST_FLOW_BYTES = 48 << 20
-_LEAST_VARIANCE = 2.0  # of a row about its fit, in squared bytes. Where a fit is closer than that, bytes cannot see its loss
+_LEAST_VARIANCE = (
+    2.0  # of a row about its fit, in squared bytes. Where a fit is closer than that, bytes cannot see its loss
+)
 _EPS = float(np.finfo(float).eps)
 
 
@@ -86,7 +89,9 @@ def round_response(rows: SortedRows) -> Rounded:
     # The second term is for the rounding in scaling the response, which `error` cannot see.
     distance = (1 + slack) * (np.sqrt(w @ error**2) + 8 * _EPS * scale * span * np.sqrt(w.sum())) / np.sqrt(unit)
     variance_unit = (255 / span) ** 2 / rows.w.sum()
-    return Rounded(responses, fractions, masses, w, squares - slack * abs(squares), unit * (1 + slack), distance, variance_unit)
+    return Rounded(
+        responses, fractions, masses, w, squares - slack * abs(squares), unit * (1 + slack), distance, variance_unit
+    )
 
 
 def allocate(rounded: Rounded, is_used: bool) -> AscentScratch:
@@ -115,7 +120,14 @@ def can_see(rounded: Rounded, limit: float) -> bool:
 
 @step
 def ascent_bound(
-    rounded: Rounded, columns: Columns, path: Ints, tile: int, alive: int, limit: float, floors: Floats, scratch: AscentScratch
+    rounded: Rounded,
+    columns: Columns,
+    path: Ints,
+    tile: int,
+    alive: int,
+    limit: float,
+    floors: Floats,
+    scratch: AscentScratch,
 ) -> tuple[int, int]:
     """Those of the lanes `alive` that may be within `limit`, under the path's node; and the work done.
 
@@ -157,13 +169,17 @@ def ascent_bound(
 
 
 @hot_step
-def _move(rounded: Rounded, lanes: Ints, tile: int, first: int, stop: int, is_first: bool, scratch: AscentScratch) -> None:
+def _move(
+    rounded: Rounded, lanes: Ints, tile: int, first: int, stop: int, is_first: bool, scratch: AscentScratch
+) -> None:
     listed = scratch.listing.edges
     if is_first:
         as_source = 2 * tile * lanes.shape[2] * TILE  # where the tile's two tables start in `lanes`
         as_sink = as_source + lanes.shape[2] * TILE
         for k in range(uint64(first), uint64(stop)):
-            scratch.usable[k] = lanes_at_most(load(lanes, as_source + listed[k].source), load(lanes, as_sink + listed[k].sink))
+            scratch.usable[k] = lanes_at_most(
+                load(lanes, as_source + listed[k].source), load(lanes, as_sink + listed[k].sink)
+            )
     if len(rounded.masses):
         mass_moves.visits(scratch.masses, scratch.mass_flows, rounded.w, listed, scratch.usable, first, stop, is_first)
     elif is_first:

@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.selection.search.ascent import AscentScratch, Rounded, ascent_bound, can_see
-from sparseiso.selection.search.cells import CellScratch, cell_bound
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.native.bits import Records, record
 from sparseiso.native.jit import hot_step, int64
 from sparseiso.native.vectors import TILE, aligned_zeros
 from sparseiso.selection.search import ascent, cells, flow, pairs, pooling, sieve
+from sparseiso.selection.search.ascent import AscentScratch, Rounded, ascent_bound, can_see
+from sparseiso.selection.search.cells import CellScratch, cell_bound
 from sparseiso.selection.search.flow import FlowScratch, flow_bound
 from sparseiso.selection.search.pairs import PairScratch, pair_bound
 from sparseiso.selection.search.pooling import PoolingScratch, pooling_bound
@@ -111,7 +111,9 @@ def has_tile_bound(tiles: TileScratch, limit: float) -> bool:
 def bound_tile(
     rows: SortedRows, columns: Columns, path: Ints, alive: int, limit: float, tiles: TileScratch
 ) -> tuple[int, int]:
-    """The lanes that are left in the tile of the path's last column, with their bounds in `floors`; and the work done."""
+    """The lanes that are left in the tile of the path's last column, with their bounds in `floors`; and the
+    work done.
+    """
     tile = path[len(path) - 1] // TILE
     if tiles.method == CELLS:
         return cell_bound(rows, columns.lanes, path, tile, alive, limit, tiles.floors, tiles.pooled)

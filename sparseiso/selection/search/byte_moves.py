@@ -1,8 +1,8 @@
 """The ascent's arithmetic for rows of equal weight: a row's value, and an edge's flow, are one byte a lane.
 
-The response is scaled to run from 0 to 255 and held as a byte plus a whole number of 128ths. Only the bytes move. A move
-leaves both values between where they were, so neither can wrap. A flow that wraps is only understated, so less can be taken
-back. The sum of squares is taken in whole numbers, and is exact.
+The response is scaled to run from 0 to 255 and held as a byte plus a whole number of 128ths. Only the bytes move. A
+move leaves both values between where they were, so neither can wrap. A flow that wraps is only understated, so less
+can be taken back. The sum of squares is taken in whole numbers, and is exact.
 """
 
 import numpy as np
@@ -73,6 +73,8 @@ def squares(values: Ints, fractions: Ints, totals: Floats) -> None:
         run = full(0, np.int32)
         for row in range(uint64(first), uint64(min(first + _RUN, len(fractions)))):
             value = convert(load(values, row * uint64(TILE)), np.int32)
-            run = add(run, multiply(value, add(multiply(value, full(PARTS // 2, np.int32)), full(fractions[row], np.int32))))
+            run = add(
+                run, multiply(value, add(multiply(value, full(PARTS // 2, np.int32)), full(fractions[row], np.int32)))
+            )
         total = add(total, convert(run, np.float64))
     store(totals, 0, multiply(total, full(2 / PARTS, np.float64)))

@@ -1,10 +1,12 @@
 """The bound from cells, for 64 last columns at once, under squared loss, where every column has only a few values.
 
-With `bins=4`, three columns cut the rows into 64 cells, and the fit is constant on each. So the rows of a cell can be pooled
-into one mass and one weight. Then the ascent of ascent.py runs on the grid, from each cell to its neighbours above.
+With `bins=4`, three columns cut the rows into 64 cells, and the fit is constant on each. So the rows of a cell can be
+pooled into one mass and one weight. Then the ascent of ascent.py runs on the grid, from each cell to its neighbours
+above.
 
 It is in float64. Every value is a mean of responses, so an operation is off by at most eps of a cell's weight times the
-greatest |y|. A cell takes part in fewer than n + 4096 of them. So 16 eps (n + 4096) sum(w) max(y²) covers the bound's error.
+greatest |y|. A cell takes part in fewer than n + 4096 of them. So 16 eps (n + 4096) sum(w) max(y²) covers the bound's
+error.
 """
 
 from typing import NamedTuple
@@ -136,7 +138,10 @@ def _pool(rows: SortedRows, lanes: Ints, tile: int, scratch: CellScratch) -> Non
 
 @hot_step
 def _sweep_along(column: int, stride: int, is_first: bool, scratch: CellScratch) -> None:
-    """Make each cell's value meet its neighbour's along one column, or take back their flow. An empty cell moves nothing."""
+    """Make each cell's value meet its neighbour's along one column, or take back their flow.
+
+    An empty cell moves nothing.
+    """
     n_cells = len(scratch.weights)
     none = full(0.0, np.float64)
     for cell in range(n_cells):

@@ -1,8 +1,8 @@
 """A lower bound for a search that will not finish.
 
-The same walk with a lower cutoff is much quicker, since the bounds pass it sooner. If it gets through all that the search has
-left, then no support's loss is below that cutoff, except any that it found. So cutoffs are tried as shares of the best loss:
-a half first, then higher ones while there is time, or lower ones if that was too slow.
+The same walk with a lower cutoff is much quicker, since the bounds pass it sooner. If it gets through all that the
+search has left, then no support's loss is below that cutoff, except any that it found. So cutoffs are tried as shares
+of the best loss: a half first, then higher ones while there is time, or lower ones if that was too slow.
 """
 
 import copy
@@ -37,7 +37,9 @@ def certify(problem: Problem, shards: list[Shard], leaders: Leaders, one_round: 
     return proved
 
 
-def _gets_through(problem: Problem, shards: list[Shard], under: Leaders, one_round: Round, seconds: float, deadline: Deadline) -> bool:
+def _gets_through(
+    problem: Problem, shards: list[Shard], under: Leaders, one_round: Round, seconds: float, deadline: Deadline
+) -> bool:
     while not deadline.passed:
         before = mean_share_done(problem, shards)
         had = deadline.left

@@ -1,15 +1,13 @@
 """Runs the search: first leaders, then the shards in rounds until they are done or time is up."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-import math
-from collections.abc import Callable
-from sparseiso.selection.search.certificate import Round, certify
 from sparseiso.core.parallel import Deadline, Mapper, Workers
 from sparseiso.selection.problem import Problem, Solution, SolverWork
+from sparseiso.selection.search.certificate import Round, certify
 from sparseiso.selection.search.leaders import Entry, Leaders, entry
 from sparseiso.selection.search.local import local_search
 from sparseiso.selection.search.shard import Shard, Terrain, advance, count_supports, mean_share_done, split
@@ -38,7 +36,10 @@ def search(problem: Problem, n_best: int, deadline: Deadline, workers: Workers) 
         if shares_memory:
             terrain.tables(each)
         # On a long table the local search's own exact fits cost more than they save, unless the supports are very many.
-        if count_supports(problem) * min(len(problem.y), _SHORT) >= LOCAL_SEARCH_WORK and problem.s - problem.n_forced > 2:
+        if (
+            count_supports(problem) * min(len(problem.y), _SHORT) >= LOCAL_SEARCH_WORK
+            and problem.s - problem.n_forced > 2
+        ):
             leaders.offer(local_search(terrain, deadline))
         one_round = partial(_round, each, terrain, deadline)
         seconds = _ROUND_SECONDS if shares_memory else _REMOTE_ROUND_SECONDS
@@ -73,7 +74,9 @@ def _run(
         share = mean_share_done(problem, shards)
         show(share)
         # Near the end, a search that is not on course to finish turns to a lower bound, once.
-        if deadline.left < reserve + seconds / 2 and (1 - share) * seconds > _OFF_COURSE * deadline.left * (share - before):
+        if deadline.left < reserve + seconds / 2 and (1 - share) * seconds > _OFF_COURSE * deadline.left * (
+            share - before
+        ):
             proved = certify(problem, shards, leaders, one_round, deadline)
             reserve = -math.inf
     return shards, proved

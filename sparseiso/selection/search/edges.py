@@ -1,11 +1,12 @@
 """Edges for the ascent: pairs of rows that a node's one or two columns put in order, and whose responses fall.
 
-There are about n² of them, and a few n do nearly all the good: those with a large fall, between rows that are close. With the
-rows sorted by the first column, a pair `lag` places apart *costs* ``4 + lag``, plus its distance in any second column. It is
-listed once its squared fall is large for that cost. Each *stage* lowers the bar, and is listed only when a tile needs it.
+There are about n² of them, and a few n do nearly all the good: those with a large fall, between rows that are close.
+With the rows sorted by the first column, a pair `lag` places apart *costs* ``4 + lag``, plus its distance in any
+second column. It is listed once its squared fall is large for that cost. Each *stage* lowers the bar, and is listed
+only when a tile needs it.
 
-For one lag the pairs are two runs of the sorted rows, so they are tested 64 at a time. Any edges give a valid bound, so only
-the test of their order must be right; the rest is for speed.
+For one lag the pairs are two runs of the sorted rows, so they are tested 64 at a time. Any edges give a valid bound,
+so only the test of their order must be right; the rest is for speed.
 """
 
 from typing import NamedTuple
@@ -34,7 +35,8 @@ _MOST_LAGS = 1024
 _TOP = 65535
 
 EDGE = record(source=np.uint32, sink=np.uint32)  # rows, times TILE
-# The columns whose edges are listed; the stages and the lags listed so far; and how far apart the second column's bytes are.
+# The columns whose edges are listed; the stages and the lags listed so far; and how far apart the second column's
+# bytes are.
 _LISTED = record(first=np.int64, second=np.int64, n_stages=np.int64, n_lags=np.int64, stride=np.float64)
 
 

@@ -1,7 +1,7 @@
 """The ascent's arithmetic for rows of unequal weight: a row's mass, weight times value, and a flow are an int32 a lane.
 
-How much to move is worked out in floats and rounded, but what is moved is a whole number, so no mass is ever lost. Masses
-start within ±FULL, and a move takes each only toward a mean of the values, so flows stay far from wrapping.
+How much to move is worked out in floats and rounded, but what is moved is a whole number, so no mass is ever lost.
+Masses start within ±FULL, and a move takes each only toward a mean of the values, so flows stay far from wrapping.
 """
 
 import numpy as np
@@ -42,7 +42,9 @@ def _visit(masses: Ints, flows: Ints, w: Floats, edges: Records, usable: Ints, k
 
 
 @step
-def visits(masses: Ints, flows: Ints, w: Floats, edges: Records, usable: Ints, first: int, stop: int, is_first: bool) -> None:
+def visits(
+    masses: Ints, flows: Ints, w: Floats, edges: Records, usable: Ints, first: int, stop: int, is_first: bool
+) -> None:
     for k in range(uint64(first), uint64(stop)):
         _visit(masses, flows, w, edges, usable, k, is_first)
 

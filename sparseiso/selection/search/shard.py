@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparseiso.selection.search.ascent import round_response
-from sparseiso.selection.search.bounds import allocate_tiles
 from sparseiso.core.arrays import Ints
 from sparseiso.core.parallel import Deadline, Mapper, OutOfTime, in_turn
 from sparseiso.native.bits import Records
 from sparseiso.native.vectors import aligned_zeros
 from sparseiso.selection.problem import Choice, Problem, TieKey
+from sparseiso.selection.search.ascent import round_response
+from sparseiso.selection.search.bounds import allocate_tiles
 from sparseiso.selection.search.leaders import Leaders, entry
 from sparseiso.selection.search.rows import Columns, SortedRows, lay_out
 from sparseiso.selection.search.tree import LEVEL, UNSET, Tree, describe_candidates

@@ -17,7 +17,18 @@ from sparseiso.native.bits import lowest_bit
 from sparseiso.native.jit import hot_step, int64, kernel, step
 from sparseiso.native.vectors import TILE, aligned_zeros
 from sparseiso.selection.search import bounds, matrices
-from sparseiso.selection.search.bounds import BoundScratch, Children, bound_branches, bound_last_columns, bound_support, TileScratch, bound_tile, has_tile_bound, note_sieve, sieve_is_due
+from sparseiso.selection.search.bounds import (
+    BoundScratch,
+    Children,
+    TileScratch,
+    bound_branches,
+    bound_last_columns,
+    bound_support,
+    bound_tile,
+    has_tile_bound,
+    note_sieve,
+    sieve_is_due,
+)
 from sparseiso.selection.search.matrices import MatrixScratch, fill_matrices
 from sparseiso.selection.search.rows import LONG, Columns, SortedRows
 from sparseiso.selection.search.tree import TIED_STRENGTH, UNSET, Cutoff, Tree, first_child, may_win_tie
@@ -178,7 +189,14 @@ def _intersect(left: Ints, right: Ints, both: Ints) -> None:
 
 @step
 def _open(
-    rows: SortedRows, columns: Columns, tree: Tree, cutoff: Cutoff, path: Ints, depth: int, by_tiles: bool, space: Workspace
+    rows: SortedRows,
+    columns: Columns,
+    tree: Tree,
+    cutoff: Cutoff,
+    path: Ints,
+    depth: int,
+    by_tiles: bool,
+    space: Workspace,
 ) -> int:
     """Bound the children of the node at `depth`, from path[depth] on. Returns the work done."""
     nodes = space.nodes
@@ -203,7 +221,9 @@ def _open(
         if by_tiles:
             note_sieve(space.tiles, tiles)
     else:
-        scale, work = bound_branches(rows, columns.lanes, matrix, children, last - depth, cutoff.behind, cutoff.tied, space.bounding)
+        scale, work = bound_branches(
+            rows, columns.lanes, matrix, children, last - depth, cutoff.behind, cutoff.tied, space.bounding
+        )
     nodes.scales[depth] = scale
     return work + matrix.size
 
