@@ -32,7 +32,7 @@ def certify(problem: Problem, shards: list[Shard], leaders: Leaders, one_round: 
         is_proved = _gets_through(problem, copy.deepcopy(shards), under, one_round, seconds, deadline)
         leaders.offer(under.entries)
         if is_proved:
-            proved = under.ceiling * (1 - 1e-9)  # less the rounding of a loss and of a bound
+            proved = max(proved, under.ceiling * (1 - 1e-9))  # less the rounding of a loss and of a bound
         place += 1 if is_proved else -1
     return proved
 
