@@ -59,10 +59,10 @@ def read(folder: Path, name: str) -> pd.DataFrame:
 def in_new_process(function, *args) -> dict:
     """The row that `function` returns, with the peak memory of a process that did nothing else."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        return pool.submit(_with_peak, function, *args).result()
+        return pool.submit(with_peak, function, *args).result()
 
 
-def _with_peak(function, *args) -> dict:
+def with_peak(function, *args) -> dict:
     warnings.simplefilter("ignore", si.SparseIsoWarning)
     row = function(*args)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)

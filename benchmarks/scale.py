@@ -1,17 +1,26 @@
-"""Whole genomes and long tables."""
+"""Whole genomes and long tables.
+
+To compare with an earlier release, set EARLIER_TREE to a checkout of it. JOBS may name some of those in whole_calls.py.
+"""
 
 import _thread
 import contextlib
+import json
 import math
+import os
+import subprocess
+import sys
 import threading
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import plain
-from harness import in_new_process, read, run, timed
+import whole_calls
+from harness import in_new_process, read, run, shown, timed
 from scipy import sparse
 
 import sparseiso as si
@@ -73,10 +82,10 @@ def against_enumeration(folder):
         }
 
 
-def default_call(folder, name, screen=None, time_limit=60):
+def default_call(folder, name, screen=None, time_limit=60, loss=None):
     data = read(folder, name)
     si.sparse_isoreg("mpg ~ .", si.datasets.load("auto")[:30], 2)
-    call = {"screen": screen, "time_limit": time_limit, "progress": False}
+    call = {"screen": screen, "time_limit": time_limit, "progress": False} | ({"loss": loss} if loss else {})
     seconds, fit = timed(si.sparse_isoreg, f"{data.columns[0]} ~ .", data, 3, **call)
     d = screen or data.shape[1] - 1
     return {
@@ -110,12 +119,13 @@ def control(folder):
 
 
 def ten_minutes(folder):
-    """The last row is the first that is not proved in time, or all the genes."""
-    for screen in (2000, 3000, 4000, 5000, 6000, None):
-        row = in_new_process(default_call, folder, "breast_er", screen, 600)
-        yield row
-        if row["status"] != "optimal":
-            break
+    """For each loss, the last row is the first that is not proved in time, or all the genes."""
+    for loss in ("squared", "misclassification"):
+        for screen in (2000, 3000, 4000, 5000, 6000, None):
+            row = in_new_process(default_call, folder, "breast_er", screen, 600, loss)
+            yield {"objective": loss} | row
+            if row["status"] != "optimal":
+                break
 
 
 def clarabel_fit(X, y):
@@ -169,6 +179,27 @@ def growth(folder):
         yield {"n": n, "d": d, "s": s, "supports": math.comb(d, s), "seconds": seconds, "allocated MB": peak / 2**20}
 
 
+def against_release(folder):
+    """Whole calls of this tree and of the one that EARLIER_TREE names, in turns, each in a process of its own."""
+    trees = os.environ["EARLIER_TREE"], Path(si.__file__).parents[1]
+    for job in os.environ.get("JOBS", " ".join(whole_calls.JOBS)).split():
+        command = [sys.executable, whole_calls.__file__, folder, job]
+        earlier, now = (
+            json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(tree)})) for tree in trees
+        )
+        assert now["status"] == "optimal"
+        is_finished = earlier["status"] == "optimal"
+        assert not is_finished or earlier["supports"] == now["supports"]
+        yield {
+            "job": job,
+            "earlier, s": ("" if is_finished else "stopped at ") + shown(earlier["seconds"]),
+            "now, s": now["seconds"],
+            "ratio": ("" if is_finished else "over ") + shown(earlier["seconds"] / now["seconds"]),
+            "peak MB": now["peak MB"],
+        }
+
+
 if __name__ == "__main__":
     sections = against_enumeration, triples, against_clarabel, prediction, growth, control, ten_minutes
+    sections += (against_release,) if "EARLIER_TREE" in os.environ else ()
     run(__doc__, {section.__name__: section for section in sections}, needs_data=True)

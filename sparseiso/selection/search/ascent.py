@@ -31,14 +31,20 @@ from sparseiso.native.vectors import TILE, aligned_zeros, full, lanes_at_most, l
 from sparseiso.selection.search import byte_moves, edges, mass_moves
 from sparseiso.selection.search.edges import EdgeScratch
 from sparseiso.selection.search.rows import Columns, SortedRows
+from sparseiso.selection.search.tree import Cutoff
 
-# A number lists edges up to about that many a row, and visits the new ones. 0 sweeps them all.
-_SCHEDULE = np.array([1, 2, 4, 0, 6, 0, 0, 12, 0, 0, 24, 0, 0, 64, 0, 0, 128, 0, 0, 0, 0, 0, 0], np.float64)
-_SIZES = _SCHEDULE[_SCHEDULE > 0]
+# A number lists edges up to about that many a row, and visits the new ones. 0 sweeps them all. For pairs a list serves
+# many tiles, so the steps are small. For triples it serves a few, and listing costs more than visiting.
+_LATE_TURNS = [0, 0, 24, 0, 0, 64, 0, 0, 128, 0, 0, 0, 256, *[0] * 12]
+_SCHEDULES = {
+    2: [0.3, 0.6, 1, 1.5, 2.2, 3.3, 5, 8, 0, 0, 14, *_LATE_TURNS],
+    3: [0.6, 1.5, 0, 6, 0, 0, 12, *_LATE_TURNS],
+}
 _MOST_FLOW_BYTES = 48 << 20
 _LEAST_VARIANCE = (
     2.0  # of a row about its fit, in squared bytes. Where a fit is closer than that, bytes cannot see its loss
 )
+_PATIENCE = 8  # tiles that end at their first test, before the test is tried a turn sooner
 _EPS = float(np.finfo(float).eps)
 
 
@@ -56,6 +62,8 @@ class Rounded(NamedTuple):
 
 
 class AscentScratch(NamedTuple):
+    schedule: Floats
+    sizes: Floats  # its numbers other than 0
     listing: EdgeScratch
     usable: Ints  # for each edge, the lanes that may use it
     values: Ints  # (n, TILE) uint8
@@ -63,7 +71,7 @@ class AscentScratch(NamedTuple):
     masses: Ints  # (n, TILE) int32
     mass_flows: Ints  # (edges, TILE) int32
     totals: Floats  # (TILE,)
-    sufficed: Ints  # (1,): the step of the schedule at which the last tile ended
+    sufficed: Ints  # (1,): the turn of the schedule at which to test first, times _PATIENCE
 
 
 def round_response(rows: SortedRows) -> Rounded:
@@ -94,13 +102,17 @@ def round_response(rows: SortedRows) -> Rounded:
     )
 
 
-def allocate(rounded: Rounded, is_used: bool) -> AscentScratch:
+def allocate(rounded: Rounded, s: int, is_used: bool) -> AscentScratch:
+    schedule = np.array(_SCHEDULES[s] if is_used else [1], np.float64)
     n = len(rounded.responses) if is_used else 0
+    sizes = schedule[schedule > 0]
     n_byte_rows = min(n, len(rounded.fractions))
     n_mass_rows = n - n_byte_rows
-    capacity = int(min(_SIZES[-1] * n, n * n // 2, _MOST_FLOW_BYTES // (TILE if n_byte_rows else 4 * TILE)))
-    listing = edges.allocate(n, len(_SIZES), capacity)
+    capacity = int(min(sizes[-1] * n, n * n // 2, _MOST_FLOW_BYTES // (TILE if n_byte_rows else 4 * TILE)))
+    listing = edges.allocate(n, len(sizes), capacity)
     return AscentScratch(
+        schedule=schedule,
+        sizes=sizes,
         listing=listing,
         usable=np.empty(len(listing.edges), np.int64),
         values=aligned_zeros((n_byte_rows, TILE), np.uint8),
@@ -125,40 +137,44 @@ def ascent_bound(
     path: Ints,
     tile: int,
     alive: int,
-    limit: float,
+    cutoff: Cutoff,
     floors: Floats,
     scratch: AscentScratch,
 ) -> tuple[int, int]:
-    """Those of the lanes `alive` that may be within `limit`, under the path's node; and the work done.
+    """Those of the lanes `alive` that may be within the cutoff, under the path's node; and the work done.
 
     Their bounds are left in `floors` (TILE,).
     """
     listing = scratch.listing
     edges.begin(columns, rounded.responses, path[0], path[1] if len(path) > 2 else -1, listing)
-    variance = min(limit, 1.0) * rounded.variance_unit
+    limit = cutoff.tied
+    variance = (limit if limit < np.inf else cutoff.best) * rounded.variance_unit
     least_squares = rounded.squares - (np.sqrt(limit) + rounded.distance) ** 2 * rounded.unit  # that a living lane has
     if len(rounded.masses):
         mass_moves.start(scratch.masses, rounded.masses)
     else:
         byte_moves.start(scratch.values, rounded.responses)
     stage = work = int64(0)
-    for turn in range(len(_SCHEDULE)):
-        is_first = _SCHEDULE[turn] > 0
+    for turn in range(len(scratch.schedule)):
+        is_first = scratch.schedule[turn] > 0
         first = listing.ends[stage] if is_first else 0
         if is_first:
             stage += 1
             if listing.listed[0].n_stages < stage:
-                edges.list_stage(_SIZES, variance, listing)
+                edges.list_stage(scratch.sizes, variance, listing)
         stop = listing.ends[stage]
         _move(rounded, columns.lanes, tile, first, stop, is_first, scratch)
         work += 4 * (stop - first)
-        # Summing the squares costs about a visit a row, so it waits until near where the last tile ended.
-        if turn >= scratch.sufficed[0] - 1:
+        # Summing the squares costs about a visit a row, so it waits until about where the last tiles ended.
+        if turn >= scratch.sufficed[0] // _PATIENCE:
             _sum_squares(rounded, scratch)
             alive &= lanes_at_most(full(least_squares, np.float64), load(scratch.totals, 0))
             if not alive:
                 break
-    scratch.sufficed[0] = min(turn, scratch.sufficed[0] + 1)
+    if turn == scratch.sufficed[0] // _PATIENCE:
+        scratch.sufficed[0] = max(scratch.sufficed[0] - 1, 0)
+    else:
+        scratch.sufficed[0] = min(scratch.sufficed[0] + _PATIENCE // 2, _PATIENCE * turn)
     lanes = alive
     while lanes:
         lane = lowest_bit(lanes)

@@ -33,6 +33,7 @@ from sparseiso.selection.search.sieve import (
     sift_pairs,
     widen_groups,
 )
+from sparseiso.selection.search.tree import Cutoff
 
 _PASSES_BEFORE_WIDENING = 3
 _LEAST_LOSS = 1e-200  # the sieve's scale would overflow for less
@@ -93,7 +94,7 @@ def allocate_tiles(rows: SortedRows, rounded: Rounded, n_levels: int, s: int) ->
     return TileScratch(
         method=method,
         rounded=rounded,
-        ascending=ascent.allocate(rounded, method == ASCENT),
+        ascending=ascent.allocate(rounded, s, method == ASCENT),
         pooled=cells.allocate(rows, n_levels if method == CELLS else 0, s),
         floors=aligned_zeros((TILE,), np.float64),
         tally=np.zeros(1, _TALLY),
@@ -109,15 +110,15 @@ def has_tile_bound(tiles: TileScratch, limit: float) -> bool:
 
 @hot_step
 def bound_tile(
-    rows: SortedRows, columns: Columns, path: Ints, alive: int, limit: float, tiles: TileScratch
+    rows: SortedRows, columns: Columns, path: Ints, alive: int, cutoff: Cutoff, tiles: TileScratch
 ) -> tuple[int, int]:
     """The lanes that are left in the tile of the path's last column, with their bounds in `floors`; and the
     work done.
     """
     tile = path[len(path) - 1] // TILE
     if tiles.method == CELLS:
-        return cell_bound(rows, columns.lanes, path, tile, alive, limit, tiles.floors, tiles.pooled)
-    return ascent_bound(tiles.rounded, columns, path, tile, alive, limit, tiles.floors, tiles.ascending)
+        return cell_bound(rows, columns.lanes, path, tile, alive, cutoff.tied, tiles.floors, tiles.pooled)
+    return ascent_bound(tiles.rounded, columns, path, tile, alive, cutoff, tiles.floors, tiles.ascending)
 
 
 @hot_step

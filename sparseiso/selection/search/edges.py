@@ -118,8 +118,8 @@ def list_stage(sizes: Floats, variance: float, scratch: EdgeScratch) -> None:
     n = len(scratch.sorted_rows)
     size = sizes[listed.n_stages]
     # The cost at which a fall of one standard deviation is listed. Counting the pairs within it gives these.
-    reach = size + 2 if listed.second < 0 else max(np.sqrt(size * span(n) / 3), 2 * size)
-    price = variance / reach  # of a unit of cost, in squared falls
+    reach = size if listed.second < 0 else max(np.sqrt(size * span(n) / 3), 2 * size)
+    price = max(variance, 1.0) / reach  # of a unit of cost, in squared falls
     n_lags = int64(min(_LAGS_PER_REACH * reach, 255 * 255 / price, len(scratch.taken) - 1))
     for lag in range(listed.n_lags + 1, n_lags + 1):
         for word in range(scratch.taken.shape[1]):

@@ -54,11 +54,12 @@ class Leaders:
     def cutoff(self) -> Cutoff:
         """Until the list is full, only the ceiling cuts off."""
         ranked = self.entries
+        best = ranked[0].relative if ranked else 1.0
         if len(ranked) < self.size or ranked[-1].relative > self.ceiling:
-            return Cutoff(self.ceiling, self.ceiling, 0.0, 0, np.empty(0, np.int64))
+            return Cutoff(self.ceiling, self.ceiling, 0.0, 0, np.empty(0, np.int64), best)
         last = ranked[-1]
         tied, behind = _tying_losses(last.relative)
-        return Cutoff(tied, behind, -last.tie.weakness, last.tie.n_contrary, np.array(last.tie.names, np.int64))
+        return Cutoff(tied, behind, -last.tie.weakness, last.tie.n_contrary, np.array(last.tie.names, np.int64), best)
 
 
 def _tying_losses(relative: float) -> tuple[float, float]:

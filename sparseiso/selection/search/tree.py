@@ -39,6 +39,7 @@ class Cutoff(NamedTuple):
     strength: float
     n_contrary: int
     names: Ints
+    best: float  # the least loss so far, which only steers the choice of edges
 
 
 def describe_candidates(problem: Problem) -> Records:
