@@ -178,7 +178,7 @@ def test_a_printed_rule_is_validated_as_printed():
 
 
 def test_compare_finds_a_lead_that_the_error_rate_hides():
-    data = cohort(600).assign(rare=lambda rows: rows["y"] + rows["m3"] > 4)
+    data = cohort(1200).assign(rare=lambda rows: rows["y"] + rows["m3"] > 4)
     scores = si.compare("rare ~ m0 + m1", data, 2, methods=["constant", "ipir-smooth"], cv=4)
     assert (
         scores.differences.loc[("constant", "error"), "pvalue"]
