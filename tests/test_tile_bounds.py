@@ -111,3 +111,16 @@ def test_the_certificate_finds_whatever_lies_below_its_bound(loss, seed):
     assert proved > 0
     assert min(proved, leaders.entries[0].relative) <= problem.relative(min(losses.values()))
     assert leaders.entries[0].loss == pytest.approx(min(losses.values()))
+
+
+@pytest.mark.parametrize("light", [1e-90, 1e-160, 1e-312])
+@pytest.mark.parametrize("levels", [None, 4])
+def test_weights_too_far_apart_to_multiply_lose_no_support(levels, light):
+    data = weak_signal(1, 60, 6, levels)
+    data["w"] = np.where(data.index < 40, 1.0, light)
+    if light > 1e-200:  # the heavy rows share a response, so the whole loss is the light rows'
+        data.loc[:39, "y"] = 0.7
+    call = {"weights": "w", "direction": "increasing", "solver": "search"}
+    every = si.sparse_isoreg("y ~ .", data, 2, n_best=15, **call).supports
+    assert len(every) == 15
+    assert si.sparse_isoreg("y ~ .", data, 2, n_best=1, **call).supports["terms"][0] == every["terms"][0]

@@ -79,7 +79,7 @@ def round_response(rows: SortedRows) -> Rounded:
     span = float(y.max()) or 1.0
     in_bytes = 255 * (y / span)
     responses = in_bytes.round().astype(np.uint8)
-    w = rows.w / rows.w.max()
+    w = np.maximum(rows.w / rows.w.max(), 1e-200)  # the ascent is not run with weights so small
     fractions = masses = np.empty(0, np.int32)
     if np.ptp(w) == 0:
         scale = 255 / span
@@ -149,7 +149,8 @@ def ascent_bound(
     edges.begin(columns, rounded.responses, path[0], path[1] if len(path) > 2 else -1, listing)
     limit = cutoff.tied
     variance = (limit if limit < np.inf else cutoff.best) * rounded.variance_unit
-    least_squares = rounded.squares - (np.sqrt(limit) + rounded.distance) ** 2 * rounded.unit  # that a living lane has
+    # A lane whose squares fall below this is over the limit.
+    least_squares = rounded.squares - (np.sqrt(limit) + rounded.distance) ** 2 * rounded.unit
     if len(rounded.masses):
         mass_moves.start(scratch.masses, rounded.masses)
     else:

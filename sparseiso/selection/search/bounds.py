@@ -37,6 +37,7 @@ from sparseiso.selection.search.tree import Cutoff
 
 _PASSES_BEFORE_WIDENING = 3
 _LEAST_LOSS = 1e-200  # the sieve's scale would overflow for less
+_LEAST_WEIGHT = 1e-100  # over the greatest. Below it, products of weights could overflow in the bounds on tiles
 _SIEVE_EVERY = 16  # nodes, while it is clearing under a third of the tiles
 
 NO_TILES, ASCENT, CELLS = range(3)
@@ -86,7 +87,7 @@ def allocate(n: int, words: int) -> BoundScratch:
 def allocate_tiles(rows: SortedRows, rounded: Rounded, n_levels: int, s: int) -> TileScratch:
     """`n_levels` is the most values that any column has."""
     method = NO_TILES
-    if rows.squared and s > 1:
+    if rows.squared and s > 1 and rows.w.min() > _LEAST_WEIGHT * rows.w.max():
         if n_levels <= cells.MOST_LEVELS and n_levels**s <= cells.MOST_CELLS:
             method = CELLS
         elif s <= 3:  # under more columns, too few pairs of rows are in order
@@ -104,7 +105,7 @@ def allocate_tiles(rows: SortedRows, rounded: Rounded, n_levels: int, s: int) ->
 @hot_step
 def has_tile_bound(tiles: TileScratch, limit: float) -> bool:
     if tiles.method == CELLS:
-        return limit > 0
+        return limit > 100 * tiles.pooled.rounding
     return tiles.method == ASCENT and can_see(tiles.rounded, limit)
 
 

@@ -39,8 +39,9 @@ _EMPTY = 1e-290  # added to a weight before dividing by it
 
 class CellScratch(NamedTuple):
     n_levels: int  # of a column; 0 if this bound is not used
-    squares: float  # sum(w y²), less what rounding could add to a bound
-    node: Ints  # (s,): the path's length and columns when the rows were last sorted
+    rounding: float  # the most that rounding could add to a bound
+    squares: float  # sum(w y²), less `rounding`
+    node: Ints  # (s,): the path's first s - 1 columns when the rows were last sorted
     cell_of_row: Ints  # (n,) under the node's columns
     sorted_rows: Ints  # (n,) by cell
     ends: Ints  # (cells + 1,): where each cell's rows end in `sorted_rows`
@@ -55,6 +56,7 @@ def allocate(rows: SortedRows, n_levels: int, s: int) -> CellScratch:
     rounding = 16 * np.finfo(float).eps * (n + 4096) * rows.w.sum() * np.abs(rows.y).max() ** 2
     return CellScratch(
         n_levels=n_levels,
+        rounding=float(rounding),
         squares=float(rows.w @ rows.y**2 - rounding),
         node=np.full(s, -1, np.int64),
         cell_of_row=np.empty(n, np.int64),

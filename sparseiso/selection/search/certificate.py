@@ -1,8 +1,8 @@
 """A lower bound for a search that will not finish.
 
 The same walk with a lower cutoff is much quicker, since the bounds pass it sooner. If it gets through all that the
-search has left, then no support's loss is below that cutoff, except any that it found. So cutoffs are tried as shares
-of the best loss: a half first, then higher ones while there is time, or lower ones if that was too slow.
+search has left, then no support's loss is below that cutoff, or below the best that it found. So cutoffs are tried as
+shares of the best loss: a half first, then higher ones while there is time, or lower ones if that was too slow.
 """
 
 import copy
@@ -21,12 +21,15 @@ Round = Callable[[list[Shard], Leaders, float], list[Shard]]  # advances the sha
 
 
 def certify(problem: Problem, shards: list[Shard], leaders: Leaders, one_round: Round, deadline: Deadline) -> float:
-    """A relative loss that no support is below, unless it is among the leaders. Better supports may join them."""
+    """A relative loss such that no support is below both it and the best leader.
+
+    Better supports may join the leaders.
+    """
     proved = 0.0
     seconds = deadline.left / _ROUNDS
     place = _SHARES.index(0.5)
     tried: set[int] = set()
-    while 0 <= place < len(_SHARES) and place not in tried and not deadline.passed:
+    while 0 <= place < len(_SHARES) and place not in tried and leaders.entries[0].relative > 0 and not deadline.passed:
         tried.add(place)
         under = Leaders(1, ceiling=_SHARES[place] * leaders.entries[0].relative)
         is_proved = _gets_through(problem, copy.deepcopy(shards), under, one_round, seconds, deadline)

@@ -64,7 +64,7 @@ def _run(
     deadline: Deadline,
     show: Callable[[float], object],
 ) -> tuple[list[Shard], float]:
-    """The shards when they are done or time is up; and a relative loss that no support but a leader is below."""
+    """The shards when they are done or time is up; and what `certify` proved, or 0."""
     reserve = _CERTIFYING_SHARE * deadline.left if deadline.left < math.inf else 0.0
     seconds = min(seconds, reserve or seconds)
     proved = share = 0.0

@@ -35,8 +35,7 @@ _MOST_LAGS = 1024
 _TOP = 65535
 
 EDGE = record(source=np.uint32, sink=np.uint32)  # rows, times TILE
-# The columns whose edges are listed; the stages and the lags listed so far; and how far apart the second column's
-# bytes are.
+# The columns whose edges are listed; the stages and the lags listed so far; and the cost of a byte of the second rank.
 _LISTED = record(first=np.int64, second=np.int64, n_stages=np.int64, n_lags=np.int64, stride=np.float64)
 
 

@@ -5,7 +5,7 @@ in ascending order of response, a source's possible sinks are the first bits of 
 
 Memory stays linear in n and d. A long table is dealt into blocks and only pairs within a block get a bit, which
 weakens the bounds and leaves them valid. Only the leading candidates' matrices are kept; the rest are rebuilt
-on the rare occasions that they pass the sieve.
+when a bound needs them. On a long table under squared loss that is seldom, so none is kept.
 """
 
 import math
