@@ -54,7 +54,7 @@ class _Compilations(event.Listener):
     def on_start(self, compilation: Any) -> None:
         if not self.seen and str(compilation.data["dispatcher"].py_func.__module__).startswith("sparseiso."):
             self.seen = True
-            print("sparseiso: compiling its kernels, once per installation (about 15 s) ...", file=sys.stderr)
+            print("sparseiso: compiling its kernels, once per installation (about 20 s) ...", file=sys.stderr)
 
     def on_end(self, compilation: Any) -> None:
         pass

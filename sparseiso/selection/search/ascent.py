@@ -26,7 +26,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.native.bits import lowest_bit
-from sparseiso.native.jit import hot_step, int64, step, uint64
+from sparseiso.native.jit import hot_step, int64, step
 from sparseiso.native.vectors import TILE, aligned_zeros, full, lanes_at_most, load
 from sparseiso.selection.search import byte_moves, edges, mass_moves
 from sparseiso.selection.search.edges import EdgeScratch
@@ -38,7 +38,7 @@ from sparseiso.selection.search.tree import Cutoff
 _LATE_TURNS = [0, 0, 24, 0, 0, 64, 0, 0, 128, 0, 0, 0, 256, *[0] * 12]
 _SCHEDULES = {
     2: [0.3, 0.6, 1, 1.5, 2.2, 3.3, 5, 8, 0, 0, 14, *_LATE_TURNS],
-    3: [0.6, 1.5, 0, 6, 0, 0, 12, *_LATE_TURNS],
+    3: [0.8, 2, 8, 0, 0, 16, *_LATE_TURNS],
 }
 _MOST_FLOW_BYTES = 48 << 20
 _LEAST_VARIANCE = (
@@ -190,17 +190,12 @@ def _move(
     rounded: Rounded, lanes: Ints, tile: int, first: int, stop: int, is_first: bool, scratch: AscentScratch
 ) -> None:
     listed = scratch.listing.edges
-    if is_first:
-        as_source = 2 * tile * lanes.shape[2] * TILE  # where the tile's two tables start in `lanes`
-        as_sink = as_source + lanes.shape[2] * TILE
-        for k in range(uint64(first), uint64(stop)):
-            scratch.usable[k] = lanes_at_most(
-                load(lanes, as_source + listed[k].source), load(lanes, as_sink + listed[k].sink)
-            )
     if len(rounded.masses):
+        for k in range(first, stop if is_first else first):
+            scratch.usable[k] = edges.usable_lanes(lanes, tile, listed[k].source, listed[k].sink)
         mass_moves.visits(scratch.masses, scratch.mass_flows, rounded.w, listed, scratch.usable, first, stop, is_first)
     elif is_first:
-        byte_moves.first_visits(scratch.values, scratch.byte_flows, listed, scratch.usable, first, stop)
+        byte_moves.first_visits(scratch.values, scratch.byte_flows, listed, lanes, tile, scratch.usable, first, stop)
     else:
         byte_moves.sweep(scratch.values, scratch.byte_flows, listed, scratch.usable, stop)
 

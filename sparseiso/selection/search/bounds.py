@@ -38,7 +38,7 @@ from sparseiso.selection.search.tree import Cutoff
 _PASSES_BEFORE_WIDENING = 3
 _LEAST_LOSS = 1e-200  # the sieve's scale would overflow for less
 _LEAST_WEIGHT = 1e-100  # over the greatest. Below it, products of weights could overflow in the bounds on tiles
-_SIEVE_EVERY = 16  # nodes, while it is clearing under a third of the tiles
+_SIEVE_EVERY = 48  # nodes, while it is clearing under a third of the tiles
 
 NO_TILES, ASCENT, CELLS = range(3)
 # The tiles that the sieve has lately been given and has cleared, and the nodes since it last ran.

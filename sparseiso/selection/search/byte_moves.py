@@ -25,6 +25,7 @@ from sparseiso.native.vectors import (
     subtract_saturating,
     where,
 )
+from sparseiso.selection.search.edges import usable_lanes
 
 PARTS = 128
 _RUN = 512  # rows whose squares add up within an int32
@@ -37,14 +38,20 @@ def start(values: Ints, responses: Ints) -> None:
 
 
 @step
-def first_visits(values: Ints, flows: Ints, edges: Records, usable: Ints, first: int, stop: int) -> None:
-    """Close half of each gap. Closing it all would leave the rows nothing for their other edges."""
+def first_visits(
+    values: Ints, flows: Ints, edges: Records, lanes: Ints, tile: int, usable: Ints, first: int, stop: int
+) -> None:
+    """Note each edge's usable lanes, and close half of its gap.
+
+    Closing it all would leave the rows nothing for their other edges.
+    """
     for k in range(uint64(first), uint64(stop)):
         source = edges[k].source
         sink = edges[k].sink
         high = load(values, source)
         low = load(values, sink)
-        moved = where(usable[k], subtract_saturating(high, average(high, average(high, low))))
+        usable[k] = using = usable_lanes(lanes, tile, source, sink)
+        moved = where(using, subtract_saturating(high, average(high, average(high, low))))
         store(flows, k * uint64(TILE), moved)
         store(values, source, subtract(high, moved))
         store(values, sink, add(low, moved))

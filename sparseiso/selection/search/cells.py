@@ -76,10 +76,10 @@ def cell_bound(
     _sort_rows(lanes, path, scratch)
     _pool(rows, lanes, tile, scratch)
     n_cells = len(scratch.weights)
-    for turn in range(_SWEEPS):
+    for turn in range(_SWEEPS + 1):
         stride = 1
-        for column in range(len(path)):
-            _sweep_along(column, stride, turn == 0, scratch)
+        for column in range(len(path) if turn else 0):  # before any sweep, the bound is the loss within the cells
+            _sweep_along(column, stride, turn == 1, scratch)
             stride *= scratch.n_levels
         bound = full(scratch.squares, np.float64)
         for cell in range(n_cells):

@@ -30,7 +30,9 @@ from sparseiso.native.vectors import (
 from sparseiso.selection.search.rows import Columns
 
 _NEAREST_COST = 4
-_LAGS_PER_REACH = 8  # so that falls of up to about two standard deviations of a difference are all seen
+# Under one column, falls of up to about two standard deviations of a difference are all seen. Under two, a list serves
+# few tiles, and the far lags cost more to scan than they give.
+_LAGS_PER_REACH = (8, 5)
 _MOST_LAGS = 1024
 _TOP = 65535
 
@@ -119,7 +121,7 @@ def list_stage(sizes: Floats, variance: float, scratch: EdgeScratch) -> None:
     # The cost at which a fall of one standard deviation is listed. Counting the pairs within it gives these.
     reach = size if listed.second < 0 else max(np.sqrt(size * span(n) / 3), 2 * size)
     price = max(variance, 1.0) / reach  # of a unit of cost, in squared falls
-    n_lags = int64(min(_LAGS_PER_REACH * reach, 255 * 255 / price, len(scratch.taken) - 1))
+    n_lags = int64(min(_LAGS_PER_REACH[int64(listed.second >= 0)] * reach, 255 * 255 / price, len(scratch.taken) - 1))
     for lag in range(listed.n_lags + 1, n_lags + 1):
         for word in range(scratch.taken.shape[1]):
             scratch.taken[lag, word] = 0
@@ -161,3 +163,10 @@ def _list_lag(lag: int, bar: float, bar_per_rank: float, count: int, scratch: Ed
             edge.sink = TILE * rows[uint64(place + lag)]
             count += 1
     return count
+
+
+@hot_step
+def usable_lanes(lanes: Ints, tile: int, source: int, sink: int) -> int:
+    """The lanes of a tile whose column, too, puts an edge's source at or below its sink."""
+    table = lanes.shape[2] * TILE
+    return lanes_at_most(load(lanes, 2 * tile * table + source), load(lanes, (2 * tile + 1) * table + sink))
