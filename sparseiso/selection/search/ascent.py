@@ -40,7 +40,7 @@ _SCHEDULES = {
     2: [0.3, 0.6, 1, 1.5, 2.2, 3.3, 5, 8, 0, 0, 14, *_LATE_TURNS],
     3: [0.8, 2, 8, 0, 0, 16, *_LATE_TURNS],
 }
-_MOST_FLOW_BYTES = 48 << 20
+_MOST_FLOW_BYTES = 24 << 20
 _LEAST_VARIANCE = (
     2.0  # of a row about its fit, in squared bytes. Where a fit is closer than that, bytes cannot see its loss
 )

@@ -10,7 +10,15 @@ from sparseiso.selection.problem import Problem, Solution, SolverWork
 from sparseiso.selection.search.certificate import Round, certify
 from sparseiso.selection.search.leaders import Entry, Leaders, entry
 from sparseiso.selection.search.local import local_search
-from sparseiso.selection.search.shard import Shard, Terrain, advance, count_supports, mean_share_done, split
+from sparseiso.selection.search.shard import (
+    Shard,
+    Terrain,
+    advance,
+    count_supports,
+    deal_survivors,
+    mean_share_done,
+    split,
+)
 
 # Thresholds on supports times rows. They choose how the work is done, and never change a finished answer.
 PARALLEL_WORK = 2_000_000
@@ -71,6 +79,7 @@ def _run(
     while not deadline.passed and not all(shard.done for shard in shards):
         before = share
         shards = one_round(shards, leaders, seconds)
+        deal_survivors(shards)
         share = mean_share_done(problem, shards)
         show(share)
         # Near the end, a search that is not on course to finish turns to a lower bound, once.

@@ -140,6 +140,16 @@ def _fit_next(problem: Problem, shard: Shard, leaders: Leaders, deadline: Deadli
     shard.pending.pop()
 
 
+def deal_survivors(shards: list[Shard]) -> None:
+    """Share out the survivors that wait to be fitted.
+
+    On a long table they are most of the work, and one shard may hold them all.
+    """
+    waiting = sorted((survivor for shard in shards for survivor in shard.pending), reverse=True)
+    for index, shard in enumerate(shards):
+        shard.pending = waiting[index :: len(shards)]
+
+
 def count_supports(problem: Problem) -> int:
     """The number of supports, counting a set of columns once whatever its signs."""
     return math.comb(problem.d - problem.n_forced, problem.s - problem.n_forced)
