@@ -12,7 +12,6 @@ import subprocess
 import sys
 import threading
 import time
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -65,7 +64,6 @@ def against_enumeration(folder):
         # In turns, so that a drift in the machine's speed reaches all three.
         turns = [[searched(problem, n_jobs=1)[0], searched(problem)[0], searched_twice(problem)] for _ in range(15)]
         one, two, twice = np.median(turns, axis=0)
-        call = {"screen": screen, "n_best": 1, "solver": "search", "progress": False}
         yield {
             "data": name,
             "s": s,
@@ -77,8 +75,6 @@ def against_enumeration(folder):
             "gain of 2 threads": one / two,
             "of 2 separate searches": 2 * one / twice,
             "n_best=10, s": searched(problem, 10)[0],
-            "squared loss, s": searched(posed(data, s, screen, "squared"))[0],
-            "whole call, s": timed(si.sparse_isoreg, f"{data.columns[0]} ~ .", data, s, **call)[0],
         }
 
 
@@ -167,18 +163,6 @@ def prediction(folder):
     yield {"rows": len(new)} | {f"{rule}, s": timed(fit.predict, new, rule)[0] for rule in ("min", "max", "blend")}
 
 
-def growth(folder):
-    for n, d, s in [(300, 50, 3), (3000, 50, 3), (300, 500, 3), (100, 2000, 2), (1000, 2000, 2), (100, 20_000, 2)]:
-        data = si.datasets.simulate(n, d, s).data
-        call = {"solver": "search", "time_limit": None, "progress": False}
-        seconds, _ = timed(si.sparse_isoreg, "y ~ .", data, s, **call)
-        tracemalloc.start()
-        si.sparse_isoreg("y ~ .", data, s, **call)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        yield {"n": n, "d": d, "s": s, "supports": math.comb(d, s), "seconds": seconds, "allocated MB": peak / 2**20}
-
-
 def against_release(folder):
     """Whole calls of this tree and of the one that EARLIER_TREE names, in turns, each in a process of its own."""
     trees = os.environ["EARLIER_TREE"], Path(si.__file__).parents[1]
@@ -200,6 +184,6 @@ def against_release(folder):
 
 
 if __name__ == "__main__":
-    sections = against_enumeration, triples, against_clarabel, prediction, growth, control, ten_minutes
+    sections = against_enumeration, triples, against_clarabel, prediction, control, ten_minutes
     sections += (against_release,) if "EARLIER_TREE" in os.environ else ()
     run(__doc__, {section.__name__: section for section in sections}, needs_data=True)
