@@ -29,9 +29,9 @@ def notes(report):
     return " ".join(report.summary().notes)
 
 
-def test_a_permutation_test_first_says_that_forced_predictors_can_cause_it(data):
+def test_a_permutation_test_first_says_that_it_is_given_the_forced_predictors(data):
     forced = si.sparse_isoreg("y ~ .", data, 3, include=["g0", "g1"]).permutation_test(3)
-    assert forced.summary().notes[0].startswith("The forced predictors alone can cause a small p-value: g0, g1.")
+    assert forced.summary().notes[0].startswith("This tests what the other predictors add to g0 and g1.")
     assert "forced" not in notes(si.sparse_isoreg("y ~ .", data, 1).permutation_test(3))
 
 
