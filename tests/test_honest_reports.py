@@ -32,7 +32,7 @@ def notes(report):
 def test_a_permutation_test_first_says_that_it_is_given_the_forced_predictors(data):
     forced = si.sparse_isoreg("y ~ .", data, 3, include=["g0", "g1"]).permutation_test(3)
     assert forced.summary().notes[0].startswith("This tests what the other predictors add to g0 and g1.")
-    assert "forced" not in notes(si.sparse_isoreg("y ~ .", data, 1).permutation_test(3))
+    assert "add to" not in notes(si.sparse_isoreg("y ~ .", data, 1).permutation_test(3))
 
 
 def patients_by_fold(data, **arguments):
