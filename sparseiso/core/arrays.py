@@ -43,3 +43,10 @@ def logistic(link: Floats) -> Floats:
 def softplus(link: Floats) -> Floats:
     """log(1 + exp(link)), in a form that numpy vectorises."""
     return np.maximum(link, 0) + np.log1p(np.exp(-np.abs(link)))
+
+
+def sum_by(codes: Ints, rows: Floats, count: int) -> Floats:
+    """For each of `count` codes, the sum of the rows that have it: ``np.bincount`` for a table."""
+    sums = np.zeros((count, rows.shape[1]))
+    np.add.at(sums, codes, rows)
+    return sums

@@ -90,7 +90,7 @@ class Binomial(Family[Floats]):
             "error": self.error(tested),
             "sensitivity": mean_of(called, tested, cases, is_share=True),
             "specificity": mean_of(~called, tested, controls, is_share=True),
-            "auc": auc(tested.predicted if margins is None else margins, cases, controls, tested),
+            "auc": _auc(tested),
         } | (
             self._of_probabilities(tested)
             if margins is None
@@ -100,8 +100,8 @@ class Binomial(Family[Floats]):
     def _of_probabilities(self, tested: Tested[Floats]) -> dict[str, Measure]:
         chance = np.clip(tested.predicted, _NEAREST, 1 - _NEAREST)
         log_odds = np.log(chance) - np.log1p(-chance)
-        likelihood = self.likelihood(tested.outcome, tested.w)
-        log_loss = mean_of(-_Logistic(tested.outcome, tested.w).row_values(log_odds), tested)
+        likelihood = _Logistic(tested.outcome, tested.w)
+        log_loss = mean_of(-likelihood.row_values(log_odds), tested)
         log_odds = np.clip(log_odds, -SUREST, SUREST)
         found = [
             mean_of((tested.outcome - tested.predicted) ** 2, tested),
@@ -135,7 +135,7 @@ class Binomial(Family[Floats]):
         outcome = next(iter(tested.values())).outcome
         if np.ptp(outcome) == 0:
             notes.append(f"Every tested row is of class {self.labels[int(outcome[0])]}. Check the labels.")
-        elif "constant" in tested and self.measures(tested["constant"])["auc"].value < _BIASED_AUC:
+        elif "constant" in tested and _auc(tested["constant"]).value < _BIASED_AUC:
             notes.append(
                 "AUC pools the folds, which biases it downwards when each tests few rows of a class: a constant should "
                 "score 0.5. Use fewer folds."
@@ -156,6 +156,12 @@ class Binomial(Family[Floats]):
             )
         threshold = next(iter(tested.values())).threshold
         return [*notes, f"The positive class is {self.labels[1]}, called at a probability of {threshold:g}."]
+
+
+def _auc(tested: Tested[Floats]) -> Measure:
+    cases = tested.w * tested.outcome
+    margins = tested.forecast.margins
+    return auc(tested.predicted if margins is None else margins, cases, tested.w - cases, tested)
 
 
 def _is_certain(tested: Tested[Floats]) -> bool:

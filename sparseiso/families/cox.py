@@ -166,7 +166,7 @@ class CoxAtTime(Cox):
 
     def measures(self, tested: Tested[Times]) -> dict[str, Measure]:
         outcome = tested.outcome
-        is_case, factor = known_at(self.horizon, outcome.time, outcome.event, tested.w)
+        is_case, w, risk = self.ranked_cases(tested)
         if not is_case.any() or outcome.time.max() <= self.horizon:
             raise InputError(
                 f"time={self.horizon:g} needs tested rows with an event by then, and rows that are followed past it. "
@@ -174,11 +174,8 @@ class CoxAtTime(Cox):
                 f"first event is at {outcome.time[outcome.event].min(initial=np.inf):g} and the last time is "
                 f"{outcome.time.max():g}."
             )
-        w = tested.w * factor
-        chances = tested.forecast.chances
-        risk = tested.predicted if chances is None else chances[:, 0]
         found = super().measures(tested) | {"auc": auc(risk, w * is_case, w * ~is_case, tested)}
-        if chances is None:
+        if tested.forecast.chances is None:
             return found | dict.fromkeys(("brier", "observed_expected"), Measure.unknown(tested))
         shortfall = share_removed(mean_of(is_case, tested, w), mean_of(risk, tested), tested)
         ratio = replace(shortfall.complement(), limits=(0.0, np.inf))

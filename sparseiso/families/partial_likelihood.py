@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.arrays import Bools, Floats, Ints, sum_by
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
 from sparseiso.native.jit import kernel
 
@@ -79,6 +79,9 @@ class PartialLikelihood(Likelihood):
     def _by_tie(self, values: np.ndarray) -> np.ndarray:
         return values if len(self._tie_starts) == len(values) else np.add.reduceat(values, self._tie_starts)
 
+    def _terms_by_tie(self, by_term: Floats) -> Floats:
+        return sum_by(self._tie_of_term, by_term, len(self._tie_starts))
+
     def _from_earliest(self, by_tie: Floats) -> Floats:
         """Running sums within each stratum, from its earliest time."""
         return np.concatenate([np.cumsum(by_tie[run][::-1], axis=0)[::-1] for run in self._runs])
@@ -109,9 +112,8 @@ class PartialLikelihood(Likelihood):
 
     def _while_at_risk(self, by_term: Floats) -> Floats:
         """For each sorted row, the sum of `by_term` (terms, k) over the terms, by its share in their risk sets."""
-        whole, spared = np.zeros((2, len(self._tie_starts), by_term.shape[1]))
-        np.add.at(whole, self._tie_of_term, by_term)
-        np.add.at(spared, self._tie_of_term, self._left_out[:, None] * by_term)
+        whole = self._terms_by_tie(by_term)
+        spared = self._terms_by_tie(self._left_out[:, None] * by_term)
         return self._from_earliest(whole)[self._tie_of_row] - self._event[:, None] * spared[self._tie_of_row]
 
     def _expected(self, risk: Floats, totals: Floats) -> Floats:
@@ -141,8 +143,7 @@ class PartialLikelihood(Likelihood):
         risk, totals = self._risks(link)
         rows = design[self._order]
         means = self._by_term(rows, risk) / totals[:, None]
-        tie_means = np.zeros((len(self._tie_starts), design.shape[1]))
-        np.add.at(tie_means, self._tie_of_term, means * (self._term_weight / self._deaths[self._tie_of_term])[:, None])
+        tie_means = self._terms_by_tie(means * (self._term_weight / self._deaths[self._tie_of_term])[:, None])
         hazard = (self._term_weight / totals)[:, None]
         observed = (self._w * self._event)[:, None] * (rows - tie_means[self._tie_of_row])
         expected = risk[:, None] * (rows * self._while_at_risk(hazard) - self._while_at_risk(hazard * means))

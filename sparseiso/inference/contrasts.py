@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, as_counts
+from sparseiso.core.arrays import Floats, as_counts, sum_by
 from sparseiso.model.head import regression_of
 from sparseiso.sample.folds import n_units
 from sparseiso.sample.sample import Sample
@@ -109,8 +109,7 @@ def _variances(
     pulls = np.linalg.solve(information + np.diag(precision), changes.T)
     units = np.unique(rows.units, return_inverse=True)[1]
     count = units.max() + 1
-    influences = np.zeros((count, len(changes)))
-    np.add.at(influences, units, regression.row_scores(design, parameters) @ pulls)
+    influences = sum_by(units, regression.row_scores(design, parameters) @ pulls, count)
     spare_rows = rows.n - len(parameters)
     if count < 2 or spare_rows < 1:
         return np.full(len(changes), np.inf)

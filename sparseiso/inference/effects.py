@@ -104,9 +104,10 @@ def _one_split(
 ) -> tuple[Estimates, bool]:
     """Estimates for the question, with NaN for a predictor that this split did not choose with the same sign."""
     halves = random_half(sample, np.random.default_rng([estimator.seed, number]))
-    fit = refit(sample.take(halves.train))
+    choosing = sample.take(halves.train)
+    fit = refit(choosing)
     chosen = fit.best
-    shapes = _shapes(estimator, fit, sample.take(halves.train))
+    shapes = _shapes(estimator, fit, choosing)
     rows = sample.take(halves.test).on(chosen.columns)
     s = len(question.ends)
     wanted = dict(zip(zip(question.support.columns, question.support.signs), range(s)))

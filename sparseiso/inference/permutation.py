@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.arrays import Floats, Ints, sum_by
 from sparseiso.inference.resample import Refit, forecast_fold, pooled, run_all
 from sparseiso.model.estimator import Estimator
 from sparseiso.sample.folds import Fold, inner_folds
@@ -43,8 +43,7 @@ def _explained(sample: Sample, forced: tuple[int, ...]) -> Floats | None:
 
 
 def _within(strata: Ints, values: Floats) -> Floats:
-    sums = np.zeros((strata.max() + 1, values.shape[1]))
-    np.add.at(sums, strata, values)
+    sums = sum_by(strata, values, strata.max() + 1)
     return values - (sums / np.bincount(strata)[:, None])[strata]
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from sparseiso.core.parallel import Deadline
 from sparseiso.selection.problem import Problem
 from sparseiso.selection.search.leaders import Leaders
-from sparseiso.selection.search.shard import Shard, mean_share_done
+from sparseiso.selection.search.shard import Shard, is_off_course, mean_share_done
 
 _SHARES = (0.02, 0.1, 0.25, 0.5, 0.7, 0.85, 0.95)
 _ROUNDS = 12  # into which the time is cut, so that a hopeless try is soon given up
@@ -50,6 +50,6 @@ def _gets_through(
         if all(shard.done for shard in shards):
             return True
         share = mean_share_done(problem, shards)
-        if (1 - share) * (had - deadline.left) > _HOPELESS * deadline.left * (share - before):
+        if is_off_course(before, share, had - deadline.left, _HOPELESS * deadline.left):
             break
     return False

@@ -16,6 +16,7 @@ from sparseiso.selection.search.shard import (
     advance,
     count_supports,
     deal_survivors,
+    is_off_course,
     mean_share_done,
     split,
 )
@@ -83,9 +84,8 @@ def _run(
         share = mean_share_done(problem, shards)
         show(share)
         # Near the end, a search that is not on course to finish turns to a lower bound, once.
-        if deadline.left < reserve + seconds / 2 and (1 - share) * seconds > _OFF_COURSE * deadline.left * (
-            share - before
-        ):
+        is_near_end = deadline.left < reserve + seconds / 2
+        if is_near_end and is_off_course(before, share, seconds, _OFF_COURSE * deadline.left):
             proved = certify(problem, shards, leaders, one_round, deadline)
             reserve = -math.inf
     return shards, proved

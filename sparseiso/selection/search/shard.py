@@ -3,6 +3,7 @@
 import math
 import threading
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from sparseiso.core.parallel import Deadline, Mapper, OutOfTime, in_turn
 from sparseiso.native.bits import Records
 from sparseiso.native.vectors import aligned_zeros
 from sparseiso.selection.problem import Choice, Problem, TieKey
-from sparseiso.selection.search.ascent import round_response
+from sparseiso.selection.search.ascent import Rounded, round_response
 from sparseiso.selection.search.bounds import allocate_tiles
 from sparseiso.selection.search.leaders import Leaders, entry
 from sparseiso.selection.search.rows import Columns, SortedRows, lay_out
@@ -33,12 +34,20 @@ class Terrain:
         self._tables = self._tables or lay_out(self.problem, each)
         return self._tables
 
+    @cached_property
+    def _rounded(self) -> Rounded:
+        return round_response(self.tables()[0])
+
+    @cached_property
+    def _n_levels(self) -> int:
+        return int(self.problem.ranks.max()) + 1
+
     def workspace(self, s: int) -> Workspace:
         """This thread's, for supports of s columns. It is kept, since fresh memory is slow to touch."""
         key = threading.get_ident(), s
         if key not in self._workspaces:
             rows, columns = self.tables()
-            tiles = allocate_tiles(rows, round_response(rows), int(self.problem.ranks.max()) + 1, s)
+            tiles = allocate_tiles(rows, self._rounded, self._n_levels, s)
             self._workspaces[key] = allocate(columns, tiles, s)
         return self._workspaces[key]
 
@@ -172,3 +181,10 @@ def _share_done(problem: Problem, shard: Shard) -> float:
                 columns_left -= 1
             remaining += math.comb(columns_left, problem.s - problem.n_forced - level)
     return max(0.0, 1 - remaining / count_supports(problem)) if begun else 0.0
+
+
+def is_off_course(before: float, share: float, seconds: float, allowed: float) -> bool:
+    """Whether a search whose share done rose from `before` in `seconds` needs, at that pace, over `allowed` seconds
+    more.
+    """
+    return (1 - share) * seconds > allowed * (share - before)
