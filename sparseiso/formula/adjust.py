@@ -27,11 +27,15 @@ from sparseiso.formula.covariates import (
     Spline,
 )
 from sparseiso.formula.frame import Frame
-from sparseiso.formula.resolve import QUOTED
+from sparseiso.formula.operators import refuse_caret
+from sparseiso.formula.resolve import LIBRARIES, QUOTED, refuse_r_habits, without_backticks
+from sparseiso.formula.spellings import refuse_r_function, refuse_r_syntax
 from sparseiso.formula.terms import Source, Term, read
 
 MAX_COLUMNS = 500
 MAX_STRATA = 100_000
+# Terms are counted before patsy merges the repeats, so the count is given room. This many expand in a moment.
+_MOST_TERMS = 10 * MAX_COLUMNS
 
 
 @dataclass
@@ -71,7 +75,10 @@ class AdjustReader:
     def read(self, text: object) -> None:
         for term in _patsy_terms(text, self.frame):
             codes = [factor.code for factor in term.factors]
-            special = [code for code in codes if _called(code) in ("offset", "strata")]
+            for code in codes:
+                if code not in self.frame and code not in self.factors:
+                    refuse_r_habits(code)
+            special = [code for code in codes if _is_special(code)]
             if special and len(codes) > 1:
                 raise InputError(f"adjust has {special[0]} in an interaction. Add it as a term of its own.")
             if special:
@@ -79,6 +86,7 @@ class AdjustReader:
             elif codes:
                 self.products.append(codes)
                 self.factors |= {code: self._factor(code) for code in codes if code not in self.factors}
+                _check_width(len(self.products))
 
     def _variable(self, node: ast.expr, as_levels: bool = False, order: Any = None) -> int:
         variable = _Variable(parse.argument(ast.unparse(node), self.frame), as_levels, order)
@@ -128,7 +136,9 @@ class AdjustReader:
             given = self._bound(getattr(patsy, function).__patsy_stateful_transform__().transform, node)
             inputs = [given.pop("x")]
         options = {key: np.asarray(self._constant(value)).tolist() for key, value in given.items()}
-        return Spline(name, function, tuple(self._numeric(part, ast.unparse(part)) for part in inputs), options, {})
+        spline = Spline(name, function, tuple(self._numeric(part, ast.unparse(part)) for part in inputs), options, {})
+        _check_width(Block(name, (spline,)).width())
+        return spline
 
     def _bound(self, function: Any, call: ast.Call) -> dict[str, Any]:
         """A call's arguments, as syntax, by their parameters' names."""
@@ -142,9 +152,12 @@ class AdjustReader:
     def _constant(self, node: ast.expr) -> Any:
         import patsy.builtins
 
+        refuse_caret(node, ast.unparse(node))
         try:
-            return self.environment.with_outer_namespace(vars(patsy.builtins) | {"np": np}).eval(ast.unparse(node))
+            return self.environment.with_outer_namespace(vars(patsy.builtins) | LIBRARIES).eval(ast.unparse(node))
         except Exception as error:
+            if isinstance(error, NameError) and f"{error.name}(" in ast.unparse(node):
+                refuse_r_function(str(error.name), ast.unparse(node))
             raise InputError(
                 f"adjust has the setting {ast.unparse(node)}, which could not be evaluated: {error}. A setting is a "
                 "constant, and cannot use the data's columns."
@@ -164,7 +177,9 @@ class AdjustReader:
         n_levels = tuple(len(terms[variable].levels or ()) for variable in self.strata)
         if math.prod(n_levels) > MAX_STRATA:
             raise InputError(f"strata() makes {math.prod(n_levels):,} strata, and the limit is {MAX_STRATA:,}.")
-        return CovariateFormula(tuple(self._blocks(terms)), tuple(self.offsets), tuple(self.strata), n_levels)
+        blocks = self._blocks(terms)
+        _check_width(sum(block.width() for block in blocks))
+        return CovariateFormula(tuple(blocks), tuple(self.offsets), tuple(self.strata), n_levels)
 
     def _levels(self, code: str, terms: tuple[Term, ...]) -> tuple[Any, ...] | None:
         part = self.factors[code].part
@@ -208,27 +223,54 @@ def variables_of(part: Part) -> list[int]:
 
 def _patsy_terms(text: Any, frame: Frame) -> list[Any]:
     import patsy
+    from patsy.parse_formula import parse_formula
 
     if not isinstance(text, str) or not text.strip():
         raise InputError(
             f"adjust={text!r} cannot be used. Give a formula's right-hand side, such as 'age + C(centre)'."
         )
     parse.refuse_unquoted_names(text, frame)
-    code = re.sub(QUOTED, lambda match: f"Q({match[0][1:-1]!r})" if match[0][0] == "`" else match[0], text)
-    for sign, piece in parse.split(code.replace("~", "+"), "+-"):
-        if sign == "-" and _called(piece) in ("offset", "strata"):
+    refuse_r_syntax(re.sub(QUOTED, '""', text), text)
+    code = without_backticks(text)
+    pieces = list(parse.split(code.replace("~", "+"), "+-"))
+    _check_width(len({piece for sign, piece in pieces if sign != "-" and piece and not _is_special(piece)}))
+    for sign, piece in pieces:
+        if sign == "-" and _is_special(piece):
             raise InputError(f"adjust cannot subtract {piece}. For a negative offset write offset(-x).")
         if re.fullmatch(r"\(.*\|.*\)", piece) and _called(piece) == "":
             raise InputError(f"adjust has {piece}, but there are no random effects. Use groups=, C() or strata().")
         if piece == "." or re.fullmatch(r"[\w.]+\s*(\*\*|\^)\s*\d+", piece):
             raise InputError(f"adjust cannot take {piece!r}. Name each covariate, and write a power as I(x**2).")
     try:
-        description = patsy.ModelDesc.from_formula(code)
+        tree = parse_formula(code)
+        _count_terms(tree)
+        description = patsy.ModelDesc.from_formula(tree)
     except patsy.PatsyError as error:
         raise InputError(f"adjust={text!r} is not a valid formula: {error.message}.") from None
     if description.lhs_termlist:
         raise InputError(f"adjust={text!r} has a response. Give only the right-hand side.")
     return list(description.rhs_termlist)
+
+
+def _count_terms(node: Any) -> int:
+    """At most how many terms a part of patsy's parse tree expands to. A product of 30 variables has a billion."""
+    counts = list(map(_count_terms, node.args))
+    count = sum(counts) or 1
+    if node.type in (":", "*"):
+        count = math.prod(counts) + (count if node.type == "*" else 0)
+    elif node.type == "**" and node.args[1].type == "NUMBER" and node.args[1].token.extra.isdigit():
+        order = min(int(node.args[1].token.extra), counts[0])
+        count = sum(math.comb(counts[0], k + 1) for k in range(order))
+    if count > _MOST_TERMS:
+        raise InputError(
+            f"adjust expands to over {_MOST_TERMS:,} terms, and the limit is {MAX_COLUMNS} columns. Use fewer "
+            "interactions."
+        )
+    return count
+
+
+def _is_special(code: str) -> bool:
+    return _called(code) in ("offset", "strata")
 
 
 def _syntax(code: str) -> ast.expr:
@@ -258,8 +300,8 @@ def _term(variable: _Variable, source: Source, column: Any) -> Term:
 def _check_width(count: int) -> None:
     if count > MAX_COLUMNS:
         raise InputError(
-            f"adjust makes {count:,} columns or more, and the limit is {MAX_COLUMNS}. Merge rare levels; or, for an "
-            "identifier, use groups= or strata()."
+            f"adjust makes {count:,} columns or more, and the limit is {MAX_COLUMNS}. Use smaller splines or fewer "
+            "interactions, or merge rare levels; for an identifier, use groups= or strata()."
         )
 
 

@@ -5,6 +5,7 @@ read once, like a predictor. What is left is plain arrays: spline bases, contras
 can learn its own knots, and all of it can be stored. `formula/adjust.py` reads the formula.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
@@ -26,6 +27,9 @@ class Number:
     name: str
     variable: int
 
+    def width(self) -> int:
+        return 1
+
     def learn(self, raw: Floats) -> "Number":
         return self
 
@@ -42,6 +46,9 @@ class Contrast:
     variable: int
     matrix: Floats  # a row a level
     suffixes: tuple[str, ...]
+
+    def width(self) -> int:
+        return int(self.matrix.shape[1])
 
     def learn(self, raw: Floats) -> "Contrast":
         return self
@@ -62,6 +69,27 @@ class Spline:
     arguments: tuple["Number | Spline", ...]
     options: dict[str, Any]
     state: dict[str, Any]
+
+    def width(self) -> int:
+        """How many columns the basis has, from the settings alone. patsy reports those that make no sense."""
+        if self.function == "te":
+            return math.prod(part.width() for part in self.arguments) - self._is_constrained()
+        n_knots = np.size(self.options.get("knots") or ())
+        if self.function == "bs":
+            from_knots = n_knots + _count(self.options.get("degree", 3)) + bool(self.options.get("include_intercept"))
+        else:
+            from_knots = n_knots + (2 if self.function == "cr" else 1) - self._is_constrained()
+        return max(_count(self.options.get("df")), from_knots, 1)
+
+    def _is_constrained(self) -> bool:
+        return self.options.get("constraints") is not None
+
+    def spans_constant(self) -> bool:
+        """Whether the columns add up to 1, so that one of them will be left out."""
+        if self.function == "bs":
+            return bool(self.options.get("include_intercept"))
+        margins = self.arguments if self.function == "te" else ()
+        return not self._is_constrained() and all(isinstance(m, Spline) and m.spans_constant() for m in margins)
 
     def _transform(self) -> Any:
         import patsy
@@ -100,6 +128,10 @@ class Spline:
         return [f"{self.name}[{k}]" for k in range(width)]
 
 
+def _count(setting: Any) -> int:
+    return int(setting) if isinstance(setting, int | float) and 0 < setting < math.inf else 0
+
+
 Part = Number | Contrast | Spline
 
 
@@ -109,6 +141,11 @@ class Block:
 
     term: str
     parts: tuple[Part, ...]
+
+    def width(self) -> int:
+        """How many columns it adds to a constant, before any is built."""
+        spans_constant = all(isinstance(part, Spline) and part.spans_constant() for part in self.parts)
+        return math.prod(part.width() for part in self.parts) - spans_constant
 
     def columns(self, raw: Floats) -> Floats:
         columns = np.ones((len(raw), 1))

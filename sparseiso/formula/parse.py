@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from sparseiso.core.errors import InputError
 from sparseiso.formula.frame import Frame, quoted
-from sparseiso.formula.resolve import QUOTED, column_in, normalise
+from sparseiso.formula.resolve import QUOTED, column_in, normalise, refuse_r_habits
+from sparseiso.formula.spellings import SPELLINGS
 
 _STRUCTURE = re.compile(rf"{QUOTED}|[()\[\]{{}}~+\-,`'\"]")
 _CALL = re.compile(r"(\w*)\s*\((.*)\)", re.DOTALL)
@@ -75,6 +76,13 @@ def _outline(text: str) -> str:
     return "".join(kept)
 
 
+def _as_written(text: str, frame: Frame) -> str:
+    """`text`, if Python will read it as its writer meant."""
+    if text not in frame:
+        refuse_r_habits(text)
+    return text
+
+
 def single(text: str, frame: Frame) -> Piece:
     """A piece that stands for one value a row."""
     name = text if text in frame else column_in(text)
@@ -85,9 +93,12 @@ def single(text: str, frame: Frame) -> Piece:
     if operator := _OPERATOR.search(outline):
         if operator.group() in (":", "*"):
             raise InputError(
-                f"The term {text!r} asks for an interaction, but a monotone fit holds every interaction already. "
-                "Join the predictors with +, or write I(a * b) for a product."
+                f"The term {text!r} asks for an interaction, which needs no term: join the predictors with +, and the "
+                "size of one's effect may depend on the others. Its direction may not, so for effects that cross, fit "
+                "each group by itself or put the interaction in adjust=. Write I(a * b) for a product."
             )
+        if re.match(r"[01]\s*\|", text):
+            raise InputError(f"The term {text!r} is not understood. {SPELLINGS['frailty']}")
         arithmetic = text.replace("^", "**")
         raise InputError(
             f"The term {text!r} uses {operator.group()!r} outside a call. For arithmetic write I({arithmetic})."
@@ -120,9 +131,9 @@ def response(text: str, frame: Frame) -> tuple[str, list[Piece]]:
         raise InputError(f"The response {text!r} must be one term. For arithmetic write I({text}).")
     function, inside = (None if text in frame else call_parts(text)) or (None, "")
     if function != "Surv":
-        piece = single(text, frame)
+        piece = single(_as_written(text, frame), frame)
         return piece.name, [piece]
-    pieces = [argument(part, frame) for part in _survival_arguments(text, inside, frame)]
+    pieces = [argument(_as_written(part, frame), frame) for part in _survival_arguments(text, inside, frame)]
     return f"Surv({pieces[0].name}, {pieces[1].name})", pieces
 
 
@@ -184,8 +195,8 @@ def _expand(text: str, frame: Frame, reserved: Collection[str]) -> list[Piece]:
             raise InputError(
                 f"The term {text!r} is not understood. C(x) takes one column, and gives an indicator a level."
             )
-        return [argument(inside, frame)._replace(indicators=True)]
-    return [single(text, frame)]
+        return [argument(_as_written(inside, frame), frame)._replace(indicators=True)]
+    return [single(_as_written(text, frame), frame)]
 
 
 def _merged(old: Piece, new: Piece) -> Piece:

@@ -11,10 +11,14 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.errors import InputError
+from sparseiso.formula.covariates import SPLINES
 from sparseiso.formula.expression import ALIAS, Expression
 from sparseiso.formula.frame import Frame
+from sparseiso.formula.operators import refuse_caret, refuse_loose_comparison
+from sparseiso.formula.spellings import refuse_r_function, refuse_r_syntax
 
 QUOTED = r"`[^`]*`|'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
+LIBRARIES = {"np": np, "pd": pd}  # there without being imported
 
 
 def column_in(text: str) -> str | None:
@@ -34,10 +38,19 @@ def normalise(text: str) -> str:
     return re.sub('""', lambda _: next(held), normalize_token_spacing(re.sub(QUOTED, '""', text)))
 
 
+def without_backticks(text: str) -> str:
+    return re.sub(QUOTED, lambda match: f"Q({match[0][1:-1]!r})" if match[0][0] == "`" else match[0], text)
+
+
+def refuse_r_habits(text: str) -> None:
+    """What shows only in a term as it was written: R's own syntax, and comparisons that lack their brackets."""
+    refuse_r_syntax(re.sub(QUOTED, '""', text), text)
+    refuse_loose_comparison(without_backticks(text), text)
+
+
 def _syntax(text: str) -> ast.Expression:
-    code = re.sub(QUOTED, lambda match: f"Q({match[0][1:-1]!r})" if match[0][0] == "`" else match[0], text)
     try:
-        return ast.parse(f"({code})", mode="eval")
+        return ast.parse(f"({without_backticks(text)})", mode="eval")
     except SyntaxError as error:
         raise InputError(
             f"The term {text!r} is not valid Python ({error.msg}). Put a column name that is not an identifier in "
@@ -50,9 +63,27 @@ def compile_expression(text: str, frame: Frame, environment: Any) -> Expression:
     tree = _syntax(text)
     resolver = _Resolver(text, tree, frame, environment.namespace)
     code = ast.unparse(resolver.visit(tree))
+    refuse_caret(tree, text, resolver.is_boolean)
+    _refuse_spline(tree.body, text, resolver.objects)
     if not resolver.columns:
         raise InputError(f"The term {text!r} uses no column of the data. Add its values to the data as a column.")
     return Expression(text, code, tuple(resolver.columns), resolver.modules, resolver.objects, {}, own_dtypes=True)
+
+
+def _refuse_spline(node: ast.expr, text: str, objects: dict[str, Any]) -> None:
+    """Before its basis is built, which could be of any size."""
+    import patsy
+
+    while isinstance(node, ast.Call) and ast.unparse(node.func) == "I" and node.args:
+        node = node.args[0]
+    if not isinstance(node, ast.Call) or (name := ast.unparse(node.func)) not in SPLINES:
+        return
+    is_patsys = name not in objects or objects[name] is getattr(patsy, name)
+    if is_patsys and "df=1" not in map(ast.unparse, node.keywords):
+        raise InputError(
+            f"The term {text!r} gives several columns, not one value for each row. A predictor needs no spline, since "
+            "its curve is fitted. For a covariate, make the spline a term of adjust, as in adjust='bs(x, df=4)'."
+        )
 
 
 class _Resolver(ast.NodeTransformer):
@@ -73,6 +104,11 @@ class _Resolver(ast.NodeTransformer):
         if name not in self.columns:
             self.columns.append(name)
         return ast.Name(ALIAS.format(self.columns.index(name)), ast.Load())
+
+    def is_boolean(self, node: ast.expr) -> bool:
+        """Whether a part of the resolved code is a column of booleans."""
+        column = {ALIAS.format(k): name for k, name in enumerate(self.columns)}.get(ast.unparse(node))
+        return column is not None and pd.api.types.infer_dtype(self.frame[column]) == "boolean"
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if (name := column_in(ast.unparse(node))) is not None:
@@ -97,7 +133,7 @@ class _Resolver(ast.NodeTransformer):
         return self._column(node.id) if node.id in self.frame and node.id not in self.local else self._outside(node)
 
     def _lookup(self, name: str) -> Any:
-        return self.namespace.get(name, np if name == "np" else self)
+        return self.namespace.get(name, LIBRARIES.get(name, self))
 
     def _outside(self, node: ast.Name, called: bool = False) -> ast.Name:
         import patsy.builtins
@@ -106,6 +142,8 @@ class _Resolver(ast.NodeTransformer):
         provided = node.id in patsy.builtins.__all__ or hasattr(builtins, node.id)
         if node.id in self.local or (provided and (value is self or (called and not callable(value)))):
             return node
+        if called and (value is self or not callable(value)):
+            refuse_r_function(node.id, self.text)
         if value is self and called:
             raise InputError(
                 f"The term {self.text!r} calls {node.id}, which is not defined where the model is fitted. Define it, "
