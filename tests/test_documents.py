@@ -6,29 +6,64 @@ import importlib.util
 import io
 import re
 import runpy
+import textwrap
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 
 ROOT = Path(__file__).parents[1]
 BUILD = runpy.run_path(str(ROOT / "vignettes" / "build.py"))
 PAGES = [ROOT / "README.md", ROOT / "vignettes/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+MANUAL = sorted(ROOT.glob("docs/*.md"))
+BLOCK = re.compile(r"^(?P<fence> *(?:`{3,}|~{3,}))(?P<language>.*)\n(?P<code>(?s:.*?))^(?P=fence)$", re.MULTILINE)
+# Only "python" is run, so any other label, or none, could hide an example from the tests.
+LANGUAGES = {"python", "sh", "text", "json", "r", "sql"}
 OUTPUT = re.compile(r"```text\n(.*?)```", re.DOTALL)
 NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 # Which of a page's outputs average over trials. Quick mode runs fewer of those, so only their words can be compared.
 SIMULATED = {"cancer_study": {0}, "paper_tables": {0, 1, 2}, "wide_linear": {0, 1, 2}}
 
 
+def examples(text):
+    """A page's Python blocks, each padded so that a traceback gives its line on the page."""
+    for block in BLOCK.finditer(text):
+        line = text.count("\n", 0, block.start("code"))
+        assert block["language"] in LANGUAGES, f"Line {line}: label the block as one of {sorted(LANGUAGES)}."
+        if block["language"] == "python":
+            yield "\n" * line + textwrap.dedent(block["code"])
+
+
+def test_examples_are_found_in_order_and_inside_lists():
+    page = "```python\na = 1\n```\n```sh\nls\n```\n- Then:\n  ```python\n  b = a\n  ```\n"
+    assert list(examples(page)) == ["\na = 1\n", "\n" * 8 + "b = a\n"]
+
+
+@pytest.mark.parametrize("label", ["py", "python3", "Python", "pycon", ""])
+def test_an_example_cannot_escape_by_its_label(label):
+    with pytest.raises(AssertionError, match="Line 1: label the block"):
+        list(examples(f"```{label}\na = 1\n```\n"))
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for code in examples(page.read_text("utf-8")):
+        exec(compile(code, str(page), "exec"), namespace)
+    plt.close("all")
+
+
 def test_the_readme_shows_real_output(tmp_path, monkeypatch):
     pytest.importorskip("mip")
     monkeypatch.chdir(tmp_path)
-    blocks, namespace = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL), {}
+    readme, namespace = (ROOT / "README.md").read_text("utf-8"), {}
     printed = []
-    for code in (text for language, text in blocks if language == "python"):
+    for code in examples(readme):
         with contextlib.redirect_stdout(io.StringIO()) as output:
             exec(code, namespace)
         printed.append(output.getvalue())
-    shown = next(text for language, text in blocks if language == "text")
+    shown = OUTPUT.findall(readme)[0]
     assert doctest.OutputChecker().check_output(shown, printed[0], doctest.ELLIPSIS)
     assert "CBC; presolve kept" in shown
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".pdf", ".tex"}
