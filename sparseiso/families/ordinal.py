@@ -56,7 +56,10 @@ class Ordinal(Family[Floats]):
 
     def facts(self, outcome: Floats) -> Facts:
         shown = [*self.labels[:2], "...", self.labels[-1]] if len(self.labels) > 5 else self.labels
-        return (("Levels", " < ".join(map(str, shown))),)
+        facts = [("Levels", " < ".join(map(str, shown)))]
+        if empty := [str(label) for k, label in enumerate(self.labels, 1) if k not in outcome]:
+            facts.append(("Levels with no rows", ", ".join(empty[:3]) + ", ..." * (len(empty) > 3)))
+        return tuple(facts)
 
     def axis_label(self) -> str:
         return f"expected level of {self.response}"

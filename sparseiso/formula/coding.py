@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
 
@@ -18,11 +18,25 @@ Label = str | float | int | bool
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _TIME_KINDS = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
 _NUMBER_LIKE = re.compile(r"\s*[<>≤≥=~(']*\s*[-+−]?[$€£]?\s*[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s*[-%$€£)]?\s*")
+_BAND = re.compile(
+    r"\s*(?:[<>≤≥]=?\s*-?[\d.,]+|-?[\d.,]+\s*(?:\+|(?:[-–]|to)\s*<?[\d.,]+))\s*%?\s*"
+)  # <=20, 20-50, 50+
 
 
-def plain(label: Any) -> Label:
-    """A category as a built-in value, by which it is matched and stored."""
-    label = label.item() if isinstance(label, np.number | np.bool_) else label
+def plain(label: Any) -> Any:
+    """A category as a saved model holds it: itself if a file can give it back, and else its text."""
+    label = label.item() if isinstance(label, np.number | np.bool_ | np.bytes_) else label
+    if isinstance(label, pd.Interval):
+        return str(label) if isinstance(plain(label.left), str) else label
+    is_time = isinstance(label, pd.Timedelta) or (isinstance(label, pd.Timestamp) and label.tz is None)
+    return label if is_time or isinstance(label, bool | int | float | bytes) else str(label)
+
+
+def spelt(label: Any) -> Label:
+    """A category as a number or as text, by which it is matched. So b'low' is 'low', and an interval is '(0, 5]'."""
+    label = plain(label)
+    if isinstance(label, bytes):
+        return label.decode(errors="backslashreplace")
     return label if isinstance(label, bool | int | float) else str(label)
 
 
@@ -35,7 +49,7 @@ def numbers(values: pd.Series, name: str) -> Floats:
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(object)
     if not holds_numbers(values):
-        _refuse_times(values, name)
+        refuse_times(values, name)
         raise _text_error(values, name)
     present = values.notna().to_numpy()
     floats = np.full(len(values), np.nan)
@@ -72,23 +86,25 @@ def observed_levels(values: pd.Series) -> list[Any]:
     try:
         return sorted(found)
     except TypeError:
-        return sorted(found, key=str)
+        # Joined tables can hold one label both as bytes and as text.
+        return sorted({spelt(label): label for label in found}.values(), key=lambda label: str(spelt(label)))
 
 
 def predictor_levels(values: pd.Series, name: str) -> tuple[Label, ...] | None:
     """The ordered levels of a factor, or None for numbers. Anything without an order is refused."""
     categorical = isinstance(values.dtype, pd.CategoricalDtype)
     if categorical and values.cat.ordered:
-        return tuple(plain(level) for level in values.cat.categories)
+        return tuple(map(spelt, values.cat.categories))
     if not categorical and holds_numbers(values):
         return None
-    _refuse_times(values, name)
+    otherwise = f" Or leave it out with '- {quoted(name)}' in the formula."
+    refuse_times(values, name, otherwise)
     levels = observed_levels(values)
     if not categorical and looks_like_numbers(levels):
-        raise _text_error(values, name)
+        raise _text_error(values, name, otherwise)
     refuse_misspelt(levels, name)
     if len(levels) <= 2:
-        return tuple(plain(level) for level in levels)
+        return tuple(map(spelt, levels))
     if len(levels) > 0.9 * values.count() and not categorical:
         raise InputError(
             f"{name!r} is text with {len(levels):,} different values ({listing(levels, 3)}), like an identifier. Leave "
@@ -110,28 +126,41 @@ def covariate_levels(values: pd.Series, name: str, as_levels: bool) -> tuple[Lab
         return None
     levels = observed_levels(values)
     if not labelled:
-        _refuse_times(values, name)
+        refuse_times(values, name)
         if looks_like_numbers(levels):
             raise _text_error(values, name)
     refuse_misspelt(levels, name)
-    return tuple(map(plain, levels))
+    return tuple(map(spelt, levels))
 
 
-def level_codes(values: pd.Series, levels: Sequence[Label], name: str) -> Floats:
+def level_codes(values: pd.Series, levels: Sequence[Any], name: str) -> Floats:
     """Each value's place among `levels`, with NaN for missing."""
     codes, found = pd.factorize(values)
-    place = {level: k for k, level in enumerate(levels)}
-    if unseen := [label for label in map(plain, found) if label not in place]:
+    places = level_places(found, levels)
+    if unseen := [spelt(label) for label, place in zip(found, places) if place is None]:
+        advice = "Recode such values, or set them to NaN."
+        if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
+            advice = (
+                "Merge each with a neighbouring level. Or, for an ordered predictor or with family='ordinal', declare "
+                "it among the categories of the training column and fit again."
+            )
         raise InputError(
-            f"{name!r} has {listing(unseen)}, which the fit has not seen; it knows {listing(levels)}. Recode such "
-            "values, or set them to NaN."
+            f"{name!r} has {listing(unseen)}, which the fit has not seen; it knows {listing(map(spelt, levels))}. "
+            f"{advice}"
         )
-    return np.array([*(place[plain(label)] for label in found), np.nan], dtype=np.float64)[codes]
+    return np.array([*places, np.nan], dtype=np.float64)[codes]
+
+
+def level_places(labels: Iterable[Any], levels: Sequence[Any]) -> list[int | None]:
+    """Where each label is among `levels`, if anywhere. A saved model may hold b'low' as the text "b'low'"."""
+    place = {spelt(level): k for k, level in enumerate(levels)}
+    place = {str(level): k for k, level in enumerate(levels) if isinstance(level, bytes)} | place
+    return [place.get(spelt(label), place.get(str(label)) if isinstance(label, bytes) else None) for label in labels]
 
 
 def refuse_misspelt(levels: Sequence[Any], name: str) -> None:
     """Explain a two-valued column that has more values only because a label was typed in two ways."""
-    folded = {unicodedata.normalize("NFKC", str(level)).strip().casefold() for level in levels[:20]}
+    folded = {unicodedata.normalize("NFKC", str(spelt(level))).strip().casefold() for level in levels[:20]}
     if len(folded) <= 2 < len(levels):
         raise InputError(
             f"{name!r} has the labels {list(map(str, levels[:6]))!a}, some of which differ only in spaces, case or "
@@ -146,25 +175,49 @@ def looks_like_numbers(levels: Sequence[Any]) -> bool:
     return 2 * len(like) >= len(levels) > 0 and not bands
 
 
-def _refuse_times(values: pd.Series, name: str) -> None:
-    if pd.api.types.infer_dtype(values) in _TIME_KINDS:
-        raise InputError(
-            f"{name!r} holds dates or times, such as {values.dropna().iloc[0]}. Convert it to a number, such as days "
-            f"since a start, or leave it out with '- {quoted(name)}' in the formula."
-        )
+def refuse_times(values: pd.Series, name: str, otherwise: str = "") -> None:
+    """`otherwise` is a second way out, for a column that the model can do without."""
+    kind = pd.api.types.infer_dtype(values)
+    if kind not in _TIME_KINDS:
+        return
+    conversion = (
+        "divide it by pandas.Timedelta(days=1) for days"
+        if kind.startswith("timedelta")
+        else "for days since a start, use (column - start).dt.days"
+    )
+    raise InputError(
+        f"{name!r} holds dates or times, such as {values.dropna().iloc[0]}. Convert it to a number: "
+        f"{conversion}.{otherwise}"
+    )
 
 
-def _text_error(values: pd.Series, name: str) -> InputError:
-    text = values.dropna()
-    unreadable = text[pd.to_numeric(text.astype(str), errors="coerce").isna().to_numpy()]
+def _text_error(values: pd.Series, name: str, otherwise: str = "") -> InputError:
+    text = values.dropna().astype(object).map(lambda label: str(spelt(label)))
+    unreadable = text[pd.to_numeric(text, errors="coerce").isna().to_numpy()]
     if unreadable.empty:
         return InputError(
-            f"{name!r} holds numbers as text, such as {str(text.iloc[0])!r}; a stray row in the file, such as one of "
+            f"{name!r} holds numbers as text, such as {text.iloc[0]!r}; a stray row in the file, such as one of "
             "units, can cause that. Skip the row, or convert with pandas.to_numeric, or with .astype('category') for "
             "labels."
         )
+    kinds = unreadable.unique().tolist()
+    if any(map(_BAND.fullmatch, kinds)):
+        advice = (
+            "If its values are bands, give their order with pandas.Categorical(column, categories=[...], "
+            "ordered=True). If this is a limit of detection, put a number in its place and convert with "
+            "pandas.to_numeric."
+        )
+    elif any(character.isdigit() for kind in kinds for character in kind):
+        advice = (
+            "Read the file with the right decimal=, thousands= or na_values=, or mend the values and convert with "
+            "pandas.to_numeric."
+        )
+    else:  # Only here is it safe to coerce, which would turn a number such as '1,5' into a missing value.
+        advice = (
+            "If such text means a missing value, convert with pandas.to_numeric(column, errors='coerce'), or read the "
+            f"file with na_values=[{listing(kinds)}]."
+        )
     return InputError(
-        f"{name!r} should hold numbers, but has the text {str(unreadable.iloc[0])!r} at row {unreadable.index[0]} "
-        f"({len(unreadable):,} such of {len(text):,}). Read the file with the right decimal=, thousands= or "
-        f"na_values=, or mend the values and convert with pandas.to_numeric; or leave it out with '- {quoted(name)}'."
+        f"{name!r} should hold numbers, but has the text {unreadable.iloc[0]!r} at row {unreadable.index[0]} "
+        f"({len(unreadable):,} such of {len(text):,}). {advice}{otherwise}"
     )

@@ -107,6 +107,7 @@ def build_design(
     reader = AdjustReader(whole, environment)
     if adjust is not None:
         reader.read(adjust)
+        _spell_named_levels(reader)
     written = _read_formula(formula, reader, _set_aside(whole, weights, groups))
     if isinstance(groups, str):
         refuse_as_groups(groups, written.predictors)
@@ -147,6 +148,21 @@ def build_design(
         groups=_name_of(groups),
         spare=spare_codes(whole, {column for source in written.predictors for column in columns_of(source)}),
     )
+
+
+def _spell_named_levels(reader: AdjustReader) -> None:
+    """Spell the levels that ``C(x, Treatment(...), levels=...)`` names as the covariate's own levels are spelt."""
+    import patsy
+
+    for variable in reader.variables:
+        if variable.order is not None:
+            variable.order = list(map(coding.spelt, variable.order))
+    for factor in reader.factors.values():
+        contrast = factor.contrast  # It may be the caller's own object, so it is replaced and not changed.
+        if type(contrast) is patsy.Treatment and contrast.reference is not None:
+            factor.contrast = patsy.Treatment(coding.spelt(contrast.reference))
+        elif type(contrast) is patsy.Sum and contrast.omit is not None:
+            factor.contrast = patsy.Sum(coding.spelt(contrast.omit))
 
 
 def _set_aside(frame: Frame, weights: object, groups: object) -> list[str]:
@@ -279,7 +295,7 @@ def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tu
     for piece, source in zip(pieces, sources):
         first = len(terms)
         if piece.indicators:
-            levels = tuple(coding.plain(level) for level in coding.observed_levels(read(source, frame)))
+            levels = tuple(map(coding.spelt, coding.observed_levels(read(source, frame))))
             check_level_count(piece.name, len(levels))
             check_table_size(len(frame), max(len(pieces), len(terms)) + len(levels))
             if not levels:
@@ -301,7 +317,7 @@ def _indicator_labels(source: Source, levels: tuple[Any, ...], frame: Frame) -> 
     if isinstance(source, str):
         return levels
     with suppress(InputError):
-        on_floats = tuple(map(coding.plain, coding.observed_levels(read(replace(source, own_dtypes=False), frame))))
+        on_floats = tuple(map(coding.spelt, coding.observed_levels(read(replace(source, own_dtypes=False), frame))))
         if on_floats == levels:
             return on_floats
     return levels

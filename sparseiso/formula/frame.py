@@ -107,8 +107,7 @@ def _as_pandas(data: Any, argument: str) -> pd.DataFrame:
     library = type(data).__module__.partition(".")[0]
     try:
         if library == "polars" and type(data).__name__ == "DataFrame":
-            # As numpy arrays, whole numbers with a gap would become floats and lose digits.
-            return data.to_pandas(use_pyarrow_extension_array=True)
+            return _from_polars(data)
         if isinstance(data, pd.Series):
             return data.to_frame().T.infer_objects()
         if isinstance(data, Mapping):
@@ -122,6 +121,24 @@ def _as_pandas(data: Any, argument: str) -> pd.DataFrame:
         f"{argument} must be a pandas or polars DataFrame, or a dict of columns, not {library}.{type(data).__name__}. "
         "Build one with pandas.DataFrame, or read a file with pandas.read_csv."
     )
+
+
+def _from_polars(data: Any) -> pd.DataFrame:
+    """Through Arrow, but for what that loses: 128-bit integers, and before polars 1.44 the order of an Enum."""
+    import polars as pl  # installed, or there would be no such table
+
+    apart = {}
+    for name, dtype in data.schema.items():
+        if isinstance(dtype, pl.Enum):
+            apart[name] = pd.Categorical(data[name].to_list(), dtype.categories.to_list(), ordered=True)
+        elif "Int128" in str(dtype):  # signed or not, and also inside a list or a struct
+            apart[name] = pd.Series(data[name].to_list(), dtype=object)
+    placeholders = [data[name].is_null() for name in apart]
+    # As numpy arrays, whole numbers with a missing value would become floats and lose digits.
+    table = data.with_columns(placeholders).to_pandas(use_pyarrow_extension_array=True)
+    for name, values in apart.items():
+        table[name] = values
+    return table
 
 
 def is_plain_number(dtype: object) -> bool:

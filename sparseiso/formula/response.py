@@ -1,5 +1,6 @@
 """The left-hand side: which family it is, and how to read it from any data frame."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,12 @@ from sparseiso.families.ordinal import Ordinal
 from sparseiso.families.poisson import Poisson
 from sparseiso.formula import coding
 from sparseiso.formula.frame import Frame, quoted
-from sparseiso.formula.terms import Source, Term, columns_of, read
+from sparseiso.formula.terms import Source, columns_of, read
+
+# These words only choose the example in a message. No status is ever read by them.
+_EVENT = re.compile(r"dead|death|deceased|died|event|fail|progress|recur|relaps|^(yes|y|true|1)$", re.IGNORECASE)
+_NO_EVENT = re.compile(r"(?<![a-z])(no|non|not|never|without)|free|censor|alive|living", re.IGNORECASE)
+_MOST_STATUSES = 7  # a column with more values is probably the time
 
 
 @dataclass(frozen=True)
@@ -32,26 +38,48 @@ class Response:
 
     def outcome(self, frame: Frame, idle: Bools | None = None) -> Any:
         """The family's outcome, with NaN for missing. The `idle` rows have no weight, and may hold any label."""
-        column = read(self.sources[0], frame)
+        source = self.sources[0]
+        column = read(source, frame)
+        name = source if isinstance(source, str) else source.name
         levels = self.family.levels
-        if levels is not None:
+        if levels is None:
+            values = coding.numbers(column, name)
+            coding.refuse_infinite(values, name, column.index)
+        else:
             if idle is not None:
                 column = column.where(~idle | column.isin(levels).to_numpy(dtype=bool))
-            levels = tuple(map(coding.plain, levels))
-        values = Term(self.name, self.sources[0], levels).encode(column)
+            values = coding.level_codes(column, levels, name)
         events = [self._events(source, frame) for source in self.sources[1:]]
         return self.family.outcome([values, *events], frame.data.index)
 
     def _events(self, source: Source, frame: Frame) -> Floats:
         """1 for an event, 0 for a censored time and NaN for missing."""
         column = read(source, frame)
-        if others := [level for level in coding.observed_levels(column) if level not in (0, 1)]:
-            example = f"{quoted(columns_of(source)[0])} == {coding.plain(others[-1])!r}"
-            advice = f"Say which value is an event, as in {example}." if len(others) < 6 else "The time comes first."
+        statuses = coding.observed_levels(column)
+        if others := [status for status in statuses if status not in (0, 1)]:
             raise InputError(
-                f"The event in {self.name} must be 0 or 1, or boolean, but has {listing(others)}. {advice}"
+                f"The event in {self.name} must be 0 or 1, or boolean, but has {listing(others)}. "
+                f"{_status_advice(quoted(columns_of(source)[0]), statuses)}"
             )
         return coding.numbers(column, self.name)
+
+
+def _status_advice(column: str, statuses: list[Any]) -> str:
+    """The example names a value only where it is plain which is the event: the wrong one would invert the model."""
+    if len(statuses) > _MOST_STATUSES:
+        return "The time comes first."
+    texts = [str(coding.spelt(status)) for status in statuses]
+    events = [status for status, text in zip(statuses, texts) if _EVENT.search(text) and not _NO_EVENT.search(text)]
+    if statuses in ([1, 2], [0, 1, 2]):  # as R's survival package codes a death
+        events = statuses[-1:]
+    example = _in_code(events[0]) if len(events) == 1 else "<that value>"
+    advice = f"Say which value is an event, as in {column} == {example}."
+    if len(statuses) > 2:
+        advice += (
+            " Other causes are then censored, so if they compete with the event, 1 - S(t) overstates its risk. For "
+            f"the time to any cause, write {column} != <the value for censored>."
+        )
+    return advice
 
 
 FAMILIES = ("auto", "gaussian", "binomial", "ordinal", "poisson", "cox")  # the default first
@@ -82,20 +110,30 @@ def _family_of(name: str, values: pd.Series, positive: object, wanted: str) -> F
     numeric = not categorical and coding.holds_numbers(values)
     ordered = categorical and values.cat.ordered
     if wanted == "ordinal" or (wanted == "auto" and ordered and len(levels) > 2):
+        # A declared level with no rows here is still on the scale, and other data may have it.
+        if ordered and len(values.cat.categories) <= ordinal.MAX_LEVELS:
+            levels = list(values.cat.categories)
         return _ordered_levels(name, levels, ordered or numeric)
     if wanted in ("gaussian", "poisson") and (numeric or len(levels) == 2):
         return Gaussian(name) if wanted == "gaussian" else Poisson(name)
     if len(levels) == 2:
         return _two_classes(name, levels, numeric, positive)
     if not numeric:
+        coding.refuse_times(values, name)
         coding.refuse_misspelt(levels, name)
     if not numeric and (categorical or not coding.looks_like_numbers(levels)):
         raise InputError(
             f"The response {name!r} has {len(levels):,} classes ({listing(levels)}), and only two can be fitted. Mend "
             f"any misspelt labels, or compare one class with the rest, as in I({name} == "
-            f"{coding.plain(levels[-1])!r}), or, if they have an order, make them an ordered pandas.Categorical."
+            f"{_in_code(levels[-1])}), or, if they have an order, make them an ordered pandas.Categorical."
         )
     return Gaussian(name)
+
+
+def _in_code(label: Any) -> str:
+    """A label as a formula compares with it."""
+    label = coding.plain(label)
+    return f"pd.{label!r}" if isinstance(label, pd.Interval | pd.Timestamp | pd.Timedelta) else repr(label)
 
 
 def _ordered_levels(name: str, levels: list[Any], has_order: bool) -> Ordinal:
@@ -115,10 +153,10 @@ def _ordered_levels(name: str, levels: list[Any], has_order: bool) -> Ordinal:
 
 def _two_classes(name: str, levels: list[Any], numeric: bool, positive: object) -> Binomial:
     if positive is not None:
-        known = [coding.plain(level) for level in levels]
-        if coding.plain(positive) not in known:
+        [place] = coding.level_places([positive], levels)
+        if place is None:
             raise InputError(f"positive={positive!r} is not a class of {name!r}. Use one of {listing(levels)}.")
-        if coding.plain(positive) == known[0]:
+        if place == 0:
             levels = levels[::-1]
     if not numeric or set(levels) == {0, 1}:
         return Binomial(name, (levels[0], levels[1]))

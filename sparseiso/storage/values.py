@@ -6,10 +6,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sparseiso.core.errors import InputError
 
 _DTYPES = {"float64": np.float64, "int64": np.int64, "bool": bool, "longdouble": np.longdouble}
+_LABELS: dict[str, Callable[..., Any]] = {  # the reverse of _describe_label
+    "bytes": lambda hex: bytes.fromhex(hex),
+    "interval": pd.Interval,
+    "timedelta": lambda text: pd.Timedelta(text),
+    "timestamp": lambda text: pd.Timestamp(text),
+}
 
 Describe = Callable[[Any], tuple[str, dict[str, Any]] | None]  # an object's kind and its parts, if the format has it
 Build = Callable[[str, dict[str, Any]], Any]  # the reverse
@@ -24,7 +31,7 @@ def encode(value: Any, describe: Describe, term: str = "") -> Any:
         return {"kind": "float", "value": str(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    if described := describe(value):
+    if described := _describe_label(value) or describe(value):
         kind, parts = described
         term = parts["name"] if kind == "Expression" else term
         return {"kind": kind} | {key: encode(part, describe, term) for key, part in parts.items()}
@@ -34,6 +41,18 @@ def encode(value: Any, describe: Describe, term: str = "") -> Any:
         items = tuple(value.items() if isinstance(value, dict) else value)
         return {"kind": type(value).__name__, "items": encode(items, describe, term)}
     return {"kind": "import", "name": _importable(value, term)}
+
+
+def _describe_label(value: Any) -> tuple[str, dict[str, Any]] | None:
+    if isinstance(value, bytes):
+        return "bytes", {"hex": value.hex()}
+    if isinstance(value, pd.Interval):
+        return "interval", {"left": value.left, "right": value.right, "closed": value.closed}
+    if isinstance(value, pd.Timedelta):
+        return "timedelta", {"text": str(value)}
+    if isinstance(value, pd.Timestamp) and value.tz is None:
+        return "timestamp", {"text": str(value)}
+    return None
 
 
 def _array(value: Any) -> dict[str, Any]:
@@ -77,4 +96,5 @@ def decode(value: Any, build: Build, trusted: bool) -> Any:
         return pkgutil.resolve_name(value["name"])
     if kind in ("dict", "list"):
         return (dict if kind == "dict" else list)(decode(value["items"], build, trusted))
-    return build(kind, {key: decode(part, build, trusted) for key, part in value.items() if key != "kind"})
+    parts = {key: decode(part, build, trusted) for key, part in value.items() if key != "kind"}
+    return _LABELS[kind](**parts) if kind in _LABELS else build(kind, parts)
