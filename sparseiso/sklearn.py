@@ -130,6 +130,9 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         X = self._validated(X, reset=False)
         if self.result_ is None:
             return np.full(len(X), self._constant)
+        if self.family == "ordinal":  # whose own prediction counts the levels from 1
+            chances = self.result_.predict_proba(self._frame(X))
+            return chances.to_numpy() @ chances.columns.to_numpy(dtype=float)
         return self.result_.predict(self._frame(X), self.rule).to_numpy(copy=True)
 
     def _get_support_mask(self) -> np.ndarray:
@@ -143,6 +146,7 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
     The parameters are those of `sparse_isoreg`, and `rule` that of its ``predict``. `s` is 3 by default, or the number
     of features if that is less. `direction` and `include` go by name; an array's features are x0, x1, ...
     ``get_support`` and ``transform`` give the features that predictions use; an averaged fit uses more than `s`.
+    Predictions are in the units of y: with ``family="ordinal"``, the mean of its values by their probabilities.
 
     Attributes
     ----------
@@ -167,6 +171,8 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
 class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
     """A monotone classifier of two classes on `s` features. The parameters are `SparseIsotonicRegressor`'s.
 
+    `family` can only be "auto" or "binomial".
+
     Examples
     --------
     >>> SparseIsotonicClassifier(s=1).fit([[1], [2], [3]], ["no", "no", "yes"]).predict([[9]]).tolist()
@@ -179,6 +185,11 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if self.family not in ("auto", "binomial"):
+            raise InputError(
+                f"family={self.family!r} gives no probabilities of two classes. Use family='auto' or 'binomial'; or "
+                "SparseIsotonicRegressor for amounts, counts and ordered levels."
+            )
         X, y = self._validated(X, y)
         check_classification_targets(y)
         if type_of_target(y) != "binary":

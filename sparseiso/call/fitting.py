@@ -12,6 +12,7 @@ from sparseiso.core.errors import (
     DegeneracyWarning,
     DirectionWarning,
     InputError,
+    SeparationWarning,
     TimeLimitWarning,
     warn,
 )
@@ -20,6 +21,7 @@ from sparseiso.formula.design import Design, build_design
 from sparseiso.model.estimator import Estimator
 from sparseiso.records.labelling import record_fit
 from sparseiso.records.model import Model
+from sparseiso.records.names import with_labels
 from sparseiso.records.record import Record
 from sparseiso.results.isotonic import Origin, SparseIsoResults
 from sparseiso.results.training import Training
@@ -35,9 +37,10 @@ class Call:
     arguments: Arguments
 
     def design(self) -> Design:
-        return build_design(
+        design = build_design(
             self.formula, self.data, self.environment, **{name: getattr(self.arguments, name) for name in ABOUT_DATA}
         )
+        return with_labels(design, self.data)
 
     def fit(self) -> SparseIsoResults:
         design = self.design()
@@ -56,13 +59,14 @@ class Call:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickled fit carries no identifiers from the table, and a caller's namespace cannot be pickled.
-        return Call, (self.formula, None, None, replace(self.arguments, **dict.fromkeys(ABOUT_DATA)))
+        arguments = replace(self.arguments, **dict.fromkeys(ABOUT_DATA) | {"family": self.arguments.family})
+        return Call, (self.formula, None, None, arguments)
 
 
 def fit_design(call: Call, design: Design, estimator: Estimator, caveats: tuple[str, ...] = ()) -> SparseIsoResults:
     """`caveats` are for any validation of the result."""
     fit = estimator.fit(design.sample)
-    record = record_fit(design, estimator, fit)
+    record = record_fit(design, estimator, fit, family_stated=call.arguments.family != Arguments.family)
     _warn_of_weakness(record)
     model = Model(design.response, design.inputs(fit.predictor.used), fit.predictor)
     training = Training(design, estimator.for_refits().fit, estimator, caveats)
@@ -75,6 +79,9 @@ def _warn_of_weakness(record: Record) -> None:
         warn(proof.sentence(record), TimeLimitWarning)
     for doubt in record.lp_doubts:
         warn(doubt, DegeneracyWarning)
+    for step in record.steps:
+        if step.name == "separated":
+            warn(step.note, SeparationWarning)
     if record.misdirected:
         warn(proof.misdirection(record), DirectionWarning)
     if record.few_comparable:

@@ -16,6 +16,21 @@ T = TypeVar("T", bound=str)
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# Keywords of R and of other libraries: the argument that does their work here, and how to write it.
+_OUR_SPELLING = {
+    "strata": ("adjust", 'Write adjust="strata(centre)".'),
+    "offset": ("adjust", 'Write adjust="offset(np.log(years))".'),
+    "exposure": ("adjust", 'Write adjust="offset(np.log(years))", with family="poisson".'),
+    "covariates": ("adjust", 'Write adjust="age + C(centre)".'),
+    **dict.fromkeys(("cluster", "cluster_col", "id"), ("groups", 'Write groups="patient".')),
+    "subset": ("data", "Pass only those rows, as in data[data.age >= 18]."),
+    **dict.fromkeys(("na_action", "na.action"), ("missing", 'Write missing="drop", "raise" or "impute".')),
+    "ties": ("family", "Tied times always follow Efron's rule, so leave it out."),
+    "robust": ("groups", "The intervals of effects() are always robust. For clustered rows, give groups=."),
+    "link": ("family", "Each family has one link, so give only family=."),
+    **dict.fromkeys(("duration_col", "event_col"), ("family", 'Write the response as "Surv(time, event) ~ ...".')),
+}
+
 
 class UnknownKeyword(InputError, TypeError):
     """A TypeError, as Python's own complaint is, and an InputError, as every other bad argument is."""
@@ -26,6 +41,8 @@ def check_keywords(receiver: str, given: Iterable[object], known: Collection[str
         if keyword not in known:
             nearest = difflib.get_close_matches(str(keyword).lower(), known, n=1)
             advice = f"Did you mean {nearest[0]!r}?" if nearest else f"It takes {listing(known, len(known))}."
+            if (ours := _OUR_SPELLING.get(str(keyword))) and ours[0] in known:
+                advice = ours[1]
             raise UnknownKeyword(f"{receiver} got an unexpected keyword argument {keyword!r}. {advice}")
 
 

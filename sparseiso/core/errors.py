@@ -38,6 +38,10 @@ class DegeneracyWarning(SparseIsoWarning):
     """LPSR's linear programme does not single out a support, or is biased by ties."""
 
 
+class SeparationWarning(SparseIsoWarning):
+    """A covariate separates the outcomes, as a level with no events does, so its estimate rests on a prior."""
+
+
 def warn(message: str, category: type[SparseIsoWarning]) -> None:
     """Warn, pointing at the user's line however deep in the package the cause was found."""
     frame, level = inspect.currentframe(), 1

@@ -1,28 +1,32 @@
 """Cox's partial likelihood with Efron's ties, in time and memory that are linear in the rows.
 
 Rows are sorted by stratum and then from the latest time down, so each risk set is a running sum. Where m events tie,
-Efron takes m terms, and leaves out of the k-th term's risk set k / m of the tied rows' own risk.
+Efron takes m terms. The j-th term's risk set is the survivors' risk S, and j / m of the risk D of those who die. That
+is (D / m) (a + j) with a = m S / D. So all that a tie needs are the sums over j of log(a + j), 1 / (a + j) and
+1 / (a + j)^2, and those have series whose cost does not grow with m.
 
-A whole-number weight acts as that many tied rows. With other weights there is a term for each tied row, and each term
-has their mean weight, as in R's coxph.
+A whole-number weight, of any size, acts as that many tied rows. With other weights there is a term for each tied row,
+and each term has their mean weight, as in R's coxph.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats, Ints, sum_by
+from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
 from sparseiso.native.jit import kernel
 
-_MOST_EXTRA_TERMS = 1_000_000  # past this, whole-number weights are treated like any others
 _LEAST_RISK = -300.0  # a log risk, relative to the stratum's greatest
+_SERIES_FROM = 32.0  # from this a + j on, the terms that the series leave out are below rounding
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """Breslow's cumulative hazard at a link of 0. Each field has an entry a stratum."""
+    """The cumulative hazard at a link of 0. Each field has an entry a stratum."""
 
     times: tuple[Floats, ...]  # of the events
     log_hazards: tuple[Floats, ...]
@@ -41,6 +45,18 @@ class Baseline:
             pooled = np.logaddexp.reduce(table[seen]) - np.log(seen.sum())
             table = np.vstack([np.where(seen[:, None], table, pooled), pooled])
             return np.exp(-np.exp(link[:, None] + table[np.minimum(stratum, len(table) - 1)]))
+
+
+class _RiskSets(NamedTuple):
+    """At one fit. All but `risk` have an entry for each tie that has events; a mean is over Efron's terms."""
+
+    risk: Floats  # of each sorted row, with its weight
+    surviving: Floats  # S
+    dying: Floats  # D
+    hazard: Floats  # the tie's weight of events, times the mean of 1 / risk set
+    tilted_hazard: Floats  # the same, with each term times the survivors' share of its risk set
+    share: Floats  # the mean of that share
+    share_squared: Floats  # and of its square
 
 
 class PartialLikelihood(Likelihood):
@@ -65,22 +81,23 @@ class PartialLikelihood(Likelihood):
         self._runs = [
             slice(*ends) for ends in pairwise([*self._tie_of_row[self._stratum_starts], len(self._tie_starts)])
         ]
-        self._deaths = self._by_tie(self._w * self._event)
-        counts = self._by_tie(self._event.astype(int))
-        if (w == w.round()).all() and self._deaths.sum() < counts.sum() + _MOST_EXTRA_TERMS:
-            counts = self._deaths.round().astype(int)
+        deaths = self._by_tie(self._w * self._event)
+        self._has_event = deaths > 0
+        self._deaths = deaths[self._has_event]
+        counts = deaths if (w == w.round()).all() else self._by_tie(self._event.astype(np.float64))
+        self._n_terms = counts[self._has_event]
+        self._tied = np.flatnonzero(self._n_terms > 1)
         ends = np.r_[self._tie_starts[1:], len(w)]
-        self._ties = np.column_stack([ends, counts, opens_stratum[self._tie_starts]]).astype(np.int64)
-        self._tie_of_term = np.repeat(np.arange(len(counts)), counts)
-        term_in_tie = np.arange(counts.sum()) - (np.cumsum(counts) - counts)[self._tie_of_term]
-        self._left_out = term_in_tie / counts[self._tie_of_term]
-        self._term_weight = self._deaths[self._tie_of_term] / counts[self._tie_of_term]
+        self._ties = np.column_stack([ends, self._has_event, opens_stratum[self._tie_starts]]).astype(np.int64)
 
     def _by_tie(self, values: np.ndarray) -> np.ndarray:
         return values if len(self._tie_starts) == len(values) else np.add.reduceat(values, self._tie_starts)
 
-    def _terms_by_tie(self, by_term: Floats) -> Floats:
-        return sum_by(self._tie_of_term, by_term, len(self._tie_starts))
+    def _at_every_tie(self, values: Floats) -> Floats:
+        """From the ties that have events, with 0 at the others."""
+        spread = np.zeros((len(self._has_event), *values.shape[1:]))
+        spread[self._has_event] = values
+        return spread
 
     def _from_earliest(self, by_tie: Floats) -> Floats:
         """Running sums within each stratum, from its earliest time."""
@@ -93,32 +110,58 @@ class PartialLikelihood(Likelihood):
         links -= greatest if len(self._runs) == 1 else greatest[..., self._stratum_of_row]
         return np.maximum(links, _LEAST_RISK, out=links)
 
-    def _by_term(self, values: Floats, factor: Floats) -> Floats:
-        """For each of Efron's terms, the sum of `factor` times `values` (rows, k) over what it counts as at risk."""
-        sums = np.empty((len(self._left_out), values.shape[1]))
-        scratch = np.empty((2, values.shape[1]))
-        _sum_by_term(np.ascontiguousarray(values), factor, self._event, self._ties, self._left_out, scratch, sums)
+    def _sums(self, values: Floats, factor: Floats) -> tuple[Floats, Floats]:
+        """For each tie with events, `factor` times `values` (rows, k), summed over its survivors and its deaths."""
+        surviving, dying = np.zeros((2, len(self._deaths), values.shape[1]))
+        scratch = np.empty(values.shape[1])
+        _sum_by_tie(np.ascontiguousarray(values), factor, self._event, self._ties, scratch, surviving, dying)
+        return surviving, dying
+
+    def _efron_sums(self, surviving: Floats, dying: Floats) -> Floats:
+        """The three sums of `_series`, for the ties of several terms: (3, those ties, fits)."""
+        m = self._n_terms[self._tied]
+        sums = np.empty((3, len(m), surviving.shape[1]))
+        _sum_over_terms(m[:, None] * (surviving[self._tied] / dying[self._tied]), m, sums)
         return sums
 
     def values(self, links: Floats, own: Floats) -> Floats:
         relative = self._relative(links)
-        totals = self._by_term(np.exp(relative).T, self._w)
-        return relative @ (self._w * self._event) - self._term_weight @ np.log(totals)
+        surviving, dying = self._sums(np.exp(relative).T, self._w)
+        spared = (self._deaths / self._n_terms)[self._tied] @ self._efron_sums(surviving, dying)[0]
+        return relative @ (self._w * self._event) - self._deaths @ np.log(surviving + dying) - spared
 
-    def _risks(self, link: Floats) -> tuple[Floats, Floats]:
-        """Each sorted row's weighted risk, and each term's total."""
+    def _risk_sets(self, link: Floats) -> _RiskSets:
         risk = self._w * np.exp(self._relative(link))
-        return risk, self._by_term(np.ones((len(risk), 1)), risk)[:, 0]
+        sums = self._sums(np.ones((len(risk), 1)), risk)
+        surviving, dying = sums[0][:, 0], sums[1][:, 0]
+        m = self._n_terms
+        a = m * (surviving / dying)
+        inverses = 1 / (a + 1)
+        squares = inverses**2
+        inverses[self._tied], squares[self._tied] = self._efron_sums(*sums)[1:, :, 0]
+        rate = self._deaths / dying
+        tilted = a * squares
+        return _RiskSets(risk, surviving, dying, rate * inverses, rate * tilted, a * inverses / m, a * tilted / m)
 
-    def _while_at_risk(self, by_term: Floats) -> Floats:
-        """For each sorted row, the sum of `by_term` (terms, k) over the terms, by its share in their risk sets."""
-        whole = self._terms_by_tie(by_term)
-        spared = self._terms_by_tie(self._left_out[:, None] * by_term)
+    def _while_at_risk(self, if_surviving: Floats, if_dying: Floats) -> Floats:
+        """For each sorted row, the sum over the ties at which it is at risk. Both are (ties with events, k)."""
+        whole = self._at_every_tie(if_surviving)
+        spared = self._at_every_tie(if_surviving - if_dying)
         return self._from_earliest(whole)[self._tie_of_row] - self._event[:, None] * spared[self._tie_of_row]
 
-    def _expected(self, risk: Floats, totals: Floats) -> Floats:
-        """Each row's expected weight of events, in the sample's order."""
-        return self._unsorted(risk * self._while_at_risk((self._term_weight / totals)[:, None])[:, 0])
+    def _expected(self, sets: _RiskSets) -> Floats:
+        """Each sorted row's expected weight of events."""
+        if_dying = self._deaths / sets.dying * (1 - sets.share)
+        return sets.risk * self._while_at_risk(sets.hazard[:, None], if_dying[:, None])[:, 0]
+
+    def _means(self, rows: Floats, sets: _RiskSets) -> tuple[Floats, Floats]:
+        """At each tie, the mean of `rows` by risk among the dying, and how far the survivors' mean is above it.
+
+        A term's mean is the first, plus the second times the survivors' share of its risk set.
+        """
+        surviving, dying = self._sums(rows, sets.risk)
+        dying /= sets.dying[:, None]
+        return dying, surviving / np.where(sets.surviving > 0, sets.surviving, 1)[:, None] - dying
 
     def _unsorted(self, values: Floats) -> Floats:
         restored = np.empty_like(values)
@@ -127,33 +170,35 @@ class PartialLikelihood(Likelihood):
 
     def working(self, link: Floats, own: Floats) -> Working:
         """The score is the martingale residual. A row's own curvature depends on its time, so all get the mean."""
-        score = self._event_weight - self._expected(*self._risks(link))
+        score = self._event_weight - self._unsorted(self._expected(self._risk_sets(link)))
         return Working(score, self.w * self._event_weight.sum() / self.w.sum())
 
     def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
-        risk, totals = self._risks(link)
-        expected = self._expected(risk, totals)
-        means = self._by_term(design[self._order], risk) / totals[:, None]
-        means *= np.sqrt(self._term_weight)[:, None]
+        sets = self._risk_sets(link)
+        expected = self._unsorted(self._expected(sets))
+        dying, apart = self._means(design[self._order], sets)
+        means = (dying + sets.share[:, None] * apart) * np.sqrt(self._deaths)[:, None]
+        spread = (self._deaths * np.maximum(sets.share_squared - sets.share**2, 0))[self._tied]
+        within_ties = apart[self._tied] * np.sqrt(spread)[:, None]
         rooted = design * np.sqrt(np.maximum(expected, 0))[:, None]
-        information = rooted.T @ rooted - means.T @ means
+        information = rooted.T @ rooted - means.T @ means - within_ties.T @ within_ties
         return Expansion((self._event_weight - expected) @ design, information)
 
     def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
-        risk, totals = self._risks(link)
+        sets = self._risk_sets(link)
         rows = design[self._order]
-        means = self._by_term(rows, risk) / totals[:, None]
-        tie_means = self._terms_by_tie(means * (self._term_weight / self._deaths[self._tie_of_term])[:, None])
-        hazard = (self._term_weight / totals)[:, None]
-        observed = (self._w * self._event)[:, None] * (rows - tie_means[self._tie_of_row])
-        expected = risk[:, None] * (rows * self._while_at_risk(hazard) - self._while_at_risk(hazard * means))
-        return self._unsorted(observed - expected)
+        dying, apart = self._means(rows, sets)
+        share = sets.share[:, None]
+        means = self._at_every_tie(dying + share * apart)
+        observed = (self._w * self._event)[:, None] * (rows - means[self._tie_of_row])
+        if_surviving = sets.hazard[:, None] * dying + sets.tilted_hazard[:, None] * apart
+        if_dying = (1 - share) * dying + (share - sets.share_squared[:, None]) * apart
+        centres = self._while_at_risk(if_surviving, (self._deaths / sets.dying)[:, None] * if_dying)
+        return self._unsorted(observed - self._expected(sets)[:, None] * rows + sets.risk[:, None] * centres)
 
     def baseline(self, link: Floats) -> Baseline:
-        first_terms = self._left_out == 0  # whose risk sets are whole
-        jumps = np.zeros(len(self._deaths))
-        jumps[self._deaths > 0] = self._deaths[self._deaths > 0] / self._risks(link)[1][first_terms]
-        hazard = self._from_earliest(jumps)
+        """Efron's, to go with the coefficients, as in R's survfit. Without ties it is Breslow's."""
+        hazard = self._from_earliest(self._at_every_tie(self._risk_sets(link).hazard))
         greatest = np.maximum.reduceat(link[self._order], self._stratum_starts)
         count = int(self._stratum[-1]) + 1
         times: list[Floats] = [np.empty(0)] * count
@@ -161,7 +206,7 @@ class PartialLikelihood(Likelihood):
         follow_up = [np.nan] * count
         for run, first_row, shift in zip(self._runs, self._stratum_starts, greatest):
             stratum = self._stratum[first_row]
-            has_event = self._deaths[run] > 0
+            has_event = self._has_event[run]
             times[stratum] = self._time[self._tie_starts[run]][has_event][::-1].copy()
             log_hazards[stratum] = np.log(hazard[run][has_event][::-1]) - shift
             follow_up[stratum] = float(self._time[first_row])
@@ -169,24 +214,71 @@ class PartialLikelihood(Likelihood):
 
 
 @kernel
-def _sum_by_term(
-    values: Floats, factor: Floats, event: Bools, ties: Ints, left_out: Floats, scratch: Floats, sums: Floats
+def _sum_by_tie(
+    values: Floats, factor: Floats, event: Bools, ties: Ints, at_risk: Floats, surviving: Floats, dying: Floats
 ) -> None:
-    """ties: (ties, 3), for each the row after its last, its number of terms, and whether it opens a stratum."""
-    at_risk = scratch[0]
-    dying = scratch[1]
-    row = term = 0
+    """ties: (ties, 3), for each the row after its last, whether it has events, and whether it opens a stratum.
+
+    `at_risk` is scratch, and `dying` comes as zeros.
+    """
+    row = place = 0
     for tie in range(len(ties)):
-        for k in range(len(at_risk)):
-            at_risk[k] = 0.0 if ties[tie, 2] else at_risk[k]
-            dying[k] = 0.0
+        if ties[tie, 2]:
+            for k in range(len(at_risk)):
+                at_risk[k] = 0.0
         while row < ties[tie, 0]:
-            if_dying = factor[row] if event[row] else 0.0
-            for k in range(len(at_risk)):
-                at_risk[k] += factor[row] * values[row, k]
-                dying[k] += if_dying * values[row, k]
+            if event[row] and ties[tie, 1]:
+                for k in range(len(at_risk)):
+                    dying[place, k] += factor[row] * values[row, k]
+            else:
+                for k in range(len(at_risk)):
+                    at_risk[k] += factor[row] * values[row, k]
             row += 1
-        for _ in range(ties[tie, 1]):
+        if ties[tie, 1]:
             for k in range(len(at_risk)):
-                sums[term, k] = at_risk[k] - left_out[term] * dying[k]
-            term += 1
+                surviving[place, k] = at_risk[k]
+                at_risk[k] += dying[place, k]
+            place += 1
+
+
+@kernel
+def _sum_over_terms(a: Floats, m: Floats, sums: Floats) -> None:
+    """a: (ties, fits); m: (ties,); sums: (3, ties, fits)."""
+    for tie in range(a.shape[0]):
+        for fit in range(a.shape[1]):
+            sums[0, tie, fit], sums[1, tie, fit], sums[2, tie, fit] = _series(a[tie, fit], m[tie])
+
+
+@kernel
+def _series(a: float, m: float) -> tuple[float, float, float]:
+    """Over x = a + 1, ..., a + m, the sums of log(x / (a + m)), 1 / x and 1 / x^2.
+
+    These are differences of the log-gamma function and its derivatives, which would lose every digit where a is far
+    above m. So small x are added one by one, and the rest by Euler and Maclaurin's formula.
+    """
+    high = a + m
+    logs = inverses = squares = j = 0.0
+    while j < m and a + j < _SERIES_FROM:
+        j += 1
+        logs += math.log((a + j) / high)
+        inverses += 1 / (a + j)
+        squares += 1 / (a + j) ** 2
+    if j < m:
+        low = a + j
+        growth = math.log1p((m - j) / low)
+        upper, lower = _corrections(1 / high), _corrections(1 / low)
+        logs += (low + 0.5) * growth - (m - j) + upper[0] - lower[0]
+        inverses += growth + upper[1] - lower[1]
+        squares += (m - j) / low / high + upper[2] - lower[2]
+    return logs, inverses, squares
+
+
+@kernel
+def _corrections(u: float) -> tuple[float, float, float]:
+    """Euler and Maclaurin's terms for those three sums, at an end x = 1 / u. The constants are from Bernoulli's."""
+    v = u * u
+    return (
+        u * (1 / 12 - v * (1 / 360 - v * (1 / 1260 - v / 1680))),
+        u / 2 - v * (1 / 12 - v * (1 / 120 - v * (1 / 252 - v / 240))),
+        v / 2 - u * v * (1 / 6 - v * (1 / 30 - v * (1 / 42 - v / 30))),
+    )

@@ -18,6 +18,8 @@ from sparseiso.sample.preparation import Preparation
 from sparseiso.sample.sample import Sample
 
 _CHUNK_CELLS = 2_000_000
+_DECIMALS = 9  # past these, an end differs from a whole number only by rounding
+_WHOLE_FAMILIES = ("poisson", "ordinal")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Calibration:
     residuals: tuple[Floats, ...]  # absolute, on that fold's held-out rows
     power: float  # residuals and intervals are found on this power of the response
     limits: tuple[float, float]
+    is_whole: bool  # whether the response is a count or a level's number
 
     def interval(self, centres: Floats, alpha: float) -> tuple[Floats, Floats]:
         """From each fold's predictions, (n, folds). The whole range when there are too few rows to reach 1 - alpha."""
@@ -38,7 +41,10 @@ class Calibration:
             part = centres[start : start + size, fold] ** self.power
             for end, sign in zip(ends, (-1, 1)):
                 end[start : start + size] = np.partition(sign * part + residuals, max(rank, 0), axis=1)[:, max(rank, 0)]
-        return self._in_range(-ends[0]), self._in_range(ends[1])
+        low, high = self._in_range(-ends[0]), self._in_range(ends[1])
+        if self.is_whole:  # outward, so that no coverage is lost
+            return np.floor(low.round(_DECIMALS)), np.ceil(high.round(_DECIMALS))
+        return low, high
 
     def _in_range(self, values: Floats) -> Floats:
         return np.clip(values, *np.power(self.limits, self.power)) ** (1 / self.power)
@@ -49,7 +55,9 @@ def calibrate(
 ) -> Calibration:
     fits = run_all(partial(_fit_fold, sample, refit), inner_folds(sample, FOLDS, seed), workers, "intervals")
     models, residuals = zip(*fits)
-    return Calibration(models, residuals, sample.family.interval_power, limits)
+    if sample.y.min() >= 0:  # a price or a length; cutting there loses no coverage unless a new value is negative
+        limits = max(limits[0], 0.0), limits[1]
+    return Calibration(models, residuals, sample.family.interval_power, limits, sample.family.name in _WHOLE_FAMILIES)
 
 
 def _fit_fold(sample: Sample, refit: Callable[[Sample], Fit], fold: Fold) -> tuple[tuple[Any, Floats], bool]:

@@ -23,6 +23,7 @@ from sparseiso.smooth.candidates import Residuals, associations, candidates
 from sparseiso.smooth.ensemble import Ensemble, Mixture, weights_of
 from sparseiso.smooth.net import POOL, fit_net
 from sparseiso.smooth.regression import Regression
+from sparseiso.smooth.separation import restrained
 from sparseiso.smooth.shortlist import shortlist
 from sparseiso.smooth.supports import Leanings, MonotoneFit
 from sparseiso.smooth.surface import Surface
@@ -40,8 +41,7 @@ def null_predictor(sample: Sample, adjusted: bool = True) -> SmoothPredictor:
     """The fit with no predictors; and unless `adjusted` with no covariates either, but with any offset and strata."""
     n_covariates = sample.given.Z.shape[1]
     regression = regression_of(sample)
-    if not adjusted:
-        regression = replace(regression, covariates=np.empty((sample.n, 0)))
+    regression = restrained(regression) if adjusted else replace(regression, covariates=np.empty((sample.n, 0)))
     head = Head.of(regression, regression.null, np.zeros(sample.n))
     head = replace(head, slopes=np.pad(head.slopes, (0, n_covariates - len(head.slopes))))
     return SmoothPredictor(sample.family, (), (), Surface.flat(), head)
@@ -49,7 +49,7 @@ def null_predictor(sample: Sample, adjusted: bool = True) -> SmoothPredictor:
 
 def associations_in(sample: Sample) -> Floats:
     """Each column's rank correlation with the response's residuals from the model with no predictors."""
-    return associations(sample.X, as_counts(sample.w), Residuals.of(regression_of(sample)))
+    return associations(sample.X, as_counts(sample.w), Residuals.of(restrained(regression_of(sample))))
 
 
 @one_blas_thread()
@@ -57,7 +57,8 @@ def fit(estimator: "Estimator", sample: Sample) -> Fit:
     if estimator.method != "ipir":
         return _after_linprog(estimator, sample)
     guide, target, taken = precondition(sample, estimator.s) if estimator.precondition else (sample, sample, [])
-    residuals = Residuals.of(regression_of(guide))
+    regression = restrained(regression_of(target))
+    residuals = Residuals.of(regression if guide is target else regression_of(guide))
     w = as_counts(sample.w)
     strength = associations(guide.X, w, residuals)
     allowed = by_strength(strength, estimator.name_order, estimator.include)[: estimator.screen]
@@ -71,7 +72,7 @@ def fit(estimator: "Estimator", sample: Sample) -> Fit:
     leanings = Leanings(_stated(estimator)[columns], natural_signs(strength[columns]))
     count = int(np.clip(estimator.average, SHORTLIST, _LONGEST_SHORTLIST))
     supports = shortlist(coarse, residuals, estimator.s, forced, leanings.stated, count)
-    ensemble = Ensemble(regression_of(target), basis, leanings, supports)
+    ensemble = Ensemble(regression, basis, leanings, supports)
     if estimator.precondition:
         taken = steps.shortlisted_on_stand_in(fits_response=target is sample)
     if estimator.bins is not None:

@@ -106,6 +106,42 @@ def adjusted(formula: str) -> Step:
     return Step("adjusted", note=note)
 
 
+def separated(covariates: str, levels: str, prior_sd: float) -> Step:
+    """`levels` names those that are known to be the cause, if any."""
+    where = f"The rows with {levels} have" if levels else "Some rows that it singles out have"
+    note = (
+        f"The covariate {covariates} separates the outcomes. {where} no events, only events, or only the most extreme "
+        f"outcome, so the likelihood has no maximum. A normal prior with a standard deviation of {prior_sd:g} on the "
+        "log scale keeps the estimate finite, and its size rests on that prior. Merge rare levels, or simplify adjust."
+    )
+    return Step("separated", note=note)
+
+
+def eventless_strata(strata: str) -> Step:
+    note = (
+        f"The rows with {strata} have no events. Such a stratum adds nothing to the fit, and its survival curve stays "
+        "at 1. Merge it with another, or make it a covariate."
+    )
+    return Step("separated", note=note)
+
+
+def codes_as_amounts(response: str, lowest: int, highest: int) -> Step:
+    note = (
+        f"{response} has only the whole numbers {lowest} to {highest}, which are read as amounts. If they are codes of "
+        f"classes, compare one with the rest, as in I({response} == {highest}); if ordered levels, use "
+        "family='ordinal'. family='gaussian' confirms that they are amounts."
+    )
+    return Step("codes as amounts", note=note)
+
+
+def counts_without_family(response: str, family: str) -> Step:
+    note = (
+        f"{response} has only whole numbers and the offset is a logarithm, as in a model of rates, but the fit is "
+        f"{family}. For counts with an exposure, use family='poisson'."
+    )
+    return Step("counts without a family", note=note)
+
+
 def imputed(counts: dict[str, int], n_cells: int, n_rows: int) -> Step:
     """`counts` has the gaps in each column that has any, most first."""
     note = "No value was missing."

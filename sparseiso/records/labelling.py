@@ -15,6 +15,8 @@ from sparseiso.model.estimator import Estimator
 from sparseiso.model.fit import Fit
 from sparseiso.model.screening import AUTO, BOTH
 from sparseiso.model.steps import Step
+from sparseiso.records import doubts
+from sparseiso.records.names import labels_step
 from sparseiso.records.record import NamedSupport, Proof, Record, RowCounts
 from sparseiso.sample.folds import n_units
 from sparseiso.selection.problem import Relaxation, Support
@@ -30,7 +32,7 @@ def count_rows(design: Design) -> RowCounts:
     )
 
 
-def record_fit(design: Design, estimator: Estimator, fit: Fit) -> Record:
+def record_fit(design: Design, estimator: Estimator, fit: Fit, family_stated: bool) -> Record:
     names = design.names
     sample = design.sample
     target = fit.target
@@ -41,6 +43,7 @@ def record_fit(design: Design, estimator: Estimator, fit: Fit) -> Record:
     wrong_way = [] if estimator.smooth else misdirected(target, fit.best, estimator.signs == AUTO)
     points = target.X[:, fit.best.columns] * fit.best.signs
     of_target = target.family.statistics(target.outcome, target.w, fit.fitted)
+    shown = {*fit.predictor.used, *(k for support in solution.ranked for k in support.columns)}
     return Record(
         formula=design.formula,
         rows=count_rows(design),
@@ -53,7 +56,12 @@ def record_fit(design: Design, estimator: Estimator, fit: Fit) -> Record:
         n_best=estimator.n_best,
         method=estimator.method,
         loss=estimator.loss,
-        steps=(*_steps_of(design), *fit.steps),
+        steps=(
+            *(() if family_stated else doubts.about_family(design)),
+            *_steps_of(design),
+            *fit.steps,
+            *labels_step(names[k] for k in (sorted(shown) if lp is None else fit.candidates)),
+        ),
         proof=Proof(
             solution.status,
             work.solver,
@@ -82,6 +90,7 @@ def _steps_of(design: Design) -> Iterator[Step]:
         yield steps.learnt_terms()
     if design.adjust is not None:
         yield steps.adjusted(design.adjust)
+        yield from doubts.about_covariates(design)
     if design.preparation.fills is not None:
         yield _imputation(design)
     if design.groups is not None:

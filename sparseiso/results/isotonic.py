@@ -27,6 +27,7 @@ from sparseiso.model.estimator import Estimator
 from sparseiso.model.fit import Fit
 from sparseiso.model.predictor import ExactPredictor
 from sparseiso.records.model import Model, Stored
+from sparseiso.records.names import label_index, labels
 from sparseiso.records.record import Record
 from sparseiso.results import estimating
 from sparseiso.results.base import FittedModel
@@ -84,14 +85,18 @@ class SparseIsoResults(FittedModel):
         return f"<SparseIsoResults: {self._model.response.name} on {chosen}; {proof.status(self._record)}>"
 
     @property
-    def selected(self) -> list[str]:
-        """The selected predictors, in the formula's order."""
-        return list(self._record.supports[0].terms)
+    def selected(self) -> list[Any]:
+        """The selected predictors, in the formula's order. A column has its own label, even a number or a date."""
+        return labels(self._record.supports[0].terms, self._record.steps)
+
+    def _by_label(self, values: dict[str, Any], title: str) -> pd.Series:
+        return pd.Series(list(values.values()), label_index(values, self._record.steps), name=title)
 
     @property
     def directions(self) -> pd.Series:
         """``"increasing"`` or ``"decreasing"`` for each selected predictor."""
-        return pd.Series(self._record.supports[0].directions, index=self.selected, name="direction")
+        best = self._record.supports[0]
+        return self._by_label(dict(zip(best.terms, best.directions)), "direction")
 
     @property
     def objective(self) -> float:
@@ -125,12 +130,13 @@ class SparseIsoResults(FittedModel):
     def supports(self) -> pd.DataFrame:
         """The best supports, best first: ``terms``, ``directions``, ``objective`` and, if smooth, ``weight``."""
         table = pd.DataFrame(map(asdict, self._record.supports))
+        table["terms"] = [tuple(labels(support.terms, self._record.steps)) for support in self._record.supports]
         return table if self._record.took("smooth") else table.drop(columns="weight")
 
     @property
     def inclusion(self) -> pd.Series | None:
         """For a smooth fit, the weight of the `supports` that hold each predictor, largest first. Else None."""
-        return pd.Series(self._record.inclusion, name="inclusion") if self._record.took("smooth") else None
+        return self._by_label(self._record.inclusion, "inclusion") if self._record.took("smooth") else None
 
     def update(self, **changes: Any) -> "SparseIsoResults":
         """Repeat the call with some arguments changed, as in ``fit.update(smooth=True)``.
@@ -142,7 +148,7 @@ class SparseIsoResults(FittedModel):
     @property
     def scores(self) -> pd.Series | None:
         """For a two-stage method, the v of each candidate; S-LPSR's are summed over its rounds. Else None."""
-        return None if self._record.scores is None else pd.Series(self._record.scores, name="score")
+        return None if self._record.scores is None else self._by_label(self._record.scores, "score")
 
     @property
     def lp_objective(self) -> float | None:
@@ -187,14 +193,14 @@ class SparseIsoResults(FittedModel):
     def predict_survival(self, newdata: pd.DataFrame | None, times: Any) -> pd.DataFrame:
         """For a Cox fit, the chance of outliving each of `times`: a row a case, and a column a time.
 
-        The baseline hazard is Breslow's, in each stratum. With `newdata` None, the cases are the training rows.
+        The baseline hazard is Efron's, in each stratum. With `newdata` None, the cases are the training rows.
         """
-        labels = list(times) if np.iterable(times) and not isinstance(times, str) else [times]
-        values = np.array([number_between("times", time, 0, closed=True) for time in labels or [times]])
+        columns = list(times) if np.iterable(times) and not isinstance(times, str) else [times]
+        values = np.array([number_between("times", time, 0, closed=True) for time in columns or [times]])
         predicted = self._predicted(newdata)
         baseline = self._model.predictor.baseline
         return predicted.frame(
-            self._family.survival(predicted.forecast.value, baseline, predicted.given.stratum, values), labels
+            self._family.survival(predicted.forecast.value, baseline, predicted.given.stratum, values), columns
         )
 
     def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:
@@ -276,13 +282,15 @@ class SparseIsoResults(FittedModel):
             other selected predictors; and ``effect``, the change in the mean prediction as it goes from its 10th to
             its 90th percentile (over its whole range where those are equal).
         """
-        table = pd.DataFrame(map(asdict, self._roles), index=pd.Index(self.selected, name="term"))
+        index = label_index(self._record.supports[0].terms, self._record.steps, "term")
+        table = pd.DataFrame(map(asdict, self._roles), index=index)
         table.insert(0, "direction", self._record.supports[0].directions)
         return table
 
     def summary(self) -> Summary:
         """The model, what was proved, the selected predictors and the runners-up."""
-        return fit_summary.summarise(self._record, self._model, self.tidy(), digest(self._record, self._evidence))
+        tidy = self.tidy().set_axis(pd.Index(self._record.supports[0].terms, name="term"))
+        return fit_summary.summarise(self._record, self._model, tidy, digest(self._record, self._evidence))
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -320,7 +328,7 @@ class SparseIsoResults(FittedModel):
         }
         facts |= {"Predictors used": len(self._model.terms), "Status": proof.status(record)}
         facts |= {name: value for name, value in fit_summary.statistics(record) if name != "Sum of sq. resid."}
-        return self.directions.to_dict(), facts
+        return dict(zip(record.supports[0].terms, record.supports[0].directions)), facts
 
     def rules(self, threshold: float | None = None) -> Rules:
         """The min rule as thresholds, in the predictors' own names and units.
@@ -334,9 +342,10 @@ class SparseIsoResults(FittedModel):
         -------
         DataFrame
             ``rule``, and its ``prediction`` or ``probability``; the first rule that holds applies. The frame's
-            ``summary()`` gives it as text, HTML, LaTeX or CSV.
+            ``summary()`` gives it as text, HTML, LaTeX or CSV. A predictor with only the values 0 and 1 is taken to
+            have no others, so a condition that both meet is left out.
         """
-        return rules(self._model, threshold)
+        return rules(self._model, self._record, threshold)
 
     def plot(self, ax: "Axes | None" = None, *, kind: str = "fit") -> "Axes":
         """Draw the fit, and return the axes.
@@ -374,7 +383,7 @@ class SparseIsoResults(FittedModel):
         found = subsample_fits(
             design.unprepared, training.refit, count, training.estimator.seed, training.estimator.workers
         )
-        return Stability(found, design.names, self.selected)
+        return Stability(found, design.names, list(self._record.supports[0].terms))
 
     def permutation_test(self, n_permutations: int = 199) -> PermutationTest:
         """Test whether the whole pipeline predicts better than on permuted responses. Has ``pvalue``."""

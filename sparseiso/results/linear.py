@@ -15,6 +15,7 @@ from sparseiso.linear.glm import Linear
 from sparseiso.linear.tuned import LinearFit
 from sparseiso.measures.tested import THRESHOLD, Forecast
 from sparseiso.records.labelling import count_rows
+from sparseiso.records.names import label_index, labels
 from sparseiso.results.base import FittedModel
 from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
 from sparseiso.results.training import Training
@@ -35,7 +36,7 @@ class LinearResults(FittedModel):
     params : Series
         The intercept and every predictor's slope, in the columns' own units. For survival, the intercept only
         centres the linear predictor.
-    selected : list of str
+    selected : list
         The predictors whose slope is not 0.
     settings : dict
         The value of each tuning argument, given or chosen.
@@ -50,8 +51,8 @@ class LinearResults(FittedModel):
         super().__init__(design.response, count_rows(design), training)
         self._title, self._fit, self._standardized, self._tuned = title, fit, standardized, tuned
         self._used = np.flatnonzero(fit.model.slopes)
-        self.selected = [design.names[k] for k in self._used]
-        self.params = pd.Series(self._in_units(fit.model), index=["Intercept", *design.names])
+        self.selected = labels(design.names[k] for k in self._used)
+        self.params = pd.Series(self._in_units(fit.model), index=label_index(["Intercept", *design.names]))
         self.settings, self.effective_df = dict(fit.settings), fit.effective_df
 
     def __repr__(self) -> str:
@@ -88,7 +89,7 @@ class LinearResults(FittedModel):
         totals = np.zeros((len(stops), len(moved)))
         np.add.at(totals, (np.searchsorted(stops, np.arange(1, len(steps.moves) + 1)), place), steps.moves)
         slopes = totals.cumsum(axis=0) / steps.scaling.scale[moved] * (1 if steps.logit else self._family.stretch)
-        return pd.DataFrame(slopes, pd.Index(stops, name="step"), [self._design.names[k] for k in moved])
+        return pd.DataFrame(slopes, pd.Index(stops, name="step"), label_index(self._design.names[k] for k in moved))
 
     def _column(self) -> tuple[dict[str, object], dict[str, object]]:
         slopes: dict[str, object] = {self._design.names[k]: self.params.iloc[k + 1] for k in sorted(self._largest())}
@@ -106,14 +107,14 @@ class LinearResults(FittedModel):
         steps, sample = self._fit.steps, self._design.sample
         if steps is None:
             return plots.bars(self._per_sd().iloc[self._largest()], "slope per standard deviation", ax)
-        spread = pd.Series(sample.X.std(axis=0), self._design.names)
+        spread = pd.Series(sample.X.std(axis=0), label_index(self._design.names))
         rival = None
         if not steps.logit:
             Z = steps.scaling.apply(sample.X)
             alphas = lasso.largest_penalty(Z, sample.y, sample.w) * np.geomspace(1, 1e-3, 150)
             models = lasso.lasso_models(Z, steps.scaling, sample.y, sample.w, alphas, False)
             rival = pd.DataFrame([self._in_units(model)[1:] for model in models], columns=spread.index) * spread
-        return plots.paths(self.path * spread[self.path.columns], rival, ax)
+        return plots.paths(self.path * spread.loc[self.path.columns], rival, ax)
 
     def summary(self) -> Summary:
         """The model, its settings and its largest coefficients."""

@@ -29,7 +29,8 @@ class Prediction:
         DataFrame
             ``mean`` is the blend rule; ``rule_min`` and ``rule_max`` show how much monotonicity leaves open, and are
             not a confidence interval. For a numeric response, ``obs_ci_lower`` and ``obs_ci_upper`` are a CV+
-            prediction interval, which covers at least about 1 - 2 alpha and typically 1 - alpha.
+            prediction interval, which covers at least about 1 - 2 alpha and typically 1 - alpha. It is not below 0
+            unless a training response is. For counts and ordered levels it is rounded outward to whole numbers.
         """
         alpha = number_between("alpha", alpha, 0, 1)
         if self._calibration is None or self._centres is None:

@@ -1,5 +1,7 @@
 """A fit's min rule as thresholds that a reader can apply by hand."""
 
+import ast
+import re
 from decimal import ROUND_FLOOR, Context, Decimal
 
 import numpy as np
@@ -12,6 +14,9 @@ from sparseiso.display.tables import Summary, Table
 from sparseiso.formula.terms import Term
 from sparseiso.isotonic.frontier import minimal_rows
 from sparseiso.records.model import Model
+from sparseiso.records.record import Record
+
+_OPPOSITES = {">=": "<", "<=": ">", "==": "!=", "!=": "==", ">": "<=", "<": ">="}
 
 
 class Rules(pd.DataFrame):
@@ -26,12 +31,15 @@ class Rules(pd.DataFrame):
         return Summary("Threshold Rules", [Table.of_frame(self, index=None)], [note])
 
 
-def rules(model: Model, threshold: object) -> Rules:
+def rules(model: Model, record: Record, threshold: object) -> Rules:
     function = model.predictor.staircase
     if function is None:
-        raise InputError(
-            "An averaged or smoothed fit is not a list of thresholds. For rules, fit with average=1 and smooth=False."
-        )
+        family = model.response.family
+        advice = "For rules, fit with average=1 and smooth=False."
+        if record.took("adjusted") or not (family.losses or record.took("stood in")):
+            cause = "adjust" if record.took("adjusted") else f"family={family.name!r}"
+            advice = f"Rules need an exact fit, and {cause} has only the smooth one. Use tidy() for the effects."
+        raise InputError(f"An averaged or smoothed fit is not a list of thresholds. {advice}")
     values, rows = function.levels[function.lower_level], np.flatnonzero(function.lower_level > 0)[::-1]
     outcomes: list[object] = [*values[rows], function.levels[0]]
     heading = model.response.family.words.prediction
@@ -52,6 +60,11 @@ def _condition(term: Term, sign: int, value: float, knots: Floats) -> str:
     """`value` and `knots` are signed, so the condition is always that the signed term is at least `value`."""
     operator = ">=" if sign > 0 else "<="
     if term.levels is None or term.indicator is not None:
+        if set(sign * knots) <= {0, 1}:
+            if value == min(sign, 0):  # which 0 and 1 both meet
+                return ""
+            if statement := _statement(term, holds=sign > 0):
+                return statement
         below = knots[knots < value].max(initial=-np.inf)
         # As few digits from six as keep every training value on its own side.
         rounded = (float(Context(digits, ROUND_FLOOR).plus(Decimal(str(value)))) for digits in range(6, 18))
@@ -61,3 +74,23 @@ def _condition(term: Term, sign: int, value: float, knots: Floats) -> str:
     if len(allowed) == len(term.levels):
         return ""
     return f"{term.name} {'is' if len(allowed) == 1 else operator} {term.levels[int(sign * value)]}"
+
+
+def _statement(term: Term, holds: bool) -> str | None:
+    """For a term such as ``I(age >= 30)``, that it holds or that it does not: ``age >= 30`` or ``age < 30``."""
+    if isinstance(term.source, str) or term.indicator is not None:
+        return None
+    text = term.name[2:-1].strip() if re.fullmatch(r"I\(.*\)", term.name, re.DOTALL) else term.name
+    # Quoted names and other alphabets are masked, so that the text parses and every character keeps its place.
+    masked = re.sub(r"`[^`]*`|[^ -~]", lambda match: "_" * len(match[0]), text)
+    try:
+        node = ast.parse(masked, mode="eval").body
+    except SyntaxError:
+        return None
+    if isinstance(node, ast.Compare) and len(node.ops) == 1:
+        operator = re.compile("|".join(_OPPOSITES)).search(masked, node.left.end_col_offset or 0)
+        if operator:
+            return text if holds else text[: operator.start()] + _OPPOSITES[operator[0]] + text[operator.end() :]
+    if isinstance(getattr(node, "op", None), ast.BitAnd | ast.BitOr | ast.Invert):
+        return f"({text})" if holds else f"not ({text})"
+    return None

@@ -8,6 +8,7 @@ import pandas as pd
 
 from sparseiso.display import plots
 from sparseiso.display.tables import Report, Summary, Table
+from sparseiso.records.names import label_index, labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,20 +31,24 @@ class Stability(Report):
         self._selected = selected
         self._count = len(found)
         shares = np.bincount(np.concatenate(found), minlength=len(names)) / self._count
-        self.frequencies = pd.Series(shares, names, name="frequency").sort_values(ascending=False, kind="stable")
+        order = np.argsort(-shares, kind="stable")
+        self._by_name = pd.Series(shares[order], [names[k] for k in order], name="frequency")
+        self.frequencies = self._by_name.set_axis(label_index(names[k] for k in order))
         rows = [(tuple(names[k] for k in columns), n / self._count) for columns, n in Counter(found).most_common()]
-        self.supports = pd.DataFrame(rows, columns=["terms", "frequency"])
+        self._supports = rows
+        labelled = [(tuple(labels(terms)), share) for terms, share in rows]
+        self.supports = pd.DataFrame(labelled, columns=["terms", "frequency"])
 
     def _shown(self, most: int) -> pd.Series:
         """The most frequent predictors, and the fit's own."""
-        leading = (np.arange(len(self.frequencies)) < most) & (self.frequencies > 0)
-        return self.frequencies[leading | self.frequencies.index.isin(self._selected)]
+        leading = (np.arange(len(self._by_name)) < most) & (self._by_name > 0)
+        return self._by_name[leading | self._by_name.index.isin(self._selected)]
 
     def summary(self) -> Summary:
         """The most often selected predictors and supports."""
         by_name = [(name, f"{share:.2f}", name in self._selected) for name, share in self._shown(_SHOWN).items()]
-        by_support = [(f"{row.frequency:.2f}", ", ".join(row.terms)) for row in self.supports[:5].itertuples()]
-        own = sum(row.frequency for row in self.supports.itertuples() if list(row.terms) == self._selected)
+        by_support = [(f"{share:.2f}", ", ".join(terms)) for terms, share in self._supports[:5]]
+        own = sum(share for terms, share in self._supports if list(terms) == self._selected)
         notes = [
             f"The whole selection was repeated on {self._count} random halves of the rows. They gave "
             f"{len(self.supports)} distinct support{'s' if len(self.supports) > 1 else ''}, and the fit's own "

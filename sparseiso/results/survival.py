@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Provenance = Literal["training rows", "new rows", "out-of-fold rows"]
 _Z = 1.959963984540054  # for 95% bands
+_ROUNDING = 1e-10  # of a product of many shares
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,13 @@ class RiskGroups(Report):
         return Summary("Risk Groups", tables, self._notes)
 
     def _median(self, group: int) -> object:
+        """Where the curve crosses a half. If it rests on a half between two events, midway between them, as in R."""
         curve = self.table[self.table["group"] == group]
-        return next(iter(curve["time"][curve["survival"] <= 0.5 + 1e-12]), "not reached")
+        reached = curve["time"][curve["survival"] <= 0.5 + _ROUNDING]
+        if reached.empty:
+            return "not reached"
+        passed = curve["time"][curve["survival"] < 0.5 - _ROUNDING]
+        return float(reached.iloc[0] + (reached if passed.empty else passed).iloc[0]) / 2
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Each group's Kaplan-Meier curve, with its band, censoring marks and numbers at risk."""

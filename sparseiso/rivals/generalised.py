@@ -15,6 +15,7 @@ from sparseiso.sample.folds import inner_folds
 from sparseiso.sample.sample import Sample
 from sparseiso.smooth.candidates import Residuals
 from sparseiso.smooth.regression import Regression
+from sparseiso.smooth.separation import restrained
 from sparseiso.smooth.shortlist import best_lines
 
 _REFITTED = 30  # of the subsets that are best by least squares
@@ -54,7 +55,7 @@ def _screened(like: Estimator, sample: Sample) -> Ints:
 
 def best_terms(like: Estimator, sample: Sample) -> LinearLink:
     """The best `like.s` linear terms among the columns that `like.screen` leaves."""
-    regression = regression_of(sample)
+    regression = restrained(regression_of(sample))
     allowed = _screened(like, sample)
     design = _scaled(sample, allowed)[1]
     subsets = best_lines(design, Residuals.of(regression), like.s, _REFITTED)
@@ -68,10 +69,10 @@ def ridge(like: Estimator, sample: Sample) -> LinearLink:
     """Ridge on the screened columns, with its penalty chosen in five folds by the held-out likelihood."""
     allowed = _screened(like, sample)
     design = _scaled(sample, allowed)[1]
-    whole = regression_of(sample)
+    whole = restrained(regression_of(sample))
     gains = np.zeros(len(_RIDGE_VARIANCES))
     for train, _ in inner_folds(sample, 5, like.seed):
-        gains += _held_out_values(whole, design, regression_of(sample.take(train)), train)
+        gains += _held_out_values(whole, design, restrained(regression_of(sample.take(train))), train)
     variances = np.full(len(allowed), _RIDGE_VARIANCES[gains.argmax()])
     return _model(sample, whole, allowed, whole.mode(design, variances))
 

@@ -109,7 +109,7 @@ def _refitted(regression: Regression, Z: Floats, stated: Ints, start: Net) -> Ne
 
 
 def _precision(regression: Regression, penalty: float, count: int) -> Floats:
-    return np.r_[np.full(regression.n_free, FLAT), np.full(count, _RIDGE * penalty + FLAT)]
+    return np.r_[regression.free_precision, np.full(count, _RIDGE * penalty + FLAT)]
 
 
 def _newton_step(

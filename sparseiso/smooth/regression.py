@@ -42,21 +42,30 @@ class Regression:
     likelihood: Likelihood
     covariates: Floats
     offset: Floats
+    restraint: Floats | float = 0.0  # the prior precision of each covariate's coefficient; see `separation.py`
 
     @property
     def n_free(self) -> int:
         """How many parameters come before a design's own."""
         return len(self.likelihood.start) + self.covariates.shape[1]
 
+    @property
+    def free_precision(self) -> Floats:
+        """The prior precision of those parameters."""
+        precision = np.full(self.n_free, FLAT)
+        precision[len(self.likelihood.start) :] += self.restraint
+        return precision
+
+    @property
+    def start(self) -> Floats:
+        """Those parameters, where the covariates have no effect."""
+        shift = self.likelihood.absorbing * np.average(self.offset, weights=self.likelihood.w)
+        return np.r_[self.likelihood.start - shift, np.zeros(self.covariates.shape[1])]
+
     @cached_property
     def null(self) -> Floats:
         """Those parameters, fitted with no design."""
-        shift = self.likelihood.absorbing * np.average(self.offset, weights=self.likelihood.w)
-        return self.mode(
-            np.empty((len(self.likelihood.w), 0)),
-            np.empty(0),
-            np.r_[self.likelihood.start - shift, np.zeros(self.covariates.shape[1])],
-        )
+        return self.mode(np.empty((len(self.likelihood.w), 0)), np.empty(0), self.start)
 
     @cached_property
     def null_evidence(self) -> float:
@@ -87,7 +96,7 @@ class Regression:
 
     def precisions(self, variances: Floats) -> Floats:
         """The prior precision of every parameter, from the variances of a design's coefficients."""
-        free = np.full((*variances.shape[:-1], self.n_free), FLAT)
+        free = np.broadcast_to(self.free_precision, (*variances.shape[:-1], self.n_free))
         return np.concatenate([free, np.maximum(1 / (self.likelihood.noise * variances), FLAT)], axis=-1)
 
     def at_null(self, design: Floats) -> Floats:
