@@ -134,10 +134,10 @@ def codes_as_amounts(response: str, lowest: int, highest: int) -> Step:
     return Step("codes as amounts", note=note)
 
 
-def counts_without_family(response: str, family: str) -> Step:
+def counts_without_family(response: str) -> Step:
     note = (
-        f"{response} has only whole numbers and the offset is a logarithm, as in a model of rates, but the fit is "
-        f"{family}. For counts with an exposure, use family='poisson'."
+        f"{response} has only whole numbers and the offset is a logarithm, as in a model of rates, but it is not "
+        "fitted as a count. For counts with an exposure, use family='poisson'."
     )
     return Step("counts without a family", note=note)
 

@@ -31,7 +31,7 @@ def about_family(design: Design) -> Iterator[Step]:
         return
     is_run = values[0] <= 1 and values[-1] - values[0] == len(values) - 1
     if re.search(r"\boffset\(\s*(\w+\.)?(log|ln)", design.adjust or ""):
-        yield steps.counts_without_family(family.response, family.name)
+        yield steps.counts_without_family(family.response)
     elif is_run and isinstance(source, str) and 2 < len(values) <= min(_MOST_CODES, design.sample.n / _ROWS_PER_CODE):
         yield steps.codes_as_amounts(quoted(source), int(values[0]), int(values[-1]))
 
