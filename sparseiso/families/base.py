@@ -184,6 +184,10 @@ class Family(ABC, Generic[Outcome]):
         """A measure, for a table. A number is shown to four significant digits."""
         return measure
 
+    def extrapolation(self, tested: Mapping[str, Tested[Outcome]]) -> list[str]:
+        """Where the measures ask more of the models than their training rows can tell. Each is warned of."""
+        return []
+
     def validation_notes(self, tested: Mapping[str, Tested[Outcome]]) -> list[str]:
         """What the reader of several models' measures should know."""
         return []

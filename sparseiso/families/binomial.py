@@ -104,9 +104,9 @@ class Binomial(Family[Floats]):
         log_loss = mean_of(-likelihood.row_values(log_odds), tested)
         log_odds = np.clip(log_odds, -SUREST, SUREST)
         found = [
-            mean_of((tested.outcome - tested.predicted) ** 2, tested),
+            mean_of((tested.outcome - tested.predicted) ** 2, tested, most=1.0),
             log_loss,
-            calibration_slope(likelihood, log_odds, tested),
+            calibration_slope(likelihood, log_odds, tested.offset, tested),
             calibration_intercept(likelihood, log_odds, tested),
         ]
         return dict(zip(_OF_PROBABILITIES, found))

@@ -11,16 +11,23 @@ from sparseiso.core.arrays import Floats
 from sparseiso.families.likelihood import Likelihood
 from sparseiso.measures.measure import Measure
 from sparseiso.measures.tested import Tested
+from sparseiso.measures.variance import Information
 
 _MOST_STEPS = 40
+_ROUNDING = 1e-12  # relative: what is left of a constant after an offset is added and taken away
 
 
-def calibration_slope(likelihood: Likelihood, link: Floats, tested: Tested[Any]) -> Measure:
-    """The coefficient of the link, which should be 1. Under 1, the predictions are too extreme."""
+def calibration_slope(likelihood: Likelihood, link: Floats, offset: Floats, tested: Tested[Any]) -> Measure:
+    """The coefficient of the link, which should be 1. Under 1, the predictions are too extreme.
+
+    The `offset` within the link was not fitted, so its own coefficient is held at 1.
+    """
+    fitted = link - offset
+    rounding = _ROUNDING * max(1.0, np.abs(link).max(), np.abs(offset).max()) if offset.any() else 0.0
     # A constant's predictions differ between folds, against the tested rows; its slope would mean nothing.
-    if all(np.ptp(link[tested.fold == fold]) == 0 for fold in np.unique(tested.fold)):
+    if all(np.ptp(fitted[tested.fold == fold]) <= rounding for fold in np.unique(tested.fold)):
         return Measure.unknown(tested)
-    return _last_coefficient(likelihood, link[:, None], np.zeros(len(link)), tested)
+    return _last_coefficient(likelihood, fitted[:, None], offset, tested)
 
 
 def calibration_intercept(likelihood: Likelihood, link: Floats, tested: Tested[Any]) -> Measure:
@@ -48,7 +55,11 @@ def _last_coefficient(likelihood: Likelihood, design: Floats, offset: Floats, te
         step = inverse @ gradient
         if np.abs(step).max() < 1e-7 * (1 + np.abs(parameters).max()):
             influence = likelihood.row_scores(design, *at(parameters)) @ inverse[-1]
-            return Measure(float(parameters[-1] + step[-1]), influence, tested.n_units, limits=(-math.inf, math.inf))
+            by_row = Information(likelihood.working(*at(parameters)).curvature, design[:, 0] if design.size else None)
+            coefficient = float(parameters[-1] + step[-1])
+            return Measure(
+                coefficient, influence, tested.effective_rows(tested.w), (by_row,), limits=(-math.inf, math.inf)
+            )
         before = value(parameters)
         while not value(parameters + step) >= before - 1e-9 * abs(before):
             step /= 2

@@ -17,6 +17,8 @@ from sparseiso.measures.censoring import known_at
 from sparseiso.measures.measure import Measure, mean_of, share_removed
 from sparseiso.measures.ranking import auc, discordant_pairs
 from sparseiso.measures.tested import Forecast, Tested
+from sparseiso.measures.ties import among, rounding, tied
+from sparseiso.measures.variance import Information
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,12 @@ class Cox(Family[Times]):
     )
 
     def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Times:
-        time, event = columns
+        time, event = tied(columns[0]), columns[1]
         if (negative := time < 0).any():
             row = int(negative.argmax())
             raise InputError(
-                f"{self.response} has the negative time {time[row]:g} at row {labels[row]}. Times must be 0 or more."
+                f"{self.response} has the negative time {time[row]:g} at row {labels[row]}. Times must be 0 or more. "
+                "Correct that time; if it is a difference of dates, check their order."
             )
         return Times(np.where(np.isnan(event), np.nan, time), event > 0, np.zeros(len(time), int))
 
@@ -103,15 +106,11 @@ class Cox(Family[Times]):
             raise InputError(
                 "A pre-conditioned fit gives a risk score, but no survival curves. Leave precondition out."
             )
-        follow_up = np.r_[baseline.follow_up, np.nan][np.minimum(stratum, len(baseline.follow_up))]
+        follow_up = _follow_up(baseline, stratum)
         if np.isnan(follow_up).any():
             raise InputError("newdata has a combination of the strata() that no training row had, so it has no curve.")
-        if len(link) and times.max() > follow_up.min():
-            warn(
-                f"The time {times.max():g} is past the last follow-up in training, {follow_up.min():g}. The curve is "
-                "carried on flat, which overstates survival.",
-                SparseIsoWarning,
-            )
+        for message in _past_follow_up(times.max(initial=0), follow_up):
+            warn(message, SparseIsoWarning)
         return baseline.survival(link, stratum, times)
 
     def error(self, tested: Tested[Times]) -> Measure:
@@ -128,13 +127,15 @@ class Cox(Family[Times]):
         share = float(wrong.sum() / pairs.sum())
         influence = 2 * (wrong - share * pairs) / pairs.sum()  # each pair is counted at both of its rows
         n_events = len(np.unique(tested.row[tested.outcome.event]))
-        return Measure(share, influence, 4.0 * n_events, is_share=True)
+        information = (Information(pairs), Information(tested.w * tested.outcome.event))
+        return Measure(share, influence, 4.0 * n_events, information, is_share=True)
 
     def measures(self, tested: Tested[Times]) -> dict[str, Measure]:
         error = self.error(tested)
         # Each fold has its own scale, and so its own baseline.
         by_fold = replace(tested.outcome, stratum=tested.outcome.stratum * (tested.fold.max() + 1) + tested.fold)
-        slope = calibration_slope(self.likelihood(by_fold, tested.w), tested.predicted, tested)
+        slope = calibration_slope(self.likelihood(by_fold, tested.w), tested.predicted, tested.offset, tested)
+        slope = replace(slope, information=(*slope.information, Information(tested.w * tested.outcome.event)))
         return {"error": error, "concordance": error.complement(), "calibration_slope": slope}
 
     def at_time(self, time: object) -> "CoxAtTime":
@@ -162,24 +163,37 @@ class CoxAtTime(Cox):
     def with_chances(self, forecast: Forecast, baseline: Baseline | None, stratum: Ints) -> Forecast:
         if baseline is None:
             return forecast
-        return replace(forecast, chances=1 - baseline.survival(forecast.value, stratum, np.array([self.horizon])))
+        horizon = np.array([self.horizon])
+        # An event in training that is at the horizon but for rounding counts as by then.
+        survival = baseline.survival(forecast.value, stratum, horizon + rounding(horizon))
+        return replace(forecast, chances=1 - survival, follow_up=_follow_up(baseline, stratum))
+
+    def extrapolation(self, tested: Mapping[str, Tested[Times]]) -> list[str]:
+        found = [part.forecast.follow_up for part in tested.values() if part.forecast.follow_up is not None]
+        follow_up = np.concatenate([np.empty(0), *found])
+        messages = _past_follow_up(self.horizon, follow_up[~np.isnan(follow_up)])
+        if np.isnan(follow_up).any():
+            messages.append(
+                "Some tested rows are of a stratum that had no follow-up in training. Their risk is from the mean "
+                "hazard of the other strata."
+            )
+        return messages
 
     def measures(self, tested: Tested[Times]) -> dict[str, Measure]:
         outcome = tested.outcome
         is_case, w, risk = self.ranked_cases(tested)
-        if not is_case.any() or outcome.time.max() <= self.horizon:
+        if not is_case.any() or not w[~is_case].any():
             raise InputError(
-                f"time={self.horizon:g} needs tested rows with an event by then, and rows that are followed past it. "
-                "The "
-                f"first event is at {outcome.time[outcome.event].min(initial=np.inf):g} and the last time is "
-                f"{outcome.time.max():g}."
+                f"time={self.horizon:g} needs tested rows with an event by then, and rows that are censored then or "
+                f"followed past it. The first event is at {outcome.time[outcome.event].min(initial=np.inf):g} and the "
+                f"last time is {outcome.time.max():g}."
             )
         found = super().measures(tested) | {"auc": auc(risk, w * is_case, w * ~is_case, tested)}
         if tested.forecast.chances is None:
             return found | dict.fromkeys(("brier", "observed_expected"), Measure.unknown(tested))
         shortfall = share_removed(mean_of(is_case, tested, w), mean_of(risk, tested), tested)
         ratio = replace(shortfall.complement(), limits=(0.0, np.inf))
-        return found | {"brier": mean_of((is_case - risk) ** 2, tested, w), "observed_expected": ratio}
+        return found | {"brier": mean_of((is_case - risk) ** 2, tested, w, most=1.0), "observed_expected": ratio}
 
     def event_label(self) -> str:
         return f"the event by time {self.horizon:g}"
@@ -201,21 +215,23 @@ class CoxAtTime(Cox):
         """One minus Kaplan and Meier's estimate. Without weights or groups, its variance is Greenwood's."""
         time = tested.outcome.time[rows]
         w = tested.w[rows]
-        is_case = tested.outcome.event[rows] & (time <= self.horizon)
+        horizon = among(self.horizon, tested.outcome.time)
+        is_case = tested.outcome.event[rows] & (time <= horizon)
         place = np.unique(time, return_inverse=True)[1]
         at_risk = np.cumsum(np.bincount(place, w)[::-1])[::-1]
         hazard = np.bincount(place, w * is_case) / at_risk
         survival = float(np.prod(1 - hazard))
         influence = np.zeros(len(rows))
         if survival > 0:
-            if time.max() < self.horizon:  # nobody was followed that long
+            if time.max() < horizon:  # nobody was followed that long
                 return Measure.unknown(tested)
             survivors = at_risk * (1 - hazard)
             surprise = is_case / survivors[place] - np.cumsum(hazard / survivors)[place]
             influence[rows] = survival * w * surprise
         # With no events there is no variance to show what censoring cost, so only rows that were followed count.
-        counted = rows if is_case.any() else rows & (tested.outcome.time >= self.horizon)
-        return Measure(1 - survival, influence, tested.effective_rows(tested.w * counted), is_share=True)
+        counted = rows if is_case.any() else rows & (tested.outcome.time >= horizon)
+        weight = tested.w * counted
+        return Measure(1 - survival, influence, tested.effective_rows(weight), (Information(weight),), is_share=True)
 
     def validation_notes(self, tested: Mapping[str, Tested[Times]]) -> list[str]:
         notes = [
@@ -225,6 +241,21 @@ class CoxAtTime(Cox):
         if scores := [str(name) for name, part in tested.items() if part.forecast.chances is None]:
             notes.append(f"Only a risk score, and so only an AUC, comes from {'; '.join(scores)}.")
         return notes
+
+
+def _follow_up(baseline: Baseline, stratum: Ints) -> Floats:
+    """For each row, the last time seen in training in its stratum; NaN if that had no rows."""
+    return np.r_[baseline.follow_up, np.nan][np.minimum(stratum, len(baseline.follow_up))]
+
+
+def _past_follow_up(time: float, follow_up: Floats) -> list[str]:
+    if not len(follow_up) or time <= follow_up.min() + rounding(follow_up):
+        return []
+    where = ", in the stratum or fold where that is shortest" if np.ptp(follow_up) else ""
+    return [
+        f"The time {time:g} is past the last follow-up in training, {follow_up.min():g}{where}. The curve is carried "
+        "on flat, which overstates survival."
+    ]
 
 
 def _pairs(outcome: Times, w: Floats, risk: Floats) -> tuple[Floats, Floats]:

@@ -53,11 +53,12 @@ class Gaussian(Family[Floats]):
 
     def measures(self, tested: Tested[Floats]) -> dict[str, Measure]:
         error = self.error(tested)
-        y = tested.outcome - tested.outcome[0]  # so that a constant has a spread of exactly 0
+        net = tested.outcome - tested.offset  # what is left for a model to explain
+        y = net - net[0]  # so that a constant has a spread of exactly 0
         spread = mean_of((y - np.average(y, weights=tested.w)) ** 2, tested)
-        unit = standardised(tested.outcome)[1]
-        centre = tested.outcome[0]
-        slope = calibration_slope(_LeastSquares(y / unit, tested.w), (tested.predicted - centre) / unit, tested)
+        unit = standardised(net)[1]
+        likelihood = _LeastSquares((tested.outcome - net[0]) / unit, tested.w)
+        slope = calibration_slope(likelihood, (tested.predicted - net[0]) / unit, tested.offset / unit, tested)
         return {
             "error": error,
             "rsquared": share_removed(error, spread, tested),

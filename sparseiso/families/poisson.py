@@ -12,10 +12,13 @@ from sparseiso.core.errors import InputError
 from sparseiso.families.base import Facts, Family, Words
 from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
-from sparseiso.measures.measure import Measure, mean_of, share_removed
+from sparseiso.measures.measure import Measure, mean_of, share_removed, skewed
 from sparseiso.measures.tested import Forecast, Tested
 
 _LARGEST_LINK = 100.0
+# A rate times its exposure is whole but for rounding, which in single precision is a few parts in ten million.
+_ROUNDING = 1e-6
+_MOST_ROUNDING = 0.01  # so that a large count's fraction is still noticed
 
 
 @dataclass(frozen=True)
@@ -41,15 +44,18 @@ class Poisson(Family[Floats]):
         return 0.0, math.inf
 
     def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Floats:
-        counts = columns[0]
-        if (wrong := (counts < 0) | (counts % 1 > 0)).any():
+        given = columns[0]
+        counts = np.round(given)
+        if (
+            wrong := (counts < 0) | (np.abs(given - counts) > np.clip(_ROUNDING * counts, _ROUNDING, _MOST_ROUNDING))
+        ).any():
             row = int(wrong.argmax())
-            kind = "negative count" if counts[row] < 0 else "fraction"
+            kind = "negative count" if given[row] < 0 else "fraction"
             raise InputError(
-                f"{self.response!r} has the {kind} {counts[row]:g} at row {labels[row]}. family='poisson' needs whole "
-                "numbers of 0 or more. For a rate, give the count and adjust='offset(np.log(exposure))'."
+                f"{self.response!r} has the {kind} {given[row]:.12g} at row {labels[row]}. family='poisson' needs "
+                "whole numbers of 0 or more. For a rate, give the count and adjust='offset(np.log(exposure))'."
             )
-        return counts
+        return np.abs(counts)  # never -0
 
     def facts(self, outcome: Floats) -> Facts:
         return (("Total count", int(outcome.sum())),)
@@ -64,17 +70,19 @@ class Poisson(Family[Floats]):
         return Forecast(np.exp(np.clip(link + own[0], -_LARGEST_LINK, _LARGEST_LINK)))
 
     def error(self, tested: Tested[Floats]) -> Measure:
-        return mean_of(_deviance(tested.outcome, tested.predicted), tested)
+        return skewed(mean_of(_deviance(tested.outcome, tested.predicted), tested), tested)
 
     def measures(self, tested: Tested[Floats]) -> dict[str, Measure]:
         error = self.error(tested)
         likelihood = self.likelihood(tested.outcome, tested.w)
-        null = mean_of(_deviance(tested.outcome, np.average(tested.outcome, weights=tested.w)), tested)
+        exposure = np.exp(tested.offset - tested.offset.max())
+        rate = (tested.w * tested.outcome).sum() / (tested.w * exposure).sum()
+        null = mean_of(_deviance(tested.outcome, rate * exposure), tested)
         return {
             "error": error,
             "deviance_explained": share_removed(error, null, tested),
             "mean_absolute_error": mean_of(np.abs(tested.outcome - tested.predicted), tested),
-            "calibration_slope": calibration_slope(likelihood, _log(tested.predicted), tested),
+            "calibration_slope": calibration_slope(likelihood, _log(tested.predicted), tested.offset, tested),
             "calibration_intercept": calibration_intercept(likelihood, _log(tested.predicted), tested),
         }
 

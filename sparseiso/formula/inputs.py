@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats
+from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.formula.frame import Frame
-from sparseiso.formula.terms import Term, term_matrix
+from sparseiso.formula.terms import Term, columns_of, term_matrix
 from sparseiso.sample.covariates import Covariates
 from sparseiso.sample.preparation import Preparation
 
@@ -18,6 +18,7 @@ class Cases(NamedTuple):
     X: Floats
     given: Covariates
     known: Bools  # over all its rows: which these are
+    n_imputed: Ints  # for each of these, how many missing values were filled in
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,17 @@ class Inputs:
     preparation: Preparation
 
     def read(self, frame: Frame) -> Cases:
-        X, raw = self.preparation.fill(term_matrix(self.terms, frame), term_matrix(self.covariates, frame))
+        as_read = term_matrix(self.terms, frame), term_matrix(self.covariates, frame)
+        X, raw = self.preparation.fill(*as_read)
         known = np.asarray(~np.isnan(X).any(axis=1) & ~np.isnan(raw).any(axis=1))
-        return Cases(X if known.all() else X[known], self.preparation.code(raw[known]), known)
+        n_imputed = self._n_missing(np.hstack([np.isnan(values) for values in as_read])[known])
+        return Cases(X if known.all() else X[known], self.preparation.code(raw[known]), known, n_imputed)
+
+    def _n_missing(self, missing: Bools) -> Ints:
+        """In each row. Terms that are made of one column, such as a factor's indicators, count once."""
+        terms = (*self.terms, *self.covariates)
+        by_column: dict[tuple[str, ...], Bools] = {}
+        for k in np.flatnonzero(missing.any(axis=0)):
+            columns = columns_of(terms[k].source)
+            by_column[columns] = by_column.get(columns, False) | missing[:, k]
+        return sum(by_column.values(), np.zeros(len(missing), int))

@@ -25,7 +25,7 @@ def try_settings(sample: Sample, grid: Sequence[Estimator], folds: Sequence[Fold
     trials = []
     for tested in cross_predict(sample, refits, folds, workers).values():
         error = sample.family.error(tested)
-        trials.append(Trial(error.value, error.variance(tested) ** 0.5, sample.family.score(tested)))
+        trials.append(Trial(error.value, error.standard_error(tested), sample.family.score(tested)))
     return trials
 
 

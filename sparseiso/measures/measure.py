@@ -1,8 +1,4 @@
-"""A measure with its uncertainty.
-
-To first order a measure's error is a sum of one term a prediction, its influence. Summing the influences within each
-independent unit and squaring gives the variance, whatever the measure, the weights and the groups.
-"""
+"""A measure with its interval, and the paired difference of two."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,6 +8,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.measures.tested import Tested
+from sparseiso.measures.variance import Information, Variance, jackknife
 
 # Normal residuals have skewness 0 and kurtosis 3. docs/validation.md has the coverage that these limits give.
 _MOST_SKEWNESS = 0.8
@@ -23,50 +20,73 @@ _SAME = 1e-7  # a relative difference between two models that is only the roundi
 @dataclass(frozen=True)
 class Measure:
     value: float  # NaN if the rows cannot give it
-    influence: Floats
-    n_effective: float
+    influence: Floats  # each prediction's part of its error, to first order
+    n_effective: float  # infinite for the AUC of rows that weigh alike, whose interval is DeLong's
+    information: tuple[Information, ...]
     is_share: bool = False
     limits: tuple[float, float] = (0.0, math.inf)
-    skew: float = 0.0  # of a mean squared error, where its residuals are far from normal; else 0
+    skew: float = 0.0  # of a mean loss, where that matters to its interval; else 0
 
     @classmethod
     def unknown(cls, tested: Tested[Any]) -> "Measure":
-        return cls(math.nan, np.zeros(len(tested.w)), 1.0)
+        return cls(math.nan, np.zeros(len(tested.w)), 1.0, (Information(tested.w),))
 
     def complement(self) -> "Measure":
         """One minus a share."""
         return replace(self, value=1 - self.value, influence=-self.influence)
 
-    def variance(self, tested: Tested[Any]) -> float:
-        """As if each unit had been predicted independently."""
-        return float((np.bincount(tested.unit, self.influence) ** 2).sum())
+    def variances(self, tested: Tested[Any]) -> list[Variance]:
+        """Between rows, and then between any groups, as if each had been predicted independently.
 
-    def degrees_of_freedom(self, tested: Tested[Any]) -> float:
-        """Infinite for a measure, such as AUC, whose interval is by convention normal, unless the rows are grouped."""
-        grouped = tested.n_units < len(np.unique(tested.row))
-        return max(min(self.n_effective, tested.n_units if grouped else math.inf) - 1, 1)
+        A few groups may agree by chance, so an interval or a test takes whichever of the two claims less.
+        """
+        by_row = jackknife(self.influence, self.information, tested.row)
+        if self.is_share or (math.isinf(self.n_effective) and math.isfinite(by_row.value)):
+            # Wilson's and DeLong's intervals are normal, and make their own allowance for few rows.
+            by_row = Variance(float((np.bincount(tested.row, self.influence) ** 2).sum()), math.inf)
+        return [by_row, jackknife(self.influence, self.information, tested.unit)] if tested.is_grouped else [by_row]
+
+    def standard_error(self, tested: Tested[Any]) -> float:
+        return math.sqrt(max(variance.value for variance in self.variances(tested)))
+
+    def is_unbounded(self, tested: Tested[Any]) -> bool:
+        """Whether it rests on one unit, so that nothing shows how it varies."""
+        return not math.isnan(self.value) and math.isinf(self.standard_error(tested))
 
     def interval(self, tested: Tested[Any], alpha: float) -> tuple[float, float]:
         """Wilson's interval for a share, else Student's, with the variance inflated for overlapping training parts."""
-        from scipy import stats
-
         if math.isnan(self.value):
             return math.nan, math.nan
-        variance = self.variance(tested)
+        return self._widest(self.variances(tested), tested.inflation, alpha)
+
+    def _widest(self, variances: list[Variance], inflation: float, alpha: float) -> tuple[float, float]:
+        lows, highs = zip(*(self._interval(variance, inflation, alpha) for variance in variances))
+        return min(lows), max(highs)
+
+    @property
+    def _range(self) -> tuple[float, float]:
+        return (0.0, 1.0) if self.is_share else self.limits
+
+    def _interval(self, variance: Variance, inflation: float, alpha: float) -> tuple[float, float]:
+        from scipy import stats
+
+        if math.isinf(variance.value):
+            return self._range
+        quantile = stats.t.isf(alpha / 2, variance.df)
         if self.is_share:
-            return self._wilson(variance, stats.norm.isf(alpha / 2) ** 2 * tested.inflation)
-        quantile = stats.t.isf(alpha / 2, self.degrees_of_freedom(tested))
-        spread = math.sqrt(variance * tested.inflation)
+            if not 0 < self.value < 1:  # nothing shows how alike a group's rows are, so each group counts once
+                return self._wilson(stats.norm.isf(alpha / 2) ** 2 * inflation / min(self.n_effective, variance.df + 1))
+            # Rows of one group may err together, and then count as fewer.
+            per_row = max(1 / self.n_effective, variance.value / (self.value * (1 - self.value)))
+            return self._wilson(quantile**2 * inflation * per_row)
+        spread = math.sqrt(variance.value * inflation)
         low = self.value - quantile * spread
         high = self.value + _upper_quantile(quantile, self.skew) * spread
         return float(max(self.limits[0], low)), float(min(self.limits[1], high))
 
-    def _wilson(self, variance: float, z_squared: float) -> tuple[float, float]:
+    def _wilson(self, pull: float) -> tuple[float, float]:
+        """`pull` is the squared quantile over the number of rows."""
         share = self.value
-        n = self.n_effective
-        if variance > 0 and 0 < share < 1:  # rows of one group may err together, and then count as fewer
-            n = min(n, share * (1 - share) / variance)
-        pull = z_squared / n
         centre = (share + pull / 2) / (1 + pull)
         half = math.sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)
         return float(min(share, max(0.0, centre - half))), float(max(share, min(1.0, centre + half)))
@@ -79,26 +99,40 @@ def paired(ours: Measure, theirs: Measure, tested: Tested[Any], alpha: float) ->
     """
     from scipy import stats
 
-    n_effective = max(ours.n_effective, theirs.n_effective)
+    widest = ours._range[1] - ours._range[0]
     gap = Measure(
-        ours.value - theirs.value, ours.influence - theirs.influence, n_effective, limits=(-math.inf, math.inf)
+        ours.value - theirs.value,
+        ours.influence - theirs.influence,
+        max(ours.n_effective, theirs.n_effective),
+        ours.information + theirs.information,
+        limits=(-widest, widest),
     )
     if math.isnan(gap.value):
         return (math.nan,) * 4
-    spread = math.sqrt(gap.variance(tested) * tested.inflation)
+    variances = gap.variances(tested)
     if abs(gap.value) <= _SAME * max(abs(ours.value), abs(theirs.value)):
-        return gap.value, *gap.interval(tested, alpha), 1.0
-    pvalue = 2 * stats.t.sf(abs(gap.value) / spread, gap.degrees_of_freedom(tested)) if spread else 0.0
-    return gap.value, *gap.interval(tested, alpha), float(pvalue)
+        return gap.value, *gap._widest(variances, tested.inflation, alpha), 1.0
+    if gap.standard_error(tested) <= _SAME * abs(gap.value):
+        # Every unit differs alike, as when a few cases are all ranked first. This is the variance of a sign test.
+        n = min(ours.n_effective, theirs.n_effective, variances[-1].df + 1, len(np.unique(tested.independent)))
+        variances = [Variance(gap.value**2 / n, math.inf)]
+    pvalue = max(
+        2 * stats.t.sf(abs(gap.value) / math.sqrt(value * tested.inflation), df) if value else 0.0
+        for value, df in variances
+    )
+    return gap.value, *gap._widest(variances, tested.inflation, alpha), float(pvalue)
 
 
-def mean_of(values: Any, tested: Tested[Any], w: Floats | None = None, *, is_share: bool = False) -> Measure:
-    """The mean of a value a prediction, under the rows' weights or under `w`."""
+def mean_of(
+    values: Any, tested: Tested[Any], w: Floats | None = None, *, is_share: bool = False, most: float = math.inf
+) -> Measure:
+    """The mean of a value a prediction, from 0 to `most`, under the rows' weights or under `w`."""
     w = tested.w if w is None else w
     if not w.any():
         return Measure.unknown(tested)
     mean = float((w * values).sum() / w.sum())
-    return Measure(mean, w * (values - mean) / w.sum(), tested.effective_rows(w), is_share)
+    influence = w * (values - mean) / w.sum()
+    return Measure(mean, influence, tested.effective_rows(w), (Information(w),), is_share, (0.0, most))
 
 
 def mean_square(residuals: Floats, tested: Tested[Any]) -> Measure:
@@ -106,18 +140,25 @@ def mean_square(residuals: Floats, tested: Tested[Any]) -> Measure:
     centred = residuals - np.average(residuals, weights=tested.w)
     if abs(_moment(centred, 3, tested.w)) <= _MOST_SKEWNESS and _moment(centred, 4, tested.w) <= _MOST_KURTOSIS:
         return measure
-    by_unit = np.bincount(tested.unit, measure.influence).astype(float)
+    return skewed(measure, tested)
+
+
+def skewed(measure: Measure, tested: Tested[Any]) -> Measure:
+    """A mean loss, marked with its skewness if that is enough to spoil Student's interval."""
+    by_unit = np.bincount(tested.independent, measure.influence).astype(float)
     skew = _moment(by_unit, 3) / math.sqrt(len(by_unit))
     return replace(measure, skew=skew) if skew > _HARMLESS_SKEW else measure
 
 
 def share_removed(error: Measure, null: Measure, tested: Tested[Any]) -> Measure:
-    """One minus the ratio of two errors, as in R-squared."""
+    """One minus the ratio of two errors, as in R-squared. `null` is a mean under the rows' weights."""
     if not null.value > 0:
         return Measure.unknown(tested)
     ratio = error.value / null.value
     influence = (ratio * null.influence - error.influence) / null.value
-    return Measure(1 - ratio, influence, error.n_effective, limits=(-math.inf, 1.0))
+    # A ratio rests on the rows that make up its denominator.
+    of_null = Information(np.maximum(null.influence / null.value + tested.w / tested.w.sum(), 0))
+    return Measure(1 - ratio, influence, error.n_effective, (*error.information, of_null), limits=(-math.inf, 1.0))
 
 
 def _upper_quantile(quantile: float, skew: float) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.measures.measure import Measure
 from sparseiso.measures.tested import Tested
+from sparseiso.measures.variance import Information
 from sparseiso.native.jit import kernel
 
 
@@ -20,11 +21,16 @@ def auc(score: Floats, cases: Floats, controls: Floats, tested: Tested[Any]) -> 
     area = min(1.0, float(cases @ controls_below / cases.sum()))
     n_cases = tested.effective_rows(cases)
     n_controls = tested.effective_rows(controls)
-    influence = _unbiased(n_cases) * cases * (controls_below - area) / cases.sum()
-    influence += _unbiased(n_controls) * controls * (cases_above - area) / controls.sum()
+    of_cases = cases * (controls_below - area) / cases.sum()
+    of_controls = controls * (cases_above - area) / controls.sum()
+    information = (Information(cases), Information(controls))
+    rarer = min(n_cases, n_controls)
     if area < 1e-12 or area > 1 - 1e-12:  # the influences vanish, and the rarer class limits what is known
-        return Measure(round(area), 0 * influence, min(n_cases, n_controls), is_share=True)
-    return Measure(area, influence, np.inf, limits=(0.0, 1.0))
+        return Measure(round(area), 0 * of_cases, rarer, information, is_share=True)
+    if np.ptp(cases[cases > 0]) or np.ptp(controls[controls > 0]):
+        return Measure(area, of_cases + of_controls, rarer, information, limits=(0.0, 1.0))
+    influence = _unbiased(n_cases) * of_cases + _unbiased(n_controls) * of_controls
+    return Measure(area, influence, np.inf, information, limits=(0.0, 1.0))
 
 
 def _unbiased(count: float) -> float:

@@ -1,7 +1,7 @@
 """Predictions for rows that a fit had not seen, beside what was observed there."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -20,17 +20,19 @@ class Forecast:
     value: Floats  # on the scale that was fitted: a mean, a probability or a risk score
     margins: Floats | None = None  # what ranks the rows for a classifier with no probabilities; NaN if only labels
     chances: Floats | None = None  # a column for each ordered level; or one, of the event by a stated time
+    offset: Floats | None = None  # the part of the linear predictor that was given and not fitted
+    follow_up: Floats | None = None  # with a stated time: how long training rows of the same stratum were followed
 
     def __getitem__(self, rows: Any) -> "Forecast":
-        margins, chances = (None if values is None else values[rows] for values in (self.margins, self.chances))
-        return Forecast(self.value[rows], margins, chances)
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        return Forecast(**{name: values[rows] for name, values in arrays.items() if values is not None})
 
     @classmethod
     def joined(cls, parts: Sequence["Forecast"]) -> "Forecast":
         value = np.concatenate([part.value for part in parts])
         if all(part.margins is None for part in parts):
-            chances = [part.chances for part in parts if part.chances is not None]
-            return cls(value, chances=np.concatenate(chances) if chances else None)
+            arrays = {field.name: [getattr(part, field.name) for part in parts] for field in fields(cls)}
+            return cls(**{name: np.concatenate(found) for name, found in arrays.items() if found[0] is not None})
         # A fold that trained on one class gives a probability, which is moved to the margins' scale: 0 is undecided.
         margins = [2 * part.value - 1 if part.margins is None else part.margins for part in parts]
         return cls(value, np.concatenate(margins))
@@ -54,6 +56,10 @@ class Tested(Generic[Outcome]):
         return self.forecast.value
 
     @property
+    def offset(self) -> Floats:
+        return np.zeros(len(self.w)) if self.forecast.offset is None else self.forecast.offset
+
+    @property
     def is_outside(self) -> bool:
         return bool(np.isinf(self.n_train))
 
@@ -65,6 +71,16 @@ class Tested(Generic[Outcome]):
     @cached_property
     def n_units(self) -> int:
         return len(np.unique(self.unit))
+
+    @cached_property
+    def is_grouped(self) -> bool:
+        """Whether there are groups to compare. The rows of a lone group can speak only for that group."""
+        return 1 < self.n_units < len(np.unique(self.row))
+
+    @cached_property
+    def independent(self) -> Ints:
+        """For each prediction its group, if `is_grouped`, or else its row; numbered from 0 with none left out."""
+        return np.unique(self.unit if self.is_grouped else self.row, return_inverse=True)[1]
 
     def effective_rows(self, w: Floats) -> float:
         """How many rows of equal weight would give a mean as precise as one with these weights."""

@@ -1,6 +1,6 @@
 """From what the predictors add to the link, to a prediction: the covariates, the intercept and any baseline hazard."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sparseiso.core.arrays import Floats, as_counts
@@ -39,4 +39,5 @@ class Head:
         return added + given.Z @ self.slopes + given.offset
 
     def forecast(self, family: Family[Any], added: Floats, given: Covariates) -> Forecast:
-        return family.with_chances(family.forecast(self.link(added, given), self.own), self.baseline, given.stratum)
+        forecast = replace(family.forecast(self.link(added, given), self.own), offset=given.offset)
+        return family.with_chances(forecast, self.baseline, given.stratum)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import number_between
-from sparseiso.core.arrays import Bools, Floats
+from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError
 from sparseiso.families.base import Family
 from sparseiso.families.partial_likelihood import Baseline
@@ -32,6 +32,7 @@ class Predicted:
     index: pd.Index  # of all the rows
     known: Bools
     baseline: Baseline | None = None  # of a Cox model
+    n_imputed: Ints | None = None  # for each known row of new data, how many missing values were filled in
 
     def series(self) -> pd.Series:
         return pd.Series(self._spread(self.forecast.value), self.index)
@@ -60,7 +61,9 @@ def on_new_rows(
 ) -> Predicted:
     frame = Frame(newdata, "newdata")
     cases = inputs.read(frame)
-    return Predicted(forecast(cases.X, cases.given), cases.given, frame.data.index, cases.known, baseline)
+    return Predicted(
+        forecast(cases.X, cases.given), cases.given, frame.data.index, cases.known, baseline, cases.n_imputed
+    )
 
 
 def on_training_rows(design: Design, forecast: Callable[[Sample], Forecast]) -> Predicted:

@@ -79,6 +79,11 @@ class Evaluation:
             caveats.append("The linear baselines are left out, since they need every candidate predictor in every row.")
         if weights := column_in(frame, self.counts.weights):
             caveats.append(f"Rows are weighted by {weights}.")
+        if predicted.n_imputed is not None and (filled := predicted.n_imputed[usable[predicted.known]]).any():
+            caveats.append(
+                f"Missing values were imputed from the training rows: {filled.sum():,}, in {(filled > 0).sum():,} of "
+                f"the {sample.n:,} rows tested."
+            )
         if sample.n < len(frame):
             caveats.append(f"{len(frame) - sample.n} rows were left out as incomplete or of weight 0.")
         tested = {name: tested_outside(sample, forecast) for name, forecast in forecasts.items()}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import number_between, one_of
+from sparseiso.core.errors import SparseIsoWarning, warn
 from sparseiso.display import plots
 from sparseiso.display.diagnostics import DIAGNOSTICS, diagnostic, first_predictions
 from sparseiso.display.tables import Report, Summary, Table, cell, p_value
@@ -35,6 +36,7 @@ _HEADINGS = {
     "observed_expected": "observed / expected",
 }
 _DETAILS = ["log_loss", "calibration_slope", "calibration_intercept", "observed_expected"]  # shown for one model only
+_FEW_DF = 5  # below this, Student's quantile is a third or more above the normal one
 _LIMITS = {"ci_lower": "[0.025", "ci_upper": "0.975]"}
 
 
@@ -64,6 +66,9 @@ class Scores(Report):
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
         self._measures = {name: trial.family.measures(tested) for name, tested in trial.tested.items()}
+        self._extrapolation = trial.family.extrapolation(trial.tested)
+        for message in self._extrapolation:
+            warn(message, SparseIsoWarning)
         values = [{key: measure.value for key, measure in found.items()} for found in self._measures.values()]
         self.table = pd.DataFrame(values, index=list(trial.tested))
         low, high = zip(*(self._measures[name]["error"].interval(trial.tested[name], 0.05) for name in trial.tested))
@@ -113,7 +118,7 @@ class Scores(Report):
         return Table.of_frame(shown, index=f"{self._subject} minus")
 
     def _interval_note(self, tested: Tested[Any]) -> str:
-        units = "groups" if self._trial.grouped else "rows"
+        units = "groups" if tested.is_grouped else "rows"
         note = (
             f"The error's interval is {self._trial.family.words.interval}'s, and AUC's is DeLong's. All come"
             if "auc" in self.table
@@ -124,13 +129,38 @@ class Scores(Report):
             return f"{note}."
         return f"{note}, widened by Nadeau and Bengio's correction for overlapping training sets. They are approximate."
 
+    def _unit_notes(self) -> Iterator[str]:
+        """Where the rows or the groups are too few to show how a measure varies."""
+        tested = self._trial.tested[self._subject]
+        measures = self._measures[self._subject]
+        if self._trial.grouped and tested.n_units == 1:
+            yield (
+                "Every tested row is of one group, so the intervals and p-values take the rows as independent and are "
+                "for that group alone. They say nothing of how other groups, such as other sites, would differ."
+            )
+        if unbounded := [_HEADINGS.get(key, key) for key, measure in measures.items() if measure.is_unbounded(tested)]:
+            unit = "group" if tested.is_grouped else "row"
+            yield (
+                f"The interval is unbounded, the measure's whole range, for: {'; '.join(unbounded)}. Without one "
+                f"{unit}, such as the only one with an event, there would be no estimate, so nothing shows how it "
+                f"varies between {unit}s."
+            )
+        if tested.is_grouped and (df := measures["error"].variances(tested)[-1].df) < _FEW_DF:
+            yield (
+                f"The {tested.n_units:,} groups are worth about {df + 1:.0f} of equal size, so the intervals are wide. "
+                "To judge one group for its own sake, evaluate its rows alone."
+            )
+
     def _skew_notes(self) -> Iterator[str]:
         skewed = [str(name) for name, found in self._measures.items() if found["error"].skew]
         if skewed:
             whose = "The errors" if len(skewed) == len(self.table) else f"The errors of {'; '.join(skewed)}"
+            advice = (
+                "" if self._trial.family.words.is_ratio else " A transformed response, such as its logarithm, may help."
+            )
             yield (
                 f"{whose} are too skewed or heavy-tailed for a reliable interval. Its upper end is raised by Hall's "
-                "correction, and may still be too low. A transformed response, such as its logarithm, may help."
+                f"correction, and may still be too low.{advice}"
             )
 
     def summary(self) -> Summary:
@@ -144,7 +174,8 @@ class Scores(Report):
         )
         shown = self.table.drop(columns=_DETAILS, errors="ignore").rename(columns=_HEADINGS | _LIMITS)
         tables = [facts, Table.of_frame(shown.map(family.shown, na_action="ignore")), self._measures_table()]
-        notes = [*trial.caveats, self._interval_note(tested), *self._skew_notes()]
+        notes = [*self._extrapolation, *trial.caveats, self._interval_note(tested)]
+        notes += [*self._unit_notes(), *self._skew_notes()]
         if len(self.table) > 1:
             tables.append(self._differences_table())
             notes = [*self._verdict(), *notes]
