@@ -67,6 +67,29 @@ def group_mean(x, group):
     return x.groupby(group).transform("mean")
 
 
+def capped(x):
+    x[x > 2] = 2
+    return x
+
+
+def capped_in_place(x):
+    x.mask(x > 2, 2, inplace=True)
+    return x
+
+
+def capped_at_mean(x):
+    x[x > x.mean()] = x.mean()
+    return x
+
+
+@pytest.mark.parametrize("x", [[1, 5, 0], [1.0, 5.0, 0.0]])
+@pytest.mark.parametrize("term", ["capped(x)", "capped_in_place(x)", "capped(x + 0)"])
+def test_a_function_may_assign_to_some_rows(term, x):
+    data = table(x=x)
+    assert_array_equal(values(term, data), [1, 2, 0])
+    assert data.x.tolist() == x
+
+
 def test_a_negated_boolean_response():
     data = pd.DataFrame({"healthy": [True] * 3 + [False] * 3, "x": range(1, 7)})
     assert si.sparse_isoreg("I(~healthy) ~ x", data, 1).fittedvalues.tolist() == [0, 0, 0, 1, 1, 1]
@@ -203,6 +226,7 @@ def test_large_whole_numbers_stay_exact_beside_a_gap():
         *("pd.qcut(a, 2, duplicates='drop')", "pd.cut(a, 2)", "a.groupby(g).transform('mean')", "np.sort(a)"),
         *("a.map(a.value_counts())", "a.astype('category').cat.codes", "stats.zscore(a)", "I(a / len(a))"),
         *("mean_if_missing(a)", "winsorise(a)", "group_mean(a, g)", "center(a - a.min())"),
+        *("capped_at_mean(a)", "stats.zscore(a / 2)"),
     ],
 )
 def test_a_term_that_depends_on_other_rows_is_refused(term, a):

@@ -7,6 +7,8 @@ also reaches the arithmetic inside the caller's own functions.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ _KEEPS_BOOLEANS = {np.multiply, np.maximum, np.minimum, np.fmax, np.fmin, np.abs
 _KEEPS_WHOLE = _KEEPS_BOOLEANS | {np.add, np.subtract, np.negative, np.positive, np.sign, np.floor, np.ceil}
 _KEEPS_WHOLE |= {np.floor_divide, np.remainder, np.power, np.square}
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
+_ASSIGNED = ContextVar("assigned", default=False)
 
 
 class Column(pd.Series):
@@ -26,12 +29,29 @@ class Column(pd.Series):
     def _constructor(self) -> type["Column"]:
         return Column
 
+    def _where(self, *arguments: Any, **options: Any) -> Any:
+        """Where pandas carries out ``x[mask] = value``, and ``where``, ``mask`` and ``clip`` in place."""
+        if options.get("inplace") or (len(arguments) > 2 and arguments[2]):
+            _ASSIGNED.set(True)
+        return super()._where(*arguments, **options)
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         arithmetic = ufunc not in _COMPARISONS and ufunc.signature is None and ufunc.nout == 1
         takes_floats = any(loop.startswith("d" * ufunc.nin) for loop in ufunc.types)
         if method == "__call__" and not options and arithmetic and takes_floats and _numbers_by_row(self, operands):
             return _calculate(ufunc, operands, self.index)
         return super().__array_ufunc__(ufunc, method, *operands, **options)
+
+
+def assigns_by_mask(run: Callable[[], object]) -> bool:
+    """Whether `run` assigns to some rows of a `Column`. Such a term needs plain Series.
+
+    pandas inverts the mask with ``-``, which on a `Column` is arithmetic, and so assigns to the wrong rows.
+    """
+    _ASSIGNED.set(False)
+    with suppress(Exception):  # reported when the term is evaluated
+        run()
+    return _ASSIGNED.get()
 
 
 def as_column(values: Any) -> Any:

@@ -21,6 +21,7 @@ import pandas as pd
 from sparseiso.core.arrays import Bools
 from sparseiso.core.errors import InputError, listing
 from sparseiso.formula import coding
+from sparseiso.formula.arithmetic import assigns_by_mask
 from sparseiso.formula.frame import Frame, readable
 from sparseiso.formula.gaps import gaps_of, mentions_gaps
 from sparseiso.formula.program import Inputs, Program, row_count, take
@@ -53,9 +54,12 @@ class Expression:
         """The term on its columns' own dtypes, or on floats if it works only so, as ``a.to_numpy() ** -1`` does."""
         inputs = self._columns(frame)
         inputs = take(inputs, ~_incomplete(inputs))
+        on_floats = replace(self, own_dtypes=False)
+        first = take(inputs, slice(1000))  # enough to see what the code does, and quick on any table
+        if assigns_by_mask(lambda: self._with_transforms(first)._evaluate(first)):
+            return on_floats
         if not any(pd.api.types.infer_dtype(values) in ("integer", "boolean") for values in inputs.values()):
             return self
-        on_floats = replace(self, own_dtypes=False)
         return on_floats if not self._works(inputs) and on_floats._works(inputs) else self
 
     def _works(self, inputs: Inputs) -> bool:
@@ -173,7 +177,7 @@ class Expression:
 
     def _program(self) -> Program:
         aliases = [ALIAS.format(k) for k in range(len(self.columns))]
-        return Program(self.code, aliases, self._outside_names(), self.transforms)
+        return Program(self.code, aliases, self._outside_names(), self.transforms, plain=not self.own_dtypes)
 
     def _run_on_floats(self, inputs: Inputs) -> Any:
         import patsy

@@ -24,11 +24,17 @@ def row_count(inputs: Inputs) -> int:
 
 
 class Program:
-    """`names` are the caller's functions and constants; `learnt` is the state of center() and the like."""
+    """`names` are the caller's functions and constants; `learnt` is the state of center() and the like.
 
-    def __init__(self, code: str, aliases: list[str], names: dict[str, Any], learnt: dict[str, dict[str, Any]]) -> None:
+    If `plain`, the code is handed pandas' own Series, and not the columns of `arithmetic`.
+    """
+
+    def __init__(
+        self, code: str, aliases: list[str], names: dict[str, Any], learnt: dict[str, dict[str, Any]], plain: bool
+    ) -> None:
         import patsy.builtins
 
+        self._handed = copy.deepcopy if plain else as_column
         self.aliases = set(aliases)
         self._names = {name: getattr(patsy.builtins, name) for name in patsy.builtins.__all__} | names
         self._scopes = _HideScopes()
@@ -53,8 +59,8 @@ class Program:
         """The value of one part of the code. It gets copies, so it cannot change the data."""
         used = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
         names = self._names | self._transforms
-        names |= {alias: as_column(values) for alias, values in inputs.items() if alias in used}
-        names["_as_column"] = as_column
+        names |= {alias: self._handed(values) for alias, values in inputs.items() if alias in used}
+        names["_as_column"] = self._handed
         tree = ast.Expression(_WidenOperands(self.uses_columns).visit(copy.deepcopy(node)))
         with np.errstate(all="ignore"):  # NaN and inf are reported with the term's name instead
             return eval(compile(ast.fix_missing_locations(tree), "<formula>", "eval"), names)
