@@ -61,7 +61,7 @@ def labels_step(names: Iterable[str]) -> Iterator[Step]:
 
 def labels(names: Iterable[str], steps: Iterable[Step] = ()) -> list[Any]:
     """Each name's label. `steps` are those of the record, which may have been read from a file."""
-    readers = next((json.loads(step.because) for step in steps if step.name == _STEP), {})
+    readers: dict[str, str] = next((json.loads(step.because) for step in steps if step.name == _STEP), {})
     return [
         name.label if isinstance(name, _Name) else _READERS[readers[name]](name) if name in readers else name
         for name in names
