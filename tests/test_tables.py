@@ -37,6 +37,12 @@ def test_a_real_nan_is_missing(x, term):
     assert_array_equal(fit.predict(data), [1, 2, np.nan, 4])
 
 
+def test_a_block_of_big_endian_columns_with_a_missing_value():
+    values = np.array([[1, 2, np.nan, 4], [4, 2, 3, 1], [1, 2, 9, 4], [0, 0, 0, 0]], ">f8").T
+    data = pd.DataFrame(values, index=[7, 7, 8, 9], columns=["x", "u", "y", "unused"])
+    assert si.sparse_isoreg("y ~ u + x", data, 1).fittedvalues.tolist() == [1, 2, 4]
+
+
 def test_dictionaries_keep_an_order_only_if_they_have_one():
     ordered = pa.DictionaryArray.from_arrays([0, 1, 2], ["low", "mid", "high"], ordered=True)
     enum = pl.Series(["low", "mid", "high"], dtype=pl.Enum(["low", "mid", "high"]))

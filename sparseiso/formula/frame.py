@@ -69,9 +69,12 @@ class Frame:
 
     def part(self, rows: np.ndarray, names: Collection[str]) -> "Frame":
         """Some rows of some columns. The other columns are not touched, since pandas cannot index every dtype."""
-        columns = self.data.iloc[:, [self.position[name] for name in names]]
-        swapped = {label: _native(dtype) for label, dtype in columns.dtypes.items() if _native(dtype) is not dtype}
-        return Frame((columns.astype(swapped) if swapped else columns)[rows], self.argument)
+        positions = [self.position[name] for name in names]
+        if all(_native(self.dtypes[k]) is self.dtypes[k] for k in positions):
+            return Frame(self.data.iloc[:, positions][rows], self.argument)
+        # pandas 2 can pick big-endian columns only one at a time.
+        columns = pd.concat([readable(self.data.iloc[:, k]).reset_index(drop=True) for k in positions], axis=1)
+        return Frame(columns.set_axis(self.data.index)[rows], self.argument)
 
     def require(self, name: str) -> None:
         if name not in self:
