@@ -41,4 +41,4 @@ class Inputs:
         for k in np.flatnonzero(missing.any(axis=0)):
             columns = columns_of(terms[k].source)
             by_column[columns] = by_column.get(columns, False) | missing[:, k]
-        return sum(by_column.values(), np.zeros(len(missing), int))
+        return np.sum([np.zeros(len(missing), int), *by_column.values()], axis=0)
