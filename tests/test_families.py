@@ -71,10 +71,15 @@ def test_cox_with_ties_weights_an_offset_and_strata(study, stratified):
     fit = linear("Surv(time, event)", study, "a + b + offset(shift)" + (" + strata(site)" if stratified else ""))
     link = study[["a", "b"]] @ theirs.params + study["shift"]
     assert_allclose(fit.fittedvalues - fit.fittedvalues.mean(), link - link.mean(), atol=1e-6)
-    for site, (times, _, survival) in zip("xyz", theirs.baseline_cumulative_hazard):
-        # statsmodels gives the curve just before each time.
-        ours = fit.predict_survival({"a": 0, "b": 0, "shift": 0, "flat": 1, "site": site}, times - 0.5)
-        assert_allclose(ours.iloc[0], survival, atol=1e-6)
+    # statsmodels' baseline is Breslow's whatever the ties, so Efron's is added up here, one death at a time.
+    rows = rows.assign(risk=np.exp(rows[["a", "b"]] @ theirs.params + rows["shift"]))
+    for site, own in rows.groupby("site") if stratified else [("x", rows)]:
+        jumps = {
+            time: np.sum(1 / (own.risk[own.time >= time].sum() - np.arange(len(dead)) * dead.risk.mean()))
+            for time, dead in own[own.event == 1].groupby("time")
+        }
+        ours = fit.predict_survival({"a": 0, "b": 0, "shift": 0, "flat": 1, "site": site}, list(jumps))
+        assert_allclose(ours.iloc[0], np.exp(-np.cumsum(list(jumps.values()))), atol=1e-6)
 
 
 def test_a_survival_curve_by_hand():
