@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,7 @@ class Frame:
                     )
         if name in self.data.index.names:
             return "It is the index; data.reset_index() makes it a column."
-        first_rows = (column.tolist() for _, column in self.data.iloc[:10, :1000].items())
+        first_rows = (column.iloc[:10].tolist() for _, column in islice(self.data.items(), 1000))
         if any(str(value) == name for values in first_rows for value in values):
             return (
                 "The name is among the first rows' values, so the header is further down. Read the file with header=."
