@@ -5,6 +5,7 @@ docs/effects.md has the design.
 
 from functools import partial
 
+import awkward
 import numpy as np
 import pandas as pd
 from accuracy import in_parallel
@@ -14,9 +15,11 @@ import sparseiso as si
 
 STUDIES = 200
 SPLITS = 5  # for speed. The test is valid for any number, and steadier with more
+AWKWARD_STUDIES = 400
+AWKWARD_SPLITS = 1  # the hardest case, since the median of more splits adds a margin
 N = 400
 D = 100
-ADJUST = "bs(age, df=5)"
+SHARED = {"adjust": "bs(age, df=5)", "n_jobs": 1, "progress": False}
 EFFECT = {"gaussian": 0.5, "binomial": 0.9, "ordinal": 0.9, "poisson": 0.3, "cox": 0.5}  # per standard deviation
 TRUE = {"g10": 1, "g60": -1}
 CASES = [(family, case) for family in EFFECT for case in ("no signal", "signal", "repeated patients")]
@@ -53,7 +56,7 @@ def simulate(family, case, seed):
 
 def one_study(family, case, seed):
     formula, data = simulate(family, case, seed)
-    shared = {"family": family, "adjust": ADJUST, "n_jobs": 1, "progress": False, "random_state": seed}
+    shared = {"family": family, "random_state": seed} | SHARED
     groups = "patient" if case == "repeated patients" else None
     table = si.sparse_isoreg(formula, data, 3, groups=groups, n_best=1, **shared).effects(n_splits=SPLITS).table
     table = table.drop("age")
@@ -68,24 +71,63 @@ def one_study(family, case, seed):
         row["power"] = claimed[slopes != 0].sum() / len(TRUE)
     if case in ("signal", "overdispersed"):  # a patient's own level makes the true effect another one, in most families
         row["coverage"] = covered[(slopes != 0) & np.isfinite(table["ci_upper"])].mean()
-    if case in ("no signal", "signal"):
-        scores = si.compare(formula, data, methods=["ipir-smooth", "covariates only"], cv=5, **shared)
-        row["added value"] = "Clearly worse: covariates only" in scores.summary().notes[0]
     return row
 
 
-def _studies(family_and_case, seeds):
-    return [one_study(*family_and_case, seed) for seed in seeds]
+def _cell(study, family_and_case):
+    return pd.DataFrame([study(*family_and_case, seed) for seed in range(STUDIES)], dtype=float).mean()
+
+
+def _table(study, cases, columns):
+    for (family, case), shares in in_parallel(_cell, study, cases).items():
+        shown = shares.reindex(columns).map("{:.1%}".format, na_action="ignore").fillna("")
+        yield {"family": family, "case": case} | shown.to_dict()
 
 
 def simulation(folder):
-    batches = [range(start, start + 10) for start in range(0, STUDIES, 10)]
-    for case in CASES:
-        rows = [row for batch in in_parallel(_studies, case, batches).values() for row in batch]
-        shares = pd.DataFrame(rows, columns=["false claim", "power", "coverage", "added value"], dtype=float).mean()
-        yield {"family": case[0], "case": case[1]} | shares.map("{:.1%}".format, na_action="ignore").fillna(
-            ""
-        ).to_dict()
+    return _table(one_study, CASES, ["false claim", "power", "coverage"])
+
+
+def adds_value(family, case, seed):
+    formula, data = simulate(family, case, seed)
+    methods = ["ipir-smooth", "covariates only"]
+    scores = si.compare(formula, data, methods=methods, cv=5, family=family, random_state=seed, **SHARED)
+    return {"added value": "Clearly worse: covariates only" in scores.summary().notes[0]}
+
+
+def added_value(folder):
+    return _table(adds_value, [case for case in CASES if case[1] in ("no signal", "signal")], ["added value"])
+
+
+def awkward_table(design, family, selects, seed):
+    left, data, arguments, shapes = awkward.study(design, family, seed)
+    formula, s = (f"{left} ~ x + a + b + c", 2) if selects else (f"{left} ~ x + a", None)
+    fit = si.sparse_isoreg(formula, data, s, smooth=True, n_best=1, n_jobs=1, random_state=seed, **arguments)
+    table = fit.effects(n_splits=AWKWARD_SPLITS).table
+    truth = {
+        name: shape(table["high"][name]) - shape(table["low"][name])
+        for name, shape in shapes.items()
+        if name in table.index
+    }
+    return table.assign(truth=pd.Series(truth, dtype=float))
+
+
+def _awkward_cell(selects, cell):
+    return awkward.levels([awkward_table(*cell, selects, seed) for seed in range(AWKWARD_STUDIES)])
+
+
+def _awkward(selects):
+    for design in awkward.DESIGNS:
+        cells = in_parallel(_awkward_cell, selects, [(design, family) for family in awkward.FAMILIES])
+        yield {"design": design} | {family: f"{100 * a:.1f}; {100 * b:.1f}" for (_, family), (a, b) in cells.items()}
+
+
+def awkward_direct(folder):
+    return _awkward(selects=False)
+
+
+def awkward_selected(folder):
+    return _awkward(selects=True)
 
 
 def five_years(folder):
@@ -110,4 +152,11 @@ def speed(folder):
 
 
 if __name__ == "__main__":
-    run(__doc__, {section.__name__: section for section in (five_years, speed, simulation)}, needs_data=True)
+    run(
+        __doc__,
+        {
+            section.__name__: section
+            for section in (five_years, speed, simulation, added_value, awkward_direct, awkward_selected)
+        },
+        needs_data=True,
+    )

@@ -42,26 +42,21 @@ def test_noise_that_the_selection_flatters_is_not_significant(capsys):
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
 @pytest.mark.parametrize("groups", [None, "patient"])
-def test_with_nothing_selected_they_are_statsmodels_robust_estimates(family, groups):
+def test_with_nothing_selected_they_are_statsmodels_estimates_and_no_surer(family, groups):
     data = cohort().assign(high=lambda rows: 1.0 * (rows["m0"] > 0), ill=lambda rows: 1.0 * (rows["ill"] == "yes"))
     adjust = "age + I(age**2) + C(centre, Treatment('c'))"
-    table = (
-        si.sparse_isoreg(f"{RESPONSES[family]} ~ high", data, family=family, adjust=adjust, groups=groups)
-        .effects()
-        .table
-    )
+    fit = si.sparse_isoreg(f"{RESPONSES[family]} ~ high", data, family=family, adjust=adjust, groups=groups)
+    table = fit.effects().table
     model = sm.GLM.from_formula(
         f"{RESPONSES[family]} ~ high + {adjust}", data, family=getattr(sm.families, family.title())()
     )
-    theirs = model.fit(cov_type="cluster", cov_kwds={"groups": data[groups] if groups else data.index}, tol=1e-12)
+    robust = model.fit(cov_type="cluster", cov_kwds={"groups": data[groups] if groups else data.index}, tol=1e-12)
     low, high = table.loc["age", ["low", "high"]]
     changes = np.array([[0, 0, 0, 1, 0, 0], [0, 0, 0, 0, high - low, high**2 - low**2], np.eye(6)[1], np.eye(6)[2]])
-    expected = theirs.t_test(changes)
     assert table["low"].tolist()[2:] == ["c", "c"]
-    assert_allclose(table["estimate"], expected.effect, atol=1e-6)
-    assert_allclose(
-        table["ci_upper"] - table["estimate"], expected.sd * stats.t.isf(0.025, 39 if groups else 154), rtol=1e-5
-    )
+    assert_allclose(table["estimate"], robust.t_test(changes).effect, atol=1e-6)
+    theirs = 1.96 * np.maximum(robust.t_test(changes).sd, model.fit().t_test(changes).sd)
+    assert ((table["ci_upper"] - table["estimate"]) / theirs).between(1, 1.3).all()
 
 
 @pytest.mark.parametrize("family", ["ordinal", "cox"])

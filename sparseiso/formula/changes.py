@@ -1,6 +1,7 @@
 """The contrasts for which covariates are reported: a low to a high value, or a reference level to each other level."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from sparseiso.formula.covariates import Contrast, CovariateCoding
 from sparseiso.formula.design import Design
 from sparseiso.formula.terms import Term, columns_of
 from sparseiso.inference.roles import contrast
+from sparseiso.sample.sample import Sample
 
 _BACKGROUND_ROWS = 2000
 
@@ -49,7 +51,7 @@ def covariate_changes(design: Design) -> Iterator[Change]:
     for variables in together.values():
         lead = min(variables, key=lambda k: not isinstance(design.covariates[k].source, str))
         term = design.covariates[lead]
-        pairs = [tuple(contrast(raw[:, lead], w))]
+        pairs = [tuple(contrast(design.sample.raw[:, lead], w))]
         if term.levels is not None:
             reference = _reference([part for part in parts if isinstance(part, Contrast) and part.variable == lead])
             pairs = [(reference, level) for level in range(len(term.levels)) if level != reference]
@@ -62,3 +64,15 @@ def covariate_changes(design: Design) -> Iterator[Change]:
 def _reference(codings: list[Contrast]) -> int:
     """The level that a treatment contrast leaves at 0, or else the first."""
     return int((~codings[0].matrix.any(axis=1)).argmax()) if codings else 0
+
+
+def as_observed(design: Design, rows: Sample, X: Floats, raw: Floats | None) -> Sample:
+    """Prepared rows with their missing values put back, from the predictors and covariates as they were read."""
+    rows = replace(rows, X=X)
+    coding = design.preparation.coding
+    if not isinstance(coding, CovariateCoding) or raw is None or not np.isnan(raw).any():
+        return rows
+    Z = rows.given.Z.copy()
+    for column, (block, _) in zip(Z.T, coding.described(np.nan_to_num(raw[:1]))):
+        column[np.isnan(raw[:, [k for part in block.parts for k in variables_of(part)]]).any(axis=1)] = np.nan
+    return replace(rows, covariates=replace(rows.given, Z=Z))

@@ -42,7 +42,9 @@ def roles(estimator: Estimator, fit: Fit) -> tuple[Role, ...]:
 
 
 def contrast(x: Floats, w: Floats) -> Floats:
-    """A low and a high value: the 10th and the 90th percentile, or the extremes where those are equal."""
+    """A low and a high observed value: the 10th and the 90th percentile, or the extremes where those are equal."""
+    w = w[~np.isnan(x)]
+    x = x[~np.isnan(x)]
     ends = np.quantile(x, [0.1, 0.9], weights=w, method="inverted_cdf")
     return ends if ends[0] < ends[1] else np.array([x.min(), x.max()])
 

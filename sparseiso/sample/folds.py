@@ -48,7 +48,7 @@ def make_folds(sample: Sample, cv: Any, repeats: object, seed: int, places: Ints
 
 def _from_splitter(sample: Sample, cv: Any) -> list[Fold]:
     groups = {} if sample.groups is None else {"groups": sample.groups}
-    target = sample.family.columns(sample.outcome)[0]
+    target = sample.family.columns(sample.outcome)[-1]  # for survival, the event
     try:
         return [Fold(np.asarray(train), np.asarray(test)) for train, test in cv.split(sample.X, target, **groups)]
     except ValueError as error:
@@ -112,10 +112,11 @@ def random_half(sample: Sample, generator: np.random.Generator) -> Fold:
     if sample.groups is not None:
         first = _deal_groups(sample.groups, strata, 2, generator) == 0
     else:
+        # Dealing on from one class to the next, in a random order of the classes, shares out their odd rows.
         order = generator.permutation(sample.n)
         first = np.zeros(sample.n, bool)
-        for stratum in np.unique(strata):
-            first[order[strata[order] == stratum][::2]] = True
+        turn = generator.permutation(strata.max() + 1)[strata[order]]
+        first[order[np.argsort(turn, kind="stable")][generator.integers(2) :: 2]] = True
     return Fold(np.flatnonzero(first), np.flatnonzero(~first))
 
 
