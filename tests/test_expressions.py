@@ -1,16 +1,18 @@
 """Formulas written with R's habits, and formulas too large to build."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import patsy
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import sparseiso as si
 from sparseiso.formula import covariates, resolve
 from sparseiso.formula.design import build_design
+from sparseiso.formula.frame import Frame
 from sparseiso.formula.spellings import SPELLINGS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.MissingDataWarning")
@@ -160,3 +162,84 @@ def test_too_many_columns_are_refused_before_any_is_built(adjust, monkeypatch):
 def test_the_columns_counted_are_those_made(adjust):
     coding = design("y ~ a", adjust).preparation.coding
     assert sum(block.width() for block in coding.formula.blocks) == len(coding.kept)
+
+
+NAN = np.nan
+DIRTY = pd.DataFrame(
+    {
+        "y": range(6),
+        "x": [1, -999, 3, NAN, 5, 2],
+        "k": [1, -999, 3, -999, 5, 2],
+        "text": ["1", "<0.1", "3", None, "5", "2"],
+    }
+)
+CLEAN = np.array([1, NAN, 3, NAN, 5, 2])
+
+
+@pytest.mark.parametrize("data", [DIRTY, DIRTY.convert_dtypes()], ids=["numpy", "nullable"])
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [
+        *((term, CLEAN) for term in ("x.replace(-999, np.nan)", "k.replace({-999: None})", "k.replace(-999, pd.NA)")),
+        *((term, CLEAN) for term in ("x.where(x >= 0)", "k.mask(k < 0)", "np.where(x < 0, np.nan, x)")),
+        *((term, CLEAN) for term in ("k.where(lambda v: v > 0)", "k.map(lambda v: np.nan if v < 0 else v)")),
+        *((term, CLEAN) for term in ("pd.to_numeric(text, errors='coerce')", "k.where(k > 0).astype(int)")),
+        ("text.map({'1': 1, '2': 2, '3': 3, '5': 5})", CLEAN),
+        *((term, np.log(CLEAN)) for term in ("np.log(x.where(x > 0))", "np.log(k).where(k > 0)")),
+        ("np.where(x > 0, np.log(x), np.nan)", np.log(CLEAN)),
+        ("I(k.replace(-999, np.nan) > 2)", [0, NAN, 1, NAN, 1, 0]),
+        ("center(x.replace(-999, np.nan))", CLEAN - 2.75),
+        ("x.replace(-999, np.nan).fillna(0)", np.nan_to_num(CLEAN)),
+        ("x.where(x > 0).isna()", np.isnan(CLEAN)),
+    ],
+)
+def test_a_term_may_make_missing_values(term, expected, data):
+    built = design(f"y ~ {term}", data=data)
+    assert_array_equal(built.complete, ~np.isnan(expected))
+    assert_array_equal(built.terms[0].values(Frame(data)), expected)
+    assert_array_equal([built.terms[0].values(Frame(data.iloc[[row]]))[0] for row in range(6)], expected)
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        *("np.log(k.replace(5, np.nan))", "np.log(k).replace(0, np.nan)", "np.log(k).where(k < 5)", "k.map(np.log)"),
+        *("np.where(k < 5, np.log(k), np.nan)", "pd.to_numeric(np.sqrt(k), errors='coerce')"),
+    ],
+)
+def test_nan_from_arithmetic_is_refused_beside_cleaning(term):
+    with pytest.raises(si.InputError, match="gives NaN at row 1"):
+        design(f"y ~ {term}", data=DIRTY)
+
+
+@pytest.mark.parametrize("missing", ["drop", "impute"])
+@pytest.mark.parametrize(
+    ("formula", "adjust"), [("y ~ {}", None), ("{} ~ a", None), ("Surv({}, p) ~ a", None), ("y ~ a", "bs({}, df=3)")]
+)
+def test_cleaning_in_a_term_is_as_cleaning_the_column(formula, adjust, missing, tmp_path):
+    dirty = DATA.assign(x=DATA.x.mask(DATA.index < 5, -999), clean=DATA.x.mask(DATA.index < 5))
+    fit, right = (
+        si.sparse_isoreg(
+            formula.format(x), dirty, adjust=adjust and adjust.format(x), missing=missing, smooth=True, n_jobs=1
+        )
+        for x in ("x.replace(-999, np.nan)", "clean")
+    )
+    fit.save(tmp_path / "fit.json")
+    assert_array_equal(fit.fittedvalues, right.fittedvalues)
+    assert_allclose(si.load(tmp_path / "fit.json", trusted=True).predict(dirty), right.predict(dirty))
+
+
+def test_missing_values_that_a_term_makes_are_reported_under_its_name():
+    with pytest.raises(si.InputError, match=r"2 rows have missing values, most in 'k.where\(k > 0\)' \(2\)"):
+        design("y ~ k.where(k > 0)", data=DIRTY, missing="raise")
+
+
+def test_to_numeric_takes_new_data_that_needs_no_cleaning():
+    term = design("y ~ pd.to_numeric(text, errors='coerce')", data=DIRTY).terms[0]
+    assert_array_equal(term.values(Frame(pd.DataFrame({"text": [4.5]}))), [4.5])
+
+
+def test_code_saved_without_the_mark_of_cleaning_keeps_its_values():
+    source = design("y ~ I(k.where(k > 0) > 2)", data=DIRTY).terms[0].source
+    saved = replace(source, code="I(_column_0.where(_column_0 > 0) > 2)")
+    assert saved.evaluate(Frame(DIRTY)).tolist() == [0, 0, 1, 0, 1, 0]

@@ -23,7 +23,7 @@ from sparseiso.core.errors import InputError, listing
 from sparseiso.formula import coding
 from sparseiso.formula.arithmetic import assigns_by_mask
 from sparseiso.formula.frame import Frame, readable
-from sparseiso.formula.gaps import gaps_of, mentions_gaps
+from sparseiso.formula.gaps import CLEANED, cleaned, gaps_of, mentions_gaps
 from sparseiso.formula.program import Inputs, Program, row_count, take
 from sparseiso.formula.rowwise import depends_on_other_rows
 
@@ -97,7 +97,7 @@ class Expression:
             label = frame.data.index[rows[values.isna().argmax()]]
             raise InputError(
                 f"The term {self.name!r} gives NaN at row {label}, where its columns are not missing. Change the "
-                "transform or drop such rows."
+                "transform, drop such rows, or make their values missing, as in np.log(x.where(x > 0))."
             )
         return values.set_axis(rows).reindex(pd.RangeIndex(len(frame)))
 
@@ -105,7 +105,7 @@ class Expression:
         """The rows that have no value, before the rows to learn from are known."""
         inputs = self._columns(frame)
         incomplete = _incomplete(inputs)
-        if not incomplete.any():
+        if not incomplete.any() and CLEANED not in self.code:
             return incomplete
         # A condition such as center(x) > 0 cannot be followed until center() has seen some rows.
         provisional = self if incomplete.all() else self._with_transforms(take(inputs, ~incomplete))
@@ -113,6 +113,14 @@ class Expression:
 
     def _missing(self, inputs: Inputs) -> Bools:
         incomplete = _incomplete(inputs)
+        missing = self._missing_of_incomplete(inputs, incomplete).copy()
+        if CLEANED in self.code and not incomplete.all():
+            program = self._program()
+            with self._explaining_errors():
+                missing[~incomplete] = gaps_of(program, program.tree, self._as_seen(take(inputs, ~incomplete)))
+        return missing
+
+    def _missing_of_incomplete(self, inputs: Inputs, incomplete: Bools) -> Bools:
         if not self.own_dtypes or not incomplete.any():
             return incomplete
         program = self._program()
@@ -150,7 +158,9 @@ class Expression:
         inputs = {}
         for k, column in enumerate(self.columns):
             values = frame[column].reset_index(drop=True)
-            if self.numeric:
+            # pd.to_numeric takes text or numbers, and which of them a file gives depends on its stray entries.
+            uses = re.findall(rf"(to_numeric\()?{ALIAS.format(k)}\b(\.?)", self.code)
+            if self.numeric and set(uses) != {("to_numeric(", "")}:
                 values = self._as_in_training(values, column, self.numeric[k])
             inputs[ALIAS.format(k)] = values
         return inputs
@@ -173,7 +183,8 @@ class Expression:
         return pd.Series(pd.Categorical.from_codes(codes, list(labels), ordered))
 
     def _outside_names(self) -> dict[str, Any]:
-        return {alias: importlib.import_module(module) for alias, module in self.modules.items()} | self.objects
+        modules = {alias: importlib.import_module(module) for alias, module in self.modules.items()}
+        return modules | self.objects | {CLEANED: cleaned}
 
     def _program(self) -> Program:
         aliases = [ALIAS.format(k) for k in range(len(self.columns))]

@@ -5,9 +5,13 @@ gaps are followed through the code. A part has a gap wherever one of its operand
 
 - asks about gaps, as ``fillna`` and ``isna`` do: then pandas' answer stands; or
 - chooses, as ``np.where``, ``&`` and ``|`` do: then only the operands that decide a row count.
+
+A call that cleans a column, such as ``x.replace(-999, np.nan)``, makes gaps of its own. It is wrapped in `CLEANED` when
+the formula is read, so that code which was saved without the wrapper keeps its values.
 """
 
 import ast
+from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
@@ -21,6 +25,8 @@ _ASKING_FUNCTIONS = {"isna", "isnull", "notna", "notnull", "isnan", "isfinite", 
 _ASKING_FUNCTIONS |= {"nan_to_num", "fmax", "fmin", "nanmax", "nanmin", "nansum", "nanprod", "nanmean", "nanmedian"}
 _ASKING_KEYWORDS = {"na", "na_value", "fill_value", "skipna"}
 _LOOKUPS = {"replace", "map", "isin"}
+_CLEANING = {"replace", "where", "mask", "select", "map", "apply", "to_numeric", "to_datetime", "to_timedelta"}
+CLEANED = "_cleaned_column_"
 
 # Each condition and the value that it chooses. The first true one wins; a condition of None is always true.
 _Branches = list[tuple[ast.expr | None, ast.expr | None]]
@@ -33,6 +39,12 @@ def gaps_of(program: Program, node: ast.AST | None, inputs: Inputs) -> Bools:
         return gaps
     if isinstance(node, ast.Name) and node.id in inputs:
         return inputs[node.id].isna().to_numpy()
+    if isinstance(node, ast.Call) and _name(node.func) == CLEANED and isinstance(node.args[0], ast.Call):
+        gaps = gaps_of(program, node.args[0], inputs)
+        if (known := ~gaps).any():
+            gaps = gaps.copy()
+            gaps[known] = _gaps_made(program, node.args[0], take(inputs, known))
+        return gaps
     for operand in ast.iter_child_nodes(node):
         gaps |= gaps_of(program, operand, inputs)
     if not gaps.any():
@@ -40,12 +52,47 @@ def gaps_of(program: Program, node: ast.AST | None, inputs: Inputs) -> Bools:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr):
         return gaps & ~_decided(program, node, node.left, inputs) & ~_decided(program, node, node.right, inputs)
     if isinstance(node, ast.Call) and (branches := _branches(program, node)):
-        return _gaps_of_choice(program, branches, inputs)
+        return _gaps_of_choice(program, branches, inputs, gaps_of)
     if isinstance(node, ast.Call | ast.ListComp) and asks_about_gaps(program, node):
         values = program.run(node, take(inputs, gaps))
         if np.shape(values) == (gaps.sum(),):
             gaps[gaps.copy()] = np.asarray(pd.isna(values))
     return gaps
+
+
+def may_clean(call: ast.Call) -> bool:
+    """Whether a call is of a kind that marks values as missing."""
+    return _name(call.func) in _CLEANING and (isinstance(call.func, ast.Attribute) or "to_" in ast.unparse(call.func))
+
+
+def cleaned(values: Any) -> Any:
+    """What `CLEANED` stands for when the code is run."""
+    return values
+
+
+def _gaps_made(program: Program, call: ast.Call, inputs: Inputs) -> Bools:
+    """Where a cleaning call leaves no value. A NaN that it only passes on, as from ``np.log(-1)``, is not a gap."""
+    made = _is_nan(program, call, inputs)
+    if not made.any():
+        return made
+    if branches := _branches(program, call):
+        return made & ~_gaps_of_choice(program, branches, inputs, _is_nan)
+    operands = [*call.args, *(keyword.value for keyword in call.keywords)]
+    if _name(call.func) in ("map", "apply"):
+        # A table leaves out what it does not list. A function's NaN is a failure, unless it is written out.
+        is_function = operands and callable(program.run(operands[0], inputs))
+        if is_function and not any(_name(part) in ("nan", "NA") for part in ast.walk(operands[0])):
+            return np.zeros_like(made)
+    for operand in [getattr(call.func, "value", None), *operands]:
+        made = made & ~_is_nan(program, operand, inputs)
+    return made
+
+
+def _is_nan(program: Program, node: ast.expr | None, inputs: Inputs) -> Bools:
+    """The rows where a part that is calculated from the columns gives NaN. A constant np.nan does not count."""
+    values = program.run(node, inputs) if node is not None and program.uses_columns(node) else None
+    n = row_count(inputs)
+    return np.asarray(pd.isna(values)) if getattr(values, "shape", None) == (n,) else np.zeros(n, dtype=bool)
 
 
 def asks_about_gaps(program: Program, node: ast.AST) -> bool:
@@ -128,7 +175,10 @@ def _branches(program: Program, call: ast.Call) -> _Branches:
     return []
 
 
-def _gaps_of_choice(program: Program, branches: _Branches, inputs: Inputs) -> Bools:
+def _gaps_of_choice(
+    program: Program, branches: _Branches, inputs: Inputs, lacks: Callable[[Program, ast.expr | None, Inputs], Bools]
+) -> Bools:
+    """The rows whose condition has a gap, or whose chosen branch `lacks` a value."""
     gaps = np.zeros(row_count(inputs), dtype=bool)
     undecided = ~gaps
     for condition, choice in branches:
@@ -137,6 +187,6 @@ def _gaps_of_choice(program: Program, branches: _Branches, inputs: Inputs) -> Bo
         chosen = undecided.copy()
         if condition is not None and undecided.any():
             chosen[undecided] = _truth(program.run(condition, take(inputs, undecided)))
-        gaps |= chosen & gaps_of(program, choice, inputs)
+        gaps |= chosen & lacks(program, choice, inputs)
         undecided &= ~chosen
     return gaps

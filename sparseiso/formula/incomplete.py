@@ -24,6 +24,9 @@ def _absent(frame: Frame, sources: list[Source]) -> tuple[list[str], Bools]:
             for column in source.columns:  # It is the column that the user can mend.
                 blamed = gaps & frame[column].isna().to_numpy(dtype=bool)
                 others[column] = others.get(column, False) | blamed
+            # A term such as x.replace(-999, np.nan) has missing values where its columns have none.
+            if (made := gaps & np.all([frame[column].notna() for column in source.columns], axis=0)).any():
+                others[source.name] = made
         elif frame.is_plain[frame.position[source]]:
             block.append(source)
         else:

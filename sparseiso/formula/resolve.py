@@ -14,6 +14,7 @@ from sparseiso.core.errors import InputError
 from sparseiso.formula.covariates import SPLINES
 from sparseiso.formula.expression import ALIAS, Expression
 from sparseiso.formula.frame import Frame
+from sparseiso.formula.gaps import CLEANED, may_clean
 from sparseiso.formula.operators import refuse_caret, refuse_loose_comparison
 from sparseiso.formula.spellings import refuse_r_function, refuse_r_syntax
 
@@ -116,6 +117,12 @@ class _Resolver(ast.NodeTransformer):
         node.func = self._outside(node.func, called=True) if isinstance(node.func, ast.Name) else self.visit(node.func)
         node.args = [self.visit(argument) for argument in node.args]
         node.keywords = [self.visit(keyword) for keyword in node.keywords]
+        names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+        uses_columns = any(ALIAS.format(k) in names for k in range(len(self.columns)))
+        # A call that uses the variable of a lambda around it cannot be run by itself.
+        own = {part.arg for part in ast.walk(node) if isinstance(part, ast.arg)}
+        if may_clean(node) and uses_columns and names.isdisjoint(self.local - own):
+            return ast.Call(ast.Name(CLEANED, ast.Load()), [node], [])
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
