@@ -15,6 +15,7 @@ from sparseiso.core.parallel import SERIAL
 from sparseiso.formula.design import Design, build_design
 from sparseiso.linear.tuned import Context, LinearFit
 from sparseiso.model.estimator import Estimator
+from sparseiso.records.names import with_labels
 from sparseiso.results.linear import LinearResults
 from sparseiso.results.training import Training
 from sparseiso.rivals.arrays import fit_unscreened
@@ -84,6 +85,7 @@ def begin(
     family = one_of("family", family, ("auto", "gaussian", "binomial"))
     missing = one_of("missing", missing, ("drop", "raise"))
     design = build_design(formula, data, environment, weights=weights, positive=positive, missing=missing)
+    design = with_labels(design, data)
     check_linear(design, "This method", takes_times=survival)
     sample = design.sample
     if family not in ("auto", sample.family.name) and not (family == "gaussian" and sample.family.losses):

@@ -103,9 +103,11 @@ def curves_of(rows: Sample) -> list[Curve]:
     informative = min(max(informative, 2 * rows.family.n_events(rows.outcome)), rows.n)
     # The bias must shrink with the standard error, which takes functions as the fifth root of the rows.
     most = max(_USUAL_FUNCTIONS, round(1.5 * informative**0.2))
+    # The covariates' columns draw on the same rows, though they may not take more than half.
+    spare = max(informative - _ROWS_PER_FUNCTION * rows.given.Z.shape[1], informative / 2)
     curves = []
     for x in rows.X.T:
-        share = min(informative, _independent_values(x, rows)) / rows.X.shape[1]
+        share = min(spare, _independent_values(x, rows)) / rows.X.shape[1]
         # A second function is worth having early, since a skewed predictor needs it.
         count = max(share // _ROWS_PER_FUNCTION, 1 + (share >= _ROWS_PER_FUNCTION / 2))
         curves.append(Curve.of(x, w, int(min(count, most))))

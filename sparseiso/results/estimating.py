@@ -12,6 +12,7 @@ from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import term_matrix
 from sparseiso.inference.effects import Question, by_splitting, direct
 from sparseiso.inference.roles import contrast
+from sparseiso.records.names import label_index
 from sparseiso.records.record import RowCounts
 from sparseiso.results.effects import Effects
 from sparseiso.results.newdata import observed_rows
@@ -64,7 +65,7 @@ def effects(
     else:
         answer = direct(question, rows.on(question.columns), alpha)
         method, notes = "direct", [_NO_SELECTION, *training.caveats]
-    table = table.assign(**answer._asdict()).set_index("term")
+    table = table.assign(**answer._asdict())
     notes = [_MEANING, *notes, *_doubts(table, alpha), _variances(rows.groups is not None)]
     if (rows.w != 1).any():
         notes.append(_WEIGHTS)
@@ -96,7 +97,9 @@ def _question(design: Design, support: Support) -> tuple[Question, pd.DataFrame]
     in_columns = np.array([change.in_columns for change in changes])
     in_columns = in_columns.reshape(len(changes), design.sample.given.Z.shape[1])
     question = Question(columns, tuple(signs[column] for column in columns), ends, in_columns, factors)
-    return question, pd.DataFrame([*labels, *(change[:3] for change in changes)], columns=["term", "low", "high"])
+    labels += [change[:3] for change in changes]
+    index = label_index([row[0] for row in labels], title="term")
+    return question, pd.DataFrame([row[1:] for row in labels], index, ["low", "high"])
 
 
 def _new_rows(design: Design, columns: tuple[int, ...], frame: Frame, counts: RowCounts) -> Sample:

@@ -58,7 +58,7 @@ class Tuning(Report):
             columns={"chosen": ""}
         )
         notes = [
-            f"Selected on all rows: {', '.join(self.best_fit.selected)}.",
+            f"Selected on all rows: {', '.join(map(str, self.best_fit.selected))}.",
             "The chosen error is the luckiest of several, so it is optimistic. nested() allows for the choice.",
         ]
         return Summary("Choosing a Sparse Isotonic Model", [facts, Table.of_frame(shown, index=None)], notes)
