@@ -149,7 +149,6 @@ class Expression:
             dtype = frame[column].dtype
             if isinstance(dtype, pd.CategoricalDtype) and (".cat." in self.code or dtype.ordered):
                 labels = tuple(map(coding.plain, dtype.categories))
-                # Intervals and dates are stored as text, from which they could not be made again.
                 if _USES_ORDER.search(self.code) and list(labels) == list(dtype.categories):
                     categories[column] = (labels, bool(dtype.ordered))
         return categories

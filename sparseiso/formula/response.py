@@ -70,7 +70,7 @@ def _status_advice(column: str, statuses: list[Any]) -> str:
         return "The time comes first."
     texts = [str(coding.spelt(status)) for status in statuses]
     events = [status for status, text in zip(statuses, texts) if _EVENT.search(text) and not _NO_EVENT.search(text)]
-    if statuses in ([1, 2], [0, 1, 2]):  # as R's survival package codes a death
+    if statuses in ([2], [1, 2], [0, 1, 2]):  # as R's survival package codes a death
         events = statuses[-1:]
     example = _in_code(events[0]) if len(events) == 1 else "<that value>"
     advice = f"Say which value is an event, as in {column} == {example}."
