@@ -14,11 +14,11 @@ from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 from threadpoolctl import threadpool_limits
 
 import sparseiso as si
+from sparseiso.estimators.link import regression_of
+from sparseiso.estimators.screening import by_strength
+from sparseiso.estimators.smooth import associations_in
 from sparseiso.formula.design import build_design
-from sparseiso.model.head import regression_of
-from sparseiso.model.screening import by_strength
-from sparseiso.model.smooth import associations_in
-from sparseiso.smooth.candidates import Residuals, candidates
+from sparseiso.solvers.smooth.candidates import Residuals, candidates
 
 BINARY = [
     *("all_bcrabl", "alzheimer_csf", "arcene", "breast_er", "cells", "chowdary_tissue", "golub", "hmda"),

@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold, ShuffleSplit, StratifiedShuffleSplit
 from statsmodels.duration.hazard_regression import PHReg
 
 import sparseiso as si
-from sparseiso.linear.cox import cox_scores
+from sparseiso.solvers.linear.cox import cox_scores
 
 SURVIVAL = "Surv(time, event) ~ ."
 

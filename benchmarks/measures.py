@@ -12,8 +12,8 @@ from sparseiso.families.binomial import Binomial
 from sparseiso.families.cox import Cox, Times
 from sparseiso.families.gaussian import Gaussian
 from sparseiso.families.poisson import Poisson
-from sparseiso.measures.measure import paired
-from sparseiso.measures.tested import Forecast, Tested
+from sparseiso.metrics.measure import paired
+from sparseiso.metrics.tested import Forecast, Tested
 
 STUDIES = 400
 DESIGNS = {

@@ -3,9 +3,9 @@
 import numba
 import numpy as np
 
-from sparseiso.native.bits import lowest_bit
-from sparseiso.selection.search import rows
-from sparseiso.selection.search.matrices import allocate, fill_matrices
+from sparseiso.core.native.bits import lowest_bit
+from sparseiso.solvers.selection.search import rows
+from sparseiso.solvers.selection.search.matrices import allocate, fill_matrices
 
 
 def matrices(problem):

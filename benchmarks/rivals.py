@@ -8,10 +8,10 @@ from sklearn.linear_model import LassoCV, RidgeCV
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
+from sparseiso.baselines.sklearn_models import logistic
 from sparseiso.core.arrays import logistic as inverse_logit
 from sparseiso.core.ranks import rank_columns, rank_correlations
-from sparseiso.linear.glm import Scaling, fit_designs
-from sparseiso.rivals.usual import logistic
+from sparseiso.solvers.linear.glm import Scaling, fit_designs
 
 LASSO_COLUMNS = 2000
 REFITTED = 300  # of all triples, those best by least squares are fitted by their own likelihood

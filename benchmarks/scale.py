@@ -23,15 +23,15 @@ from harness import in_new_process, read, run, shown, timed
 from scipy import sparse
 
 import sparseiso as si
-from sparseiso.call.arguments import Arguments
-from sparseiso.call.options import resolve
+from sparseiso.api.arguments import Arguments
+from sparseiso.api.options import resolve
 from sparseiso.core.parallel import Deadline, Workers
 from sparseiso.core.ranks import rank_columns
+from sparseiso.estimators import screening
 from sparseiso.formula.design import build_design
-from sparseiso.isotonic.solve import isotonic_regression
-from sparseiso.model import screening
-from sparseiso.selection.problem import pose
-from sparseiso.selection.search.driver import search
+from sparseiso.solvers.isotonic.solve import isotonic_regression
+from sparseiso.solvers.selection.problem import pose
+from sparseiso.solvers.selection.search.driver import search
 
 SEARCHES = [("all_bcrabl", 2, None), ("breast_er", 2, None), ("all_bcrabl", 3, 1000), ("breast_er", 3, 500)]
 

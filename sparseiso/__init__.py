@@ -1,8 +1,8 @@
 """Exact sparse isotonic regression for wide data. Start with `sparse_isoreg`."""
 
 from sparseiso import datasets, highdim
-from sparseiso.api import cv_sparse_isoreg, sparse_isoreg
-from sparseiso.compare import compare
+from sparseiso.api.compare import compare
+from sparseiso.api.isoreg import cv_sparse_isoreg, sparse_isoreg
 from sparseiso.core.errors import (
     ComparabilityWarning,
     DegeneracyWarning,

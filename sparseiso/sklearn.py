@@ -10,16 +10,16 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sparseiso.call.arguments import Arguments
-from sparseiso.call.fitting import Call, fit_design
-from sparseiso.call.options import resolve
+from sparseiso.api.arguments import Arguments
+from sparseiso.api.fitting import Call, fit_design
+from sparseiso.api.options import resolve
 from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError
+from sparseiso.estimators.estimator import Estimator
 from sparseiso.formula.design import Design
-from sparseiso.isotonic.monotone import RULES
-from sparseiso.model.estimator import Estimator
 from sparseiso.results.isotonic import SparseIsoResults
+from sparseiso.solvers.isotonic.monotone import RULES
 
 __all__ = ["SparseIsotonicClassifier", "SparseIsotonicRegressor"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.native.jit import kernel
+from sparseiso.core.native.jit import kernel
 
 
 def distinct_pairs(values: Floats | Ints, w: Floats) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, near_one
-from sparseiso.native.jit import kernel
+from sparseiso.core.native.jit import kernel
 
 _CHUNK_CELLS = 250_000
 

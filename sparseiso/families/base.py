@@ -15,8 +15,8 @@ import numpy as np
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError
 from sparseiso.families.likelihood import Likelihood
-from sparseiso.measures.measure import Measure, mean_of
-from sparseiso.measures.tested import Forecast, Outcome, Tested
+from sparseiso.metrics.measure import Measure, mean_of
+from sparseiso.metrics.tested import Forecast, Outcome, Tested
 
 Facts = tuple[tuple[str, object], ...]
 
@@ -150,7 +150,7 @@ class Family(ABC, Generic[Outcome]):
     def axis_label(self) -> str:
         return self.response
 
-    # Judging predictions.
+    # Criteria predictions.
 
     def at_time(self, time: object) -> "Family[Outcome]":
         """The same family, whose predictions are also judged at a stated time."""

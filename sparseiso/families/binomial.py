@@ -11,9 +11,9 @@ from sparseiso.families.base import Facts, Family, Words
 from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.gaussian import least_squares
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
-from sparseiso.measures.measure import Measure, mean_of
-from sparseiso.measures.ranking import auc
-from sparseiso.measures.tested import Forecast, Tested
+from sparseiso.metrics.measure import Measure, mean_of
+from sparseiso.metrics.ranking import auc
+from sparseiso.metrics.tested import Forecast, Tested
 
 SUREST = 14.0  # log odds, of about a million to one: no study supports more
 _NEAREST = float(np.finfo(float).eps)  # to 0 or 1, for the log loss, as in scikit-learn

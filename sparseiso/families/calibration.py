@@ -9,9 +9,9 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.families.likelihood import Likelihood
-from sparseiso.measures.measure import Measure
-from sparseiso.measures.tested import Tested
-from sparseiso.measures.variance import Information
+from sparseiso.metrics.measure import Measure
+from sparseiso.metrics.tested import Tested
+from sparseiso.metrics.variance import Information
 
 _MOST_STEPS = 40
 _ROUNDING = 1e-12  # relative: what is left of a constant after an offset is added and taken away

@@ -12,13 +12,13 @@ from sparseiso.core.errors import InputError, SparseIsoWarning, warn
 from sparseiso.families.base import Facts, Family, Words
 from sparseiso.families.calibration import calibration_slope
 from sparseiso.families.likelihood import Likelihood
-from sparseiso.families.partial_likelihood import Baseline, PartialLikelihood
-from sparseiso.measures.censoring import known_at
-from sparseiso.measures.measure import Measure, mean_of, share_removed
-from sparseiso.measures.ranking import auc, discordant_pairs
-from sparseiso.measures.tested import Forecast, Tested
-from sparseiso.measures.ties import among, rounding, tied
-from sparseiso.measures.variance import Information
+from sparseiso.families.partial_likelihood import BaselineHazard, PartialLikelihood
+from sparseiso.metrics.censoring import known_at
+from sparseiso.metrics.measure import Measure, mean_of, share_removed
+from sparseiso.metrics.ranking import auc, discordant_pairs
+from sparseiso.metrics.tested import Forecast, Tested
+from sparseiso.metrics.ties import among, rounding, tied
+from sparseiso.metrics.variance import Information
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Cox(Family[Times]):
     def stratified(self, outcome: Times, stratum: Ints) -> Times:
         return replace(outcome, stratum=stratum)
 
-    def survival(self, link: Floats, baseline: Baseline | None, stratum: Ints, times: Floats) -> Floats:
+    def survival(self, link: Floats, baseline: BaselineHazard | None, stratum: Ints, times: Floats) -> Floats:
         if baseline is None:
             raise InputError(
                 "A pre-conditioned fit gives a risk score, but no survival curves. Leave precondition out."
@@ -160,7 +160,7 @@ class CoxAtTime(Cox):
 
     diagnostics = ("roc", "calibration")
 
-    def with_chances(self, forecast: Forecast, baseline: Baseline | None, stratum: Ints) -> Forecast:
+    def with_chances(self, forecast: Forecast, baseline: BaselineHazard | None, stratum: Ints) -> Forecast:
         if baseline is None:
             return forecast
         horizon = np.array([self.horizon])
@@ -243,7 +243,7 @@ class CoxAtTime(Cox):
         return notes
 
 
-def _follow_up(baseline: Baseline, stratum: Ints) -> Floats:
+def _follow_up(baseline: BaselineHazard, stratum: Ints) -> Floats:
     """For each row, the last time seen in training in its stratum; NaN if that had no rows."""
     return np.r_[baseline.follow_up, np.nan][np.minimum(stratum, len(baseline.follow_up))]
 

@@ -9,8 +9,8 @@ from sparseiso.core.arrays import Floats, near_one, standardised
 from sparseiso.families.base import Family, Words
 from sparseiso.families.calibration import calibration_slope
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
-from sparseiso.measures.measure import Measure, mean_of, mean_square, share_removed
-from sparseiso.measures.tested import Forecast, Tested
+from sparseiso.metrics.measure import Measure, mean_of, mean_square, share_removed
+from sparseiso.metrics.tested import Forecast, Tested
 
 
 @dataclass(frozen=True)

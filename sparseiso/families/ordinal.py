@@ -13,8 +13,8 @@ from sparseiso.core.arrays import Floats, Ints, logistic, softplus
 from sparseiso.families.base import Facts, Family, Words
 from sparseiso.families.binomial import SUREST
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
-from sparseiso.measures.measure import Measure, mean_of
-from sparseiso.measures.tested import Forecast, Tested
+from sparseiso.metrics.measure import Measure, mean_of
+from sparseiso.metrics.tested import Forecast, Tested
 
 MAX_LEVELS = 50
 _UNSEEN_WEIGHT = 0.5  # the rows that a level is given in a fold that has none of it

@@ -17,15 +17,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.native.jit import kernel
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
-from sparseiso.native.jit import kernel
 
 _LEAST_RISK = -300.0  # a log risk, relative to the stratum's greatest
 _SERIES_FROM = 32.0  # from this a + j on, the terms that the series leave out are below rounding
 
 
 @dataclass(frozen=True)
-class Baseline:
+class BaselineHazard:
     """The cumulative hazard at a link of 0. Each field has an entry a stratum."""
 
     times: tuple[Floats, ...]  # of the events
@@ -196,7 +196,7 @@ class PartialLikelihood(Likelihood):
         centres = self._while_at_risk(if_surviving, (self._deaths / sets.dying)[:, None] * if_dying)
         return self._unsorted(observed - self._expected(sets)[:, None] * rows + sets.risk[:, None] * centres)
 
-    def baseline(self, link: Floats) -> Baseline:
+    def baseline(self, link: Floats) -> BaselineHazard:
         """Efron's, to go with the coefficients, as in R's survfit. Without ties it is Breslow's."""
         hazard = self._from_earliest(self._at_every_tie(self._risk_sets(link).hazard))
         greatest = np.maximum.reduceat(link[self._order], self._stratum_starts)
@@ -210,7 +210,7 @@ class PartialLikelihood(Likelihood):
             times[stratum] = self._time[self._tie_starts[run]][has_event][::-1].copy()
             log_hazards[stratum] = np.log(hazard[run][has_event][::-1]) - shift
             follow_up[stratum] = float(self._time[first_row])
-        return Baseline(tuple(times), tuple(log_hazards), tuple(follow_up))
+        return BaselineHazard(tuple(times), tuple(log_hazards), tuple(follow_up))
 
 
 @kernel

@@ -12,8 +12,8 @@ from sparseiso.core.errors import InputError
 from sparseiso.families.base import Facts, Family, Words
 from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
-from sparseiso.measures.measure import Measure, mean_of, share_removed, skewed
-from sparseiso.measures.tested import Forecast, Tested
+from sparseiso.metrics.measure import Measure, mean_of, share_removed, skewed
+from sparseiso.metrics.tested import Forecast, Tested
 
 _LARGEST_LINK = 100.0
 # A rate times its exposure is whole but for rounding, which in single precision is a few parts in ten million.

@@ -23,7 +23,7 @@ from sparseiso.core.errors import InputError, listing
 from sparseiso.formula import coding
 from sparseiso.formula.arithmetic import assigns_by_mask
 from sparseiso.formula.frame import Frame, readable
-from sparseiso.formula.gaps import CLEANED, cleaned, gaps_of, mentions_gaps
+from sparseiso.formula.missing_values import CLEANED, cleaned, gaps_of, mentions_gaps
 from sparseiso.formula.program import Inputs, Program, row_count, take
 from sparseiso.formula.rowwise import depends_on_other_rows
 

@@ -14,7 +14,7 @@ from sparseiso.core.errors import InputError
 from sparseiso.formula.covariates import SPLINES
 from sparseiso.formula.expression import ALIAS, Expression
 from sparseiso.formula.frame import Frame
-from sparseiso.formula.gaps import CLEANED, may_clean
+from sparseiso.formula.missing_values import CLEANED, may_clean
 from sparseiso.formula.operators import refuse_caret, refuse_loose_comparison
 from sparseiso.formula.spellings import refuse_r_function, refuse_r_syntax
 

@@ -7,18 +7,18 @@ from typing import Any, TypedDict, TypeVar
 
 import numpy as np
 
-from sparseiso.call.arguments import Arguments
-from sparseiso.call.options import check_linear, resolve
+from sparseiso.api.arguments import Arguments
+from sparseiso.api.options import check_linear, resolve
+from sparseiso.baselines.arrays import fit_unscreened
 from sparseiso.core.arguments import flag, one_of, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.core.parallel import SERIAL
+from sparseiso.estimators.estimator import Estimator
 from sparseiso.formula.design import Design, build_design
-from sparseiso.linear.tuned import Context, LinearFit
-from sparseiso.model.estimator import Estimator
-from sparseiso.records.names import with_labels
 from sparseiso.results.linear import LinearResults
+from sparseiso.results.records.names import with_labels
 from sparseiso.results.training import Training
-from sparseiso.rivals.arrays import fit_unscreened
+from sparseiso.solvers.linear.tuned import Context, LinearFit
 
 T = TypeVar("T")
 _BASELINE_SIZE = 3
@@ -36,7 +36,7 @@ class Common(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Call:
+class LinearCall:
     design: Design
     context: Context
     like: Estimator  # has the size of the baselines, the seed and the workers
@@ -81,7 +81,7 @@ def begin(
     n_jobs: int = Arguments.n_jobs,
     progress: bool | None = Arguments.progress,
     random_state: Any = Arguments.random_state,
-) -> Call:
+) -> LinearCall:
     family = one_of("family", family, ("auto", "gaussian", "binomial"))
     missing = one_of("missing", missing, ("drop", "raise"))
     design = build_design(formula, data, environment, weights=weights, positive=positive, missing=missing)
@@ -101,4 +101,4 @@ def begin(
     s = min(_BASELINE_SIZE, len(design.terms))
     like = resolve(design, Arguments(s, precondition=True, n_jobs=n_jobs, progress=progress, random_state=random_state))
     logit = sample.family.logit and family != "gaussian"
-    return Call(design, Context(logit, flag("standardize", standardize), like.seed, like.workers), like)
+    return LinearCall(design, Context(logit, flag("standardize", standardize), like.seed, like.workers), like)

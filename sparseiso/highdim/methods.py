@@ -7,12 +7,12 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from sparseiso.call.arguments import callers_namespace
+from sparseiso.api.arguments import callers_namespace
 from sparseiso.core.arguments import checks_keywords, flag, number_between, whole_number
 from sparseiso.highdim.call import Common, begin, number_or_cv
-from sparseiso.linear import tuned
-from sparseiso.linear.components import partial_least_squares
 from sparseiso.results.linear import LinearResults
+from sparseiso.solvers.linear import tuned
+from sparseiso.solvers.linear.components import partial_least_squares
 
 _MAX_STEPS = 10_000_000
 _positive = partial(number_between, low=0)

@@ -10,9 +10,9 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.core.parallel import Workers
+from sparseiso.estimators.fit import Fit
+from sparseiso.estimators.predictor import Predictor
 from sparseiso.inference.resample import run_all
-from sparseiso.model.fit import Fit
-from sparseiso.model.predictor import Predictor
 from sparseiso.sample.folds import FOLDS, Fold, inner_folds
 from sparseiso.sample.preparation import Preparation
 from sparseiso.sample.sample import Sample

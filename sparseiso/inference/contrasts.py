@@ -10,10 +10,10 @@ import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats
 from sparseiso.core.errors import InputError
+from sparseiso.estimators.link import regression_of
 from sparseiso.inference.variance import Sandwich
-from sparseiso.model.head import regression_of
 from sparseiso.sample.sample import Sample
-from sparseiso.smooth.regression import Regression
+from sparseiso.solvers.smooth.regression import Regression
 
 _DIVERGED = 10.0  # a coefficient per standard deviation, on a log scale
 _MILD = 2.0  # the prior variance, in units of the noise, that then keeps the fit finite

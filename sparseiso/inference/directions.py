@@ -9,7 +9,7 @@ import numpy as np
 from sparseiso.core.arrays import Bools, Floats, as_counts, near_one, standardised
 from sparseiso.core.ranks import midrank_shares, rank_columns
 from sparseiso.sample.sample import Sample
-from sparseiso.selection.problem import Support, isotonic_loss
+from sparseiso.solvers.selection.problem import Support, isotonic_loss
 
 _CLEARLY = 3.0  # standard errors
 _MOST_WAVES = 4  # cosines for each other predictor, so that its curvature is not put down to this one

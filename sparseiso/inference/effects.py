@@ -17,12 +17,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.core.arrays import Floats
+from sparseiso.estimators.estimator import Estimator
+from sparseiso.estimators.fit import Fit
+from sparseiso.estimators.predictor import SmoothPredictor
 from sparseiso.inference.contrasts import Estimates, estimate
 from sparseiso.inference.curves import curves_of
 from sparseiso.inference.resample import run_all
-from sparseiso.model.estimator import Estimator
-from sparseiso.model.fit import Fit
-from sparseiso.model.predictor import SmoothPredictor
 from sparseiso.sample.folds import random_half
 from sparseiso.sample.sample import Sample
 
@@ -44,7 +44,7 @@ class Question:
         return len(self.columns) + len(self.covariate_changes)
 
 
-class Answer(NamedTuple):
+class EffectTable(NamedTuple):
     """Each field has an entry an effect."""
 
     estimate: Floats
@@ -54,7 +54,7 @@ class Answer(NamedTuple):
     selected_share: Floats
 
 
-def direct(question: Question, rows: Sample, alpha: float, n_tests: int = 1) -> Answer:
+def direct(question: Question, rows: Sample, alpha: float, n_tests: int = 1) -> EffectTable:
     """On rows that chose nothing, which hold the question's columns only. Predictors share `alpha` among `n_tests`."""
     curves = curves_of(rows)
     changes = {k: np.diff(curve.at(ends), axis=0)[0] for k, (curve, ends) in enumerate(zip(curves, question.ends))}
@@ -74,10 +74,10 @@ def _estimate(rows: Sample, blocks: Sequence[Floats], changes: dict[int, Floats]
     return estimate(rows, np.column_stack(blocks), contrasts)
 
 
-def _answer(found: Estimates, tail: Floats, pvalue: Floats, selected: Floats) -> Answer:
+def _answer(found: Estimates, tail: Floats, pvalue: Floats, selected: Floats) -> EffectTable:
     half_width = found.half_width(tail)
     value = np.where(np.isfinite(found.error), found.value, np.nan)
-    return Answer(value, found.value - half_width, found.value + half_width, pvalue, selected)
+    return EffectTable(value, found.value - half_width, found.value + half_width, pvalue, selected)
 
 
 def by_splitting(
@@ -88,15 +88,15 @@ def by_splitting(
     refit: Callable[[Sample], Fit],
     alpha: float,
     n_splits: int,
-) -> Answer:
+) -> EffectTable:
     """`observed` is `sample` with its missing values put back."""
     price = n_splits / (
         (n_splits + 1) // 2
     )  # of taking the median: 2, or a little less for an odd number (Rüger, 1978)
     task = partial(_one_split, question, sample, observed, estimator, refit, alpha / price)
-    splits = Answer(*map(np.array, zip(*run_all(task, range(n_splits), estimator.workers, "effects"))))
+    splits = EffectTable(*map(np.array, zip(*run_all(task, range(n_splits), estimator.workers, "effects"))))
     known = [column[~np.isnan(column)] for column in splits.estimate.T]
-    return Answer(
+    return EffectTable(
         estimate=np.array([np.median(column) if len(column) else np.nan for column in known]),
         ci_lower=-_median_above(-splits.ci_lower),
         ci_upper=_median_above(splits.ci_upper),
@@ -118,7 +118,7 @@ def _one_split(
     refit: Callable[[Sample], Fit],
     alpha: float,
     number: int,
-) -> tuple[Answer, bool]:
+) -> tuple[EffectTable, bool]:
     """A predictor that this split did not choose with the same sign has a p-value of 1, and no estimate."""
     halves = random_half(sample, np.random.default_rng([estimator.seed, number]))
     choosing = sample.take(halves.train)

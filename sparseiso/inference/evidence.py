@@ -8,8 +8,8 @@ import numpy as np
 from sparseiso.core.arrays import Floats, is_positive, near_one
 from sparseiso.core.concordance import concordant_pairs, distinct_pairs
 from sparseiso.core.ranks import rank_columns, rank_correlations
-from sparseiso.isotonic.frontier import minimal_rows
-from sparseiso.model.fit import Fit
+from sparseiso.estimators.fit import Fit
+from sparseiso.solvers.isotonic.frontier import minimal_rows
 
 # Dependence and ties are looked for among the selected predictors and this many others, on this many rows.
 _OTHER_COLUMNS, _ROWS = 200, 2000

@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, sum_by
+from sparseiso.estimators.estimator import Estimator
 from sparseiso.inference.resample import Refit, forecast_fold, pooled, run_all
-from sparseiso.model.estimator import Estimator
 from sparseiso.sample.folds import Fold, inner_folds
 from sparseiso.sample.preparation import prepared
 from sparseiso.sample.sample import Sample
-from sparseiso.smooth.basis import Basis
+from sparseiso.solvers.smooth.basis import Basis
 
 FOLDS = 5
 _LEAST_PEERS = 5  # groups of about one size, among which rows are exchanged

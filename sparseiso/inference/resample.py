@@ -13,7 +13,7 @@ import numpy as np
 from sparseiso.core.arrays import near_one
 from sparseiso.core.errors import TimeLimitWarning, warn
 from sparseiso.core.parallel import Workers
-from sparseiso.measures.tested import Forecast, Tested
+from sparseiso.metrics.tested import Forecast, Tested
 from sparseiso.sample.folds import Fold, random_half
 from sparseiso.sample.preparation import prepared
 from sparseiso.sample.sample import Sample

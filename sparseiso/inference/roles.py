@@ -6,11 +6,11 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.core.ranks import rank_columns, rank_correlations
-from sparseiso.model.estimator import Estimator
-from sparseiso.model.fit import Fit
-from sparseiso.model.predictor import SmoothPredictor
-from sparseiso.model.smooth import associations_in, null_predictor
-from sparseiso.selection.problem import isotonic_loss
+from sparseiso.estimators.estimator import Estimator
+from sparseiso.estimators.fit import Fit
+from sparseiso.estimators.predictor import SmoothPredictor
+from sparseiso.estimators.smooth import associations_in, null_predictor
+from sparseiso.solvers.selection.problem import isotonic_loss
 
 _BACKGROUND_ROWS = 500
 
@@ -61,7 +61,9 @@ def _loss_without(estimator: Estimator, fit: Fit, k: int) -> float:
             else null_predictor(rest)
         )
         assert isinstance(others, SmoothPredictor)
-        return sample.family.training_loss(sample.outcome, sample.w, others.link(rest.X, rest.given), others.head.own)
+        return sample.family.training_loss(
+            sample.outcome, sample.w, others.link(rest.X, rest.given), others.link_model.own
+        )
     return isotonic_loss(rank_columns(sample.X[:, columns] * signs), sample.y, sample.w, estimator.loss)
 
 

@@ -16,7 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, sum_by
-from sparseiso.smooth.regression import FLAT, Regression
+from sparseiso.solvers.smooth.regression import FLAT, Regression
 
 _FITTED_EXACTLY = 1e-5  # one less a leverage; any nearer to 0, and the degrees of freedom lose their digits
 _MOST_UNSEEN = 0.05  # the share of a variance that may come from such units, and is then taken from the model

@@ -12,14 +12,14 @@ from sparseiso.core.arguments import checks_keywords
 from sparseiso.core.errors import InputError
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.response import Response
-from sparseiso.measures.tested import THRESHOLD
-from sparseiso.records.model import Model
-from sparseiso.records.record import RowCounts
-from sparseiso.results import validating
+from sparseiso.metrics.tested import THRESHOLD
+from sparseiso.results import run_validation
 from sparseiso.results.newdata import Predicted, observed_rows
+from sparseiso.results.records.model import Model
+from sparseiso.results.records.record import RowCounts
+from sparseiso.results.run_validation import Criteria, Evaluation
 from sparseiso.results.survival import Followed, Provenance, RiskGroups, levels, risk_groups
 from sparseiso.results.training import Training
-from sparseiso.results.validating import Evaluation, Judging
 from sparseiso.results.validation import Validation
 from sparseiso.sample.folds import FOLDS
 from sparseiso.sample.sample import Sample
@@ -129,7 +129,9 @@ class FittedModel:
         training = replace(
             training, refit=self._refit_by(training, rule), caveats=(*training.caveats, *self._scoring_notes(rule))
         )
-        return validating.cross_validate(training, Judging.checked(self._family, threshold, time), cv, repeats, groups)
+        return run_validation.cross_validate(
+            training, Criteria.checked(self._family, threshold, time), cv, repeats, groups
+        )
 
     @checks_keywords()
     def evaluate(
@@ -140,10 +142,10 @@ class FittedModel:
         The baselines are fitted on the training rows. A saved model has only the constant and the covariates alone.
         """
         frame = Frame(newdata, "newdata")
-        judging = Judging.checked(self._family, threshold, time)
+        criteria = Criteria.checked(self._family, threshold, time)
         predicted = self._predicted(frame.data, rule)
         evaluation = Evaluation(self._response, self._rows, self._references, self._training, self._scoring_notes(rule))
-        return evaluation.run(frame, predicted, judging)
+        return evaluation.run(frame, predicted, criteria)
 
     @checks_keywords()
     def kaplan_meier(self, newdata: pd.DataFrame | None = None, n_groups: int = 2) -> RiskGroups:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import number_between, one_of
-from sparseiso.display import plots
-from sparseiso.display.tables import Report, Summary, Table
 from sparseiso.inference import bounds
 from sparseiso.inference.evidence import Classifier, Evidence
-from sparseiso.isotonic.monotone import RULES
-from sparseiso.records.record import Record
+from sparseiso.results.display import plots
+from sparseiso.results.display.tables import Report, Summary, Table
+from sparseiso.results.records.record import Record
+from sparseiso.solvers.isotonic.monotone import RULES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from sparseiso.measures.measure import Measure, paired
-from sparseiso.measures.tested import Tested
+from sparseiso.metrics.measure import Measure, paired
+from sparseiso.metrics.tested import Tested
 
 ALPHA = 0.05
 COLUMNS = ["difference", "ci_lower", "ci_upper", "pvalue"]

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from sparseiso.display.forest import forest
-from sparseiso.display.tables import Report, Summary, Table, p_value
 from sparseiso.families.base import Family
+from sparseiso.results.display.forest import forest
+from sparseiso.results.display.tables import Report, Summary, Table, p_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

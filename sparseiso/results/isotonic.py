@@ -10,37 +10,37 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import checks_keywords, flag, number_between, one_of, whole_number
-from sparseiso.display import fit_summary, proof
-from sparseiso.display.diagnostics import DIAGNOSTICS, diagnostic
-from sparseiso.display.fit_plots import Picture
-from sparseiso.display.tables import Summary
-from sparseiso.display.terms import term_panels
+from sparseiso.estimators.estimator import Estimator
+from sparseiso.estimators.fit import Fit
+from sparseiso.estimators.predictor import ExactPredictor
 from sparseiso.formula.frame import Frame
 from sparseiso.inference.conformal import Calibration, calibrate
 from sparseiso.inference.evidence import Evidence, gather
 from sparseiso.inference.permutation import permuted_scores
 from sparseiso.inference.resample import subsample_fits, tested_outside
 from sparseiso.inference.roles import Role, roles
-from sparseiso.isotonic.monotone import RULES
-from sparseiso.measures.tested import THRESHOLD, Forecast
-from sparseiso.model.estimator import Estimator
-from sparseiso.model.fit import Fit
-from sparseiso.model.predictor import ExactPredictor
-from sparseiso.records.model import Model, Stored
-from sparseiso.records.names import label_index, labels
-from sparseiso.records.record import Record
-from sparseiso.results import estimating
+from sparseiso.metrics.tested import THRESHOLD, Forecast
+from sparseiso.results import run_effects
 from sparseiso.results.base import FittedModel
 from sparseiso.results.bound_report import BoundReport, digest
+from sparseiso.results.display import fit_summary, proof
+from sparseiso.results.display.diagnostics import DIAGNOSTICS, diagnostic
+from sparseiso.results.display.fit_plots import Picture
+from sparseiso.results.display.tables import Summary
+from sparseiso.results.display.terms import term_panels
 from sparseiso.results.effects import Effects
 from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
 from sparseiso.results.permutation import PermutationTest
 from sparseiso.results.prediction import Prediction, fold_predictions
+from sparseiso.results.records.model import Model, Stored
+from sparseiso.results.records.names import label_index, labels
+from sparseiso.results.records.record import Record
 from sparseiso.results.rules import Rules, rules
 from sparseiso.results.stability import Stability
+from sparseiso.results.storage import envelope
 from sparseiso.results.training import Training
 from sparseiso.sample.sample import Sample
-from sparseiso.storage import envelope
+from sparseiso.solvers.isotonic.monotone import RULES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -257,7 +257,7 @@ class SparseIsoResults(FittedModel):
         origin = self._made_from("effects")
         alpha = number_between("alpha", alpha, 0, 1)
         n_splits = whole_number("n_splits", n_splits, 1, _MOST_RESAMPLES)
-        return estimating.effects(origin.training, origin.fit.best, self._rows, newdata, alpha, n_splits)
+        return run_effects.effects(origin.training, origin.fit.best, self._rows, newdata, alpha, n_splits)
 
     def __getattr__(self, name: str) -> Any:
         advice = ""

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.errors import InputError
-from sparseiso.display import fit_summary, plots
-from sparseiso.display.tables import Summary, Table
-from sparseiso.linear import lasso
-from sparseiso.linear.glm import Linear
-from sparseiso.linear.tuned import LinearFit
-from sparseiso.measures.tested import THRESHOLD, Forecast
-from sparseiso.records.labelling import count_rows
-from sparseiso.records.names import label_index, labels
+from sparseiso.metrics.tested import THRESHOLD, Forecast
 from sparseiso.results.base import FittedModel
+from sparseiso.results.display import fit_summary, plots
+from sparseiso.results.display.tables import Summary, Table
 from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
+from sparseiso.results.records.labelling import count_rows
+from sparseiso.results.records.names import label_index, labels
 from sparseiso.results.training import Training
 from sparseiso.sample.folds import FOLDS
+from sparseiso.solvers.linear import lasso
+from sparseiso.solvers.linear.glm import Linear
+from sparseiso.solvers.linear.tuned import LinearFit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,14 +11,14 @@ from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError
 from sparseiso.families.base import Family
-from sparseiso.families.partial_likelihood import Baseline
+from sparseiso.families.partial_likelihood import BaselineHazard
 from sparseiso.formula.aligned import group_codes, read_weights
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.response import Response
-from sparseiso.measures.tested import Forecast
-from sparseiso.records.record import RowCounts
+from sparseiso.metrics.tested import Forecast
+from sparseiso.results.records.record import RowCounts
 from sparseiso.sample.covariates import Covariates
 from sparseiso.sample.sample import Sample
 
@@ -31,7 +31,7 @@ class Predicted:
     given: Covariates
     index: pd.Index  # of all the rows
     known: Bools
-    baseline: Baseline | None = None  # of a Cox model
+    baseline: BaselineHazard | None = None  # of a Cox model
     n_imputed: Ints | None = None  # for each known row of new data, how many missing values were filled in
 
     def series(self) -> pd.Series:
@@ -57,7 +57,7 @@ def on_new_rows(
     inputs: Inputs,
     newdata: object,
     forecast: Callable[[Floats, Covariates], Forecast],
-    baseline: Baseline | None = None,
+    baseline: BaselineHazard | None = None,
 ) -> Predicted:
     frame = Frame(newdata, "newdata")
     cases = inputs.read(frame)

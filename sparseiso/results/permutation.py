@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sparseiso.core.arrays import Floats
-from sparseiso.display import plots
-from sparseiso.display.tables import Report, Summary, Table
 from sparseiso.inference.permutation import FOLDS
+from sparseiso.results.display import plots
+from sparseiso.results.display.tables import Report, Summary, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,11 +10,11 @@ import pandas as pd
 from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError
-from sparseiso.display.tables import Summary, Table
 from sparseiso.formula.terms import Term
-from sparseiso.isotonic.frontier import minimal_rows
-from sparseiso.records.model import Model
-from sparseiso.records.record import Record
+from sparseiso.results.display.tables import Summary, Table
+from sparseiso.results.records.model import Model
+from sparseiso.results.records.record import Record
+from sparseiso.solvers.isotonic.frontier import minimal_rows
 
 _OPPOSITES = {">=": "<", "<=": ">", "==": "!=", "!=": "==", ">": "<=", "<": ">="}
 

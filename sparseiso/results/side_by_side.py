@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from sparseiso.core.errors import InputError
-from sparseiso.display.tables import Summary, Table
 from sparseiso.results.base import FittedModel
+from sparseiso.results.display.tables import Summary, Table
 
 
 def summary_col(

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from sparseiso.display import plots
-from sparseiso.display.tables import Report, Summary, Table
-from sparseiso.records.names import label_index, labels
+from sparseiso.results.display import plots
+from sparseiso.results.display.tables import Report, Summary, Table
+from sparseiso.results.records.names import label_index, labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,8 +13,8 @@ import pandas as pd
 
 from sparseiso.core.arguments import whole_number
 from sparseiso.core.arrays import Bools, Floats, Ints
-from sparseiso.display.survival import FollowUp, kaplan_meier
-from sparseiso.display.tables import Report, Summary, Table, p_value
+from sparseiso.results.display.survival import FollowUp, kaplan_meier
+from sparseiso.results.display.tables import Report, Summary, Table, p_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from sparseiso.baselines.baselines import baselines, references
 from sparseiso.core.errors import InputError
 from sparseiso.core.parallel import one_blas_thread
+from sparseiso.estimators.estimator import Estimator
 from sparseiso.formula.aligned import group_codes, refuse_as_groups
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import suggest
 from sparseiso.inference.resample import Forecasts
-from sparseiso.model.estimator import Estimator
-from sparseiso.records.model import Model
-from sparseiso.rivals.baselines import baselines, references
+from sparseiso.results.records.model import Model
 from sparseiso.sample.folds import Fold, is_count, make_folds
 from sparseiso.sample.sample import Sample
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from sparseiso.core.arguments import checks_keywords
-from sparseiso.display import plots
-from sparseiso.display.tables import Report, Summary, Table
+from sparseiso.results.display import plots
+from sparseiso.results.display.tables import Report, Summary, Table
 from sparseiso.results.isotonic import SparseIsoResults
+from sparseiso.results.run_validation import Criteria, cross_validate
 from sparseiso.results.training import Training
-from sparseiso.results.validating import Judging, cross_validate
 from sparseiso.results.validation import Validation
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Tuning(Report):
     @checks_keywords()
     def nested(self, cv: object = 5, repeats: int = 1) -> Validation:
         """Cross-validate the whole procedure, making the choice anew inside each of `cv` outer folds."""
-        return cross_validate(self._procedure, Judging(self._procedure.design.sample.family), cv, repeats, None)
+        return cross_validate(self._procedure, Criteria(self._procedure.design.sample.family), cv, repeats, None)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The cross-validated error against s."""

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from sparseiso.baselines.baselines import COVARIATES_ONLY
 from sparseiso.core.arguments import number_between, one_of
 from sparseiso.core.errors import SparseIsoWarning, warn
-from sparseiso.display import plots
-from sparseiso.display.diagnostics import DIAGNOSTICS, diagnostic, first_predictions
-from sparseiso.display.tables import Report, Summary, Table, cell, p_value
 from sparseiso.families.base import Family
-from sparseiso.measures.tested import Tested
+from sparseiso.metrics.tested import Tested
 from sparseiso.results.differences import ALPHA, differences, sides
+from sparseiso.results.display import plots
+from sparseiso.results.display.diagnostics import DIAGNOSTICS, diagnostic, first_predictions
+from sparseiso.results.display.tables import Report, Summary, Table, cell, p_value
 from sparseiso.results.survival import Followed, RiskGroups, levels, risk_groups
-from sparseiso.rivals.baselines import COVARIATES_ONLY
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,0 +1,274 @@
+"""Many methods on shared splits."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.api import arguments as fit_arguments
+from sparseiso.api.arguments import ABOUT_DATA, Arguments, callers_namespace
+from sparseiso.api.fitting import Call
+from sparseiso.api.options import check_linear, resolve
+from sparseiso.baselines import generalised, sklearn_models
+from sparseiso.baselines.arrays import Learner, OnColumns, fit_screened, screen_sample
+from sparseiso.baselines.baselines import (
+    COVARIATES_ONLY,
+    MOST_COLUMNS,
+    fit_constant,
+    fit_covariates_only,
+    fit_null,
+    needs_likelihood,
+)
+from sparseiso.core.arguments import UnknownKeyword, check_keywords, checks_keywords, one_of
+from sparseiso.core.errors import InputError, listing
+from sparseiso.estimators.estimator import Estimator
+from sparseiso.formula.design import Design
+from sparseiso.inference.resample import Refit, cross_predict
+from sparseiso.metrics.tested import THRESHOLD
+from sparseiso.results.run_validation import Criteria
+from sparseiso.results.training import plan_folds
+from sparseiso.results.validation import Scores
+from sparseiso.sample.folds import FOLDS
+from sparseiso.sample.sample import Sample
+from sparseiso.solvers.linear import tuned
+from sparseiso.solvers.linear.components import partial_least_squares
+from sparseiso.solvers.linear.subsets import best_subset
+
+OURS: dict[str, dict[str, Any]] = {
+    "ipir": {},
+    "ipir-smooth": {"smooth": True},
+    "ipir-averaged": {"bins": 4, "average": 25},
+    "ipir-all": {"average": "all"},
+    "ipir-preconditioned": {"precondition": True},
+    "lpsr": {"method": "lpsr"},
+    "slpsr": {"method": "slpsr"},
+    "slpsr-batch": {"method": "slpsr-batch"},
+}
+LINEAR: dict[str, Callable[..., tuned.LinearFit]] = {
+    "supervised_pc": tuned.fit_components,
+    "thresholded_pls": partial(tuned.fit_components, directions=partial_least_squares),
+    "ridge": tuned.fit_ridge,
+    "forward_stagewise": tuned.fit_stagewise,
+    "preconditioned_lasso": tuned.fit_preconditioned,
+}
+NAMES = (*OURS, *LINEAR, "constant", "linear-subset", *sklearn_models.NAMES)
+DEFAULT = ("ipir", "ipir-smooth", "ipir-averaged", "slpsr", "constant", "linear-subset", *sklearn_models.NAMES)
+BY_LIKELIHOOD = ("ipir-smooth", "ipir-all", "constant", "linear-subset", "linear-l2")  # for any family and covariates
+BY_RISK_SCORE = ("ipir-preconditioned", "supervised_pc", "preconditioned_lasso")  # also for plain survival
+
+
+@checks_keywords()
+def compare(
+    formula: str,
+    data: pd.DataFrame,
+    s: int = 3,
+    *,
+    methods: Sequence[str] | None = None,
+    estimators: Mapping[str, Any] | None = None,
+    family: str = Arguments.family,
+    adjust: str | None = Arguments.adjust,
+    screen: int | None = Arguments.screen,
+    cv: Any = FOLDS,
+    repeats: int = 1,
+    groups: Any = None,
+    threshold: float = THRESHOLD,
+    time: float | None = None,
+    weights: Any = Arguments.weights,
+    positive: Any = Arguments.positive,
+    missing: str = Arguments.missing,
+    time_limit: float | None = Arguments.time_limit,
+    n_jobs: int = Arguments.n_jobs,
+    progress: bool | None = Arguments.progress,
+    random_state: Any = Arguments.random_state,
+    eval_env: Any = 0,
+) -> Scores:
+    """Cross-validate several methods on the same splits.
+
+    Parameters
+    ----------
+    formula, data, s, family, adjust, groups, weights, positive, missing, time_limit, n_jobs, progress, random_state,
+    eval_env
+        As for `sparse_isoreg`.
+    methods : sequence of str, optional
+        Ours are "ipir", "ipir-smooth", "ipir-averaged" (``bins=4, average=25``), "ipir-all" (``average="all"``),
+        "ipir-preconditioned", "slpsr",
+        "slpsr-batch", "lpsr", and the five of `sparseiso.highdim` by their function names.
+        The rivals are "constant", "linear-subset" (the best `s` linear terms), "knn", "svm" (polynomial),
+        "linear-l2", "linear-l1" and "boosting" (monotone). By default, the first three, "slpsr" and the rivals.
+        With `adjust`, or an ordinal, count or survival response, they are "ipir-smooth", "ipir-all", "constant",
+        "linear-subset" and "linear-l2", each of that family; "covariates only"; and for plain survival
+        "ipir-preconditioned", "supervised_pc" and "preconditioned_lasso".
+    estimators : dict, optional
+        More rows, by name: any scikit-learn estimator, or a dict of arguments for `sparse_isoreg`. An estimator
+        gets the coded predictors as an array or, if it cannot work with that, as a frame with their names.
+    screen : int, optional
+        Inside each fold, the methods get the same screened columns. The summary names any that screens otherwise.
+    cv, repeats, threshold, time
+        As for ``cross_validate``.
+
+    Returns
+    -------
+    Scores
+        With ``table``, ``differences`` and ``summary()``.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> scores = si.compare("mpg ~ . - origin", si.datasets.load("auto"), 2, methods=["ipir", "linear-l2"], cv=3)
+    >>> scores.table["error"].idxmin()
+    'ipir'
+    """
+    shared = Arguments.among(locals())
+    design = Call(formula, data, callers_namespace(eval_env), shared).design()
+    run = resolve(design, replace(shared, s=1))
+    shared = replace(shared, random_state=run.seed)
+    default = _by_likelihood(design) or DEFAULT
+    names = default if methods is None else [methods] if isinstance(methods, str) else methods
+    refits = {name: _named(one_of("methods", name, (*NAMES, COVARIATES_ONLY)), design, shared, run) for name in names}
+    if estimators is not None and not isinstance(estimators, Mapping):
+        raise InputError("estimators must be a dict by name, such as {'forest': RandomForestRegressor()}.")
+    for name, given in (estimators or {}).items():
+        if name in refits:
+            raise InputError(f"estimators has {name!r}, which is also in methods. Give it another name.")
+        refits[name] = _given(name, given, design, shared, run)
+    if not refits:
+        raise InputError("methods is empty and there are no estimators. Name at least one.")
+    sample, folds, scheme = plan_folds(design, cv, repeats, None, run.seed)
+    criteria = Criteria.checked(sample.family, threshold, time)
+    tested = cross_predict(replace(sample, family=criteria.family), refits, folds, run.workers)
+    settings = {name: OURS[name] for name in names if name in OURS}
+    settings |= {name: dict(given) for name, given in (estimators or {}).items() if isinstance(given, Mapping)}
+    own_options = {name: resolve(design, replace(shared, **arguments)) for name, arguments in settings.items()}
+    notes = _screening_notes(design, run, own_options) + _weight_notes(design, names, estimators or {})
+    if _by_likelihood(design) and run.screen is None and len(design.terms) > MOST_COLUMNS:
+        notes += [
+            f"{name} had the {MOST_COLUMNS} strongest columns."
+            for name in ("linear-subset", "linear-l2")
+            if name in names
+        ]
+    return Scores(criteria.trial(tested, scheme, sample, notes))
+
+
+def _by_likelihood(design: Design) -> tuple[str, ...]:
+    """The methods that there are, if not all of them can take the response and its covariates; else nothing."""
+    if not needs_likelihood(design.sample):
+        return ()
+    with suppress(InputError):
+        check_linear(design, "", takes_times=True)
+        return tuple(dict.fromkeys((*BY_RISK_SCORE, "constant", *BY_LIKELIHOOD)))
+    return BY_LIKELIHOOD if design.adjust is None else (*BY_LIKELIHOOD, COVARIATES_ONLY)
+
+
+def _refuse_unless_offered(name: str, design: Design) -> None:
+    if (offered := _by_likelihood(design)) and name not in offered:
+        what = f"the response {design.response.name}" if design.adjust is None else "adjust"
+        raise InputError(f"{name!r} cannot take {what}. Use {listing(offered, len(offered))}.")
+
+
+def _ours(design: Design, arguments: Arguments) -> Refit:
+    return resolve(design, arguments).for_refits().fit
+
+
+def _named(name: str, design: Design, shared: Arguments, run: Estimator) -> Refit:
+    _refuse_unless_offered(name, design)
+    if name in OURS:
+        return _ours(design, replace(shared, **OURS[name]))
+    if name == COVARIATES_ONLY:
+        if design.adjust is None:
+            raise InputError(f"The method {name!r} needs covariates. Give adjust.")
+        return partial(fit_covariates_only, run)
+    if _by_likelihood(design) and name not in LINEAR:
+        like = replace(resolve(design, shared), screen=run.screen or MOST_COLUMNS)
+        fits = {"linear-subset": generalised.best_terms, "linear-l2": generalised.ridge}
+        return partial(fits[name], like) if name in fits else fit_null
+    if name == "constant":
+        return fit_constant
+    learner: Learner = partial(sklearn_models.fit_rival, name, run.seed)
+    if name in LINEAR:
+        learner = partial(LINEAR[name], context=tuned.Context(design.sample.family.logit, seed=run.seed))
+    if name == "linear-subset":
+        learner = partial(best_subset, s=resolve(design, shared).s)
+    return partial(fit_screened, learner, run)
+
+
+def _given(name: str, given: Any, design: Design, shared: Arguments, run: Estimator) -> Refit:
+    if isinstance(given, Mapping):
+        _check_settings(name, given)
+        return _ours(design, replace(shared, **given))
+    _refuse_unless_offered(f"estimators[{name}]", design)
+    if isinstance(given, type) or not (hasattr(given, "fit") and hasattr(given, "predict")):
+        raise InputError(f"estimators[{name!r}] must be an object with fit and predict, or a dict of arguments.")
+    return partial(_fit_users_estimator, name, given, design.names, run)
+
+
+def _check_settings(name: str, given: Mapping[str, Any]) -> None:
+    receiver = f"estimators[{name!r}] of compare()"
+    for keyword in ("formula", "data", "eval_env", *ABOUT_DATA):
+        if keyword in given:
+            raise UnknownKeyword(f"{receiver} has {keyword!r}, which all methods share. Give it to compare() itself.")
+    check_keywords(receiver, given, fit_arguments.NAMES)
+
+
+def _fit_users_estimator(name: str, given: Any, names: Sequence[str], run: Estimator, sample: Sample) -> OnColumns:
+    """Only trying shows whether an estimator indexes an array or picks columns by name, so both are offered."""
+    used, narrow = screen_sample(run, sample)
+    try:
+        model = sklearn_models.fit_estimator(given, narrow)
+        model.predict(narrow.X[:2])  # some look at the columns only when they predict
+    except Exception:
+        columns = [names[k] for k in used]
+        try:
+            model = sklearn_models.fit_estimator(given, narrow, partial(pd.DataFrame, columns=columns))
+        except Exception as error:
+            error.add_note(f"estimators[{name!r}] failed on an array, and on a frame of {listing(columns)}.")
+            if len(used) < len(names):
+                error.add_note(f"screen={run.screen} left only those columns. If it needs others, leave screen out.")
+            raise
+    return OnColumns(used, model)
+
+
+def _columns_kept(design: Design, options: Estimator) -> int:
+    return min(options.screen or len(design.terms), len(design.terms))
+
+
+def _own_screening(design: Design, run: Estimator, options: Estimator) -> str | None:
+    """How one of our methods came by its columns, if that is not the common way."""
+    kept = _columns_kept(design, options)
+    as_many = kept == _columns_kept(design, run)
+    if kept == len(design.terms):
+        return None if as_many else f"had all {kept} columns"
+    if as_many and not options.precondition and not options.include:
+        return None
+    how = f"screened its own {kept} columns"
+    if options.precondition:
+        how += ", on a supervised-PC prediction made from all columns"
+    if options.include:
+        how += f", with {', '.join(design.names[k] for k in options.include)} forced in"
+    return how
+
+
+def _screening_notes(design: Design, run: Estimator, own_options: Mapping[str, Estimator]) -> list[str]:
+    kept = _columns_kept(design, run)
+    screened = kept < len(design.terms)
+    ways = {name: _own_screening(design, run, options) for name, options in own_options.items()}
+    exceptions = [f"{name} {way}." for name, way in ways.items() if way]
+    common = f" and the same {kept} screened columns" if screened and not exceptions else ""
+    notes = [f"Every method had the same folds{common}. Selection and tuning were repeated inside each fold."]
+    if exceptions:
+        rest = f"the {kept} screened on the response" if screened else f"all {kept}"
+        notes.append(f"The columns differ. {' '.join(exceptions)} Any other method had {rest}.")
+    return notes
+
+
+def _weight_notes(design: Design, names: Sequence[str], estimators: Mapping[str, Any]) -> list[str]:
+    unweighted = [name for name in names if name == "knn"]
+    for name, given in estimators.items():
+        if not isinstance(given, Mapping) and not sklearn_models.takes_weights(given):
+            unweighted.append(name)
+    if np.ptp(design.sample.w) == 0 or not unweighted:
+        return []
+    return [f"Fitted without the weights, which they do not take: {', '.join(unweighted)}."]

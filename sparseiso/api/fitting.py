@@ -1,0 +1,88 @@
+"""One call, from its arguments to its labelled result."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from sparseiso.api.arguments import ABOUT_DATA, NAMES, Arguments
+from sparseiso.api.options import resolve
+from sparseiso.core.arguments import check_keywords
+from sparseiso.core.errors import (
+    ComparabilityWarning,
+    DegeneracyWarning,
+    DirectionWarning,
+    InputError,
+    SeparationWarning,
+    TimeLimitWarning,
+    warn,
+)
+from sparseiso.estimators.estimator import Estimator
+from sparseiso.formula.design import Design, build_design
+from sparseiso.results.display import proof
+from sparseiso.results.isotonic import Origin, SparseIsoResults
+from sparseiso.results.records.labelling import record_fit
+from sparseiso.results.records.model import Model
+from sparseiso.results.records.names import with_labels
+from sparseiso.results.records.record import Record
+from sparseiso.results.training import Training
+
+
+@dataclass(frozen=True)
+class Call:
+    """All that a user passed. It is kept, so that `update` can repeat it."""
+
+    formula: str
+    data: object
+    environment: Any
+    arguments: Arguments
+
+    def design(self) -> Design:
+        design = build_design(
+            self.formula, self.data, self.environment, **{name: getattr(self.arguments, name) for name in ABOUT_DATA}
+        )
+        return with_labels(design, self.data)
+
+    def fit(self) -> SparseIsoResults:
+        design = self.design()
+        return fit_design(self, design, resolve(design, self.arguments))
+
+    def again(self, design: Design, /, **changes: Any) -> SparseIsoResults:
+        """`design` is this call's. It serves again unless a change bears on the data."""
+        check_keywords("update()", changes, ("formula", "data", *NAMES))
+        arguments = replace(self.arguments, **{name: value for name, value in changes.items() if name in NAMES})
+        call = Call(changes.get("formula", self.formula), changes.get("data", self.data), self.environment, arguments)
+        if not {"formula", "data", *ABOUT_DATA} & set(changes):
+            return fit_design(call, design, resolve(design, arguments))
+        if self.data is None:
+            raise InputError("This update needs the original table, which a pickle does not hold. Call sparse_isoreg.")
+        return call.fit()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A pickled fit carries no identifiers from the table, and a caller's namespace cannot be pickled.
+        arguments = replace(self.arguments, **dict.fromkeys(ABOUT_DATA) | {"family": self.arguments.family})
+        return Call, (self.formula, None, None, arguments)
+
+
+def fit_design(call: Call, design: Design, estimator: Estimator, caveats: tuple[str, ...] = ()) -> SparseIsoResults:
+    """`caveats` are for any validation of the result."""
+    fit = estimator.fit(design.sample)
+    record = record_fit(design, estimator, fit, family_stated=call.arguments.family != Arguments.family)
+    _warn_of_weakness(record)
+    model = Model(design.response, design.inputs(fit.predictor.used), fit.predictor)
+    training = Training(design, estimator.for_refits().fit, estimator, caveats)
+    return SparseIsoResults(record, model, Origin(training, fit, partial(call.again, design)))
+
+
+def _warn_of_weakness(record: Record) -> None:
+    """A warning for each way in which a fit is weaker than it looks. Its summary repeats them."""
+    if record.proof.status == "time_limit":
+        warn(proof.sentence(record), TimeLimitWarning)
+    for doubt in record.lp_doubts:
+        warn(doubt, DegeneracyWarning)
+    for step in record.steps:
+        if step.name == "separated":
+            warn(step.note, SeparationWarning)
+    if record.misdirected:
+        warn(proof.misdirection(record), DirectionWarning)
+    if record.few_comparable:
+        warn(proof.comparability(record), ComparabilityWarning)

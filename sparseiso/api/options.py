@@ -1,0 +1,203 @@
+"""From a fit's arguments, which speak of names, to a checked estimator, which speaks of positions."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparseiso.api.arguments import Arguments
+from sparseiso.baselines.baselines import needs_likelihood
+from sparseiso.core.arguments import flag, number_between, one_of, seed, whole_number
+from sparseiso.core.arrays import Ints
+from sparseiso.core.errors import InputError
+from sparseiso.core.limits import MAX_N_BEST, MAX_S, MAX_SURVIVAL_ROWS
+from sparseiso.core.parallel import Workers
+from sparseiso.estimators.estimator import METHODS, Estimator
+from sparseiso.estimators.screening import BOTH, SIGNS
+from sparseiso.families.cox import Times
+from sparseiso.formula.design import Design
+from sparseiso.solvers.selection.ipir import SOLVERS
+from sparseiso.solvers.selection.problem import Loss
+
+_MOST_UNSELECTED = 10
+
+
+def resolve(design: Design, given: Arguments) -> Estimator:
+    average_all = isinstance(given.average, str) and bool(one_of("average", given.average, ("all",)))
+    average = 1 if average_all else whole_number("average", given.average, 1, MAX_N_BEST)
+    smooth = _smooth(given.smooth, _smooth_only(design, given) or ("average='all'" if average_all else None))
+    by_squares = (smooth or given.precondition) and given.loss == "auto"
+    estimator = Estimator(
+        s=_size(design, given.s),
+        method=one_of("method", given.method, METHODS),
+        signs=_signs(design, given.direction),
+        name_order=design.name_order,
+        loss=_loss(design, "squared" if by_squares else given.loss),
+        include=_forced(design, given.include),
+        screen=None if given.screen is None else whole_number("screen", given.screen),
+        bins=None if given.bins is None else whole_number("bins", given.bins, 2),
+        smooth=smooth,
+        precondition=flag("precondition", given.precondition),
+        n_best=max(whole_number("n_best", given.n_best, 1, MAX_N_BEST), average),
+        average=average,
+        average_all=average_all,
+        solver=one_of("solver", given.solver, SOLVERS),
+        presolve=flag("presolve", given.presolve),
+        time_limit=None if given.time_limit in (None, np.inf) else number_between("time_limit", given.time_limit, 0),
+        seed=seed(given.random_state),
+        workers=Workers.checked(given.n_jobs, given.progress),
+    )
+    _check_sizes(estimator)
+    _check_combinations(estimator)
+    return estimator
+
+
+def _size(design: Design, s: object) -> int:
+    if s is not None:
+        return whole_number("s", s)
+    if len(design.terms) > _MOST_UNSELECTED:
+        raise InputError(
+            f"The formula has {len(design.terms):,} predictors, and s=None, which uses them all, is for at most "
+            f"{_MOST_UNSELECTED}. Say how many to select, as in s=3."
+        )
+    return len(design.terms)
+
+
+def _smooth_only(design: Design, given: Arguments) -> str | None:
+    """What about the data has no exact fit, if anything. An argument that cannot go with that is refused."""
+    if not needs_likelihood(design.sample):
+        return None
+    cause = "adjust" if design.adjust is not None else f"family={design.sample.family.name!r}"
+    if given.precondition:
+        check_linear(design, "precondition=True", takes_times=True)
+        return None
+    for name in ("method", "loss", "solver", "presolve"):
+        if (value := getattr(given, name)) != getattr(Arguments, name):
+            raise InputError(f"{name}={value!r} is for an exact fit, and {cause} needs the smooth one. Leave it out.")
+    return cause
+
+
+def check_linear(design: Design, method: str, takes_times: bool) -> None:
+    """Refuse what the methods of `linear/` cannot fit."""
+    sample = design.sample
+    name = design.response.name
+    if design.adjust is not None:
+        raise InputError(f"{method} cannot be combined with adjust. Leave one of them out.")
+    if not needs_likelihood(sample):
+        return
+    if not (takes_times and isinstance(sample.outcome, Times)):
+        raise InputError(
+            f"{method} cannot take the response {name}, which is {sample.family.name}. Use sparse_isoreg's defaults."
+        )
+    if design.weights is not None:
+        raise InputError(f"For {method}, weights cannot be combined with {name}. Leave them out.")
+    if sample.n > MAX_SURVIVAL_ROWS:
+        raise InputError(
+            f"The data has {sample.n:,} rows, and for {method} the limit with {name} is {MAX_SURVIVAL_ROWS:,}."
+        )
+
+
+def _smooth(smooth: object, needed_by: str | None) -> bool:
+    """Whether the fit is smooth. `needed_by` names what in the call has no exact fit."""
+    if isinstance(smooth, str) and smooth == "auto":
+        return needed_by is not None
+    if not flag("smooth", smooth) and needed_by:
+        raise InputError(f"{needed_by} needs the smooth fit, but smooth=False. Leave one of them out.")
+    return bool(smooth)
+
+
+def possible_sizes(design: Design, include: Any, screen: object) -> range:
+    """The values of s that the formula, `include` and `screen` allow."""
+    most = min(len(design.terms), MAX_S)
+    if screen is not None:
+        most = min(most, whole_number("screen", screen))
+    least = max(1, len(_forced(design, include)))
+    return range(least, most + 1)
+
+
+def _forced(design: Design, include: Any) -> tuple[int, ...]:
+    if include is None:
+        return ()
+    names = include if isinstance(include, Iterable) and not isinstance(include, str) else [include]
+    return tuple(sorted(set(design.locate("include", names))))
+
+
+def _check_sizes(estimator: Estimator) -> None:
+    s = estimator.s
+    d = len(estimator.signs)
+    if s > d:
+        raise InputError(
+            f"s={s}, but the formula has only {d} predictor{'s' if d > 1 else ''}. Use s <= {d} or add predictors."
+        )
+    if s > MAX_S:
+        raise InputError(
+            f"s={s} is above the limit of {MAX_S}: hardly any two rows would be comparable. Use a smaller s."
+        )
+    if len(estimator.include) > s:
+        raise InputError(f"include names {len(estimator.include)} predictors, but they count toward s={s}. Raise s.")
+    if estimator.screen is not None and estimator.screen < s:
+        raise InputError(f"screen={estimator.screen} keeps fewer candidates than s={s}. Use screen >= {s}.")
+
+
+def _check_combinations(estimator: Estimator) -> None:
+    if estimator.method != "ipir" and (estimator.solver != "auto" or not estimator.presolve):
+        argument = "presolve=False" if estimator.solver == "auto" else f"solver={estimator.solver!r}"
+        raise InputError(
+            f"{argument} is for method='ipir'; method={estimator.method!r} is solved by linprog. Leave it out."
+        )
+    if estimator.method == "lpsr" and (estimator.signs == BOTH).any():
+        raise InputError(
+            "method='lpsr' cannot take direction='both': a column and its negation together satisfy nearly every "
+            "pair, and the linear programme has no way to forbid that. Use direction='auto', or method='slpsr'."
+        )
+    if (estimator.smooth or estimator.precondition) and estimator.loss != "squared":
+        cause = "smooth" if estimator.smooth else "precondition"
+        raise InputError(
+            f"{cause}=True selects by squared loss, so it cannot take loss='misclassification'. Use loss='auto'."
+        )
+    if estimator.average_all and estimator.method != "ipir":
+        raise InputError(
+            f"average='all' needs many supports, and method={estimator.method!r} gives only one. Leave one of them out."
+        )
+    if estimator.average > 1 and (estimator.method != "ipir" or not estimator.presolve):
+        cause = "presolve=False" if estimator.method == "ipir" else f"method={estimator.method!r}"
+        raise InputError(
+            f"average={estimator.average} needs ranked supports, and {cause} gives only one. Leave one of them out."
+        )
+    if estimator.average > 1 and (estimator.signs == BOTH).any():
+        raise InputError(
+            f"average={estimator.average} cannot take direction='both': the supports could disagree on a sign, and "
+            "their mean would not be monotone. Use direction='auto'."
+        )
+    if estimator.solver == "search" and not estimator.presolve:
+        raise InputError(
+            "presolve=False with solver='search' leaves no solver: the search is the presolve. Use solver='cbc'."
+        )
+
+
+def _loss(design: Design, loss: object) -> Loss:
+    # A response with no loss of its own is fitted through a stand-in score.
+    possible: Any = design.sample.family.losses or ("squared",)
+    if one_of("loss", loss, ("auto", "squared", "misclassification")) not in ("auto", *possible):
+        raise InputError(
+            f"loss='misclassification' needs a two-valued response, but {design.response.name!r} is not one. "
+            "Use loss='squared'."
+        )
+    return "squared" if loss == "squared" else possible[0]
+
+
+def _signs(design: Design, direction: object) -> Ints:
+    """increasing() and decreasing() override a direction given for all, and must agree with one given by name."""
+    words = tuple(SIGNS)
+    by_name = dict(direction.items()) if isinstance(direction, Mapping | pd.Series) else None
+    signs = np.full(len(design.terms), SIGNS[one_of("direction", direction, words) if by_name is None else "auto"])
+    for (name, word), k in zip((by_name or {}).items(), design.locate("direction", by_name or ())):
+        signs[k] = SIGNS[one_of(f"direction[{name!r}]", word, words)]
+        if design.directions.get(k, word) != word:
+            raise InputError(
+                f"direction has {name!r} as {word!r}, but the formula has it {design.directions[k]}. Keep one."
+            )
+    for k, word in design.directions.items():
+        signs[k] = SIGNS[word]
+    return signs

@@ -1,0 +1,132 @@
+"""Simple models that a fit has to beat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sparseiso.baselines import generalised
+from sparseiso.baselines.arrays import Learner, OnColumns, fit_screened, fit_unscreened
+from sparseiso.core.arrays import Floats
+from sparseiso.estimators.estimator import Estimator
+from sparseiso.estimators.predictor import Predictor
+from sparseiso.estimators.screening import AUTO
+from sparseiso.estimators.smooth import null_predictor
+from sparseiso.inference.resample import Refit
+from sparseiso.metrics.tested import Forecast
+from sparseiso.sample.covariates import Covariates
+from sparseiso.sample.sample import Sample
+from sparseiso.solvers.linear.components import Screened, principal
+from sparseiso.solvers.linear.glm import Linear
+from sparseiso.solvers.linear.subsets import best_subset
+from sparseiso.solvers.linear.tuned import Context, fit_ridge
+
+COVARIATES_ONLY = "covariates only"
+MOST_COLUMNS = 200  # the baselines' own screen, where the fit has none
+
+
+def mean_model(sample: Sample) -> Linear:
+    """The mean response. For survival any number would do, since a constant ranks no rows."""
+    level = np.average(sample.family.columns(sample.outcome)[0], weights=sample.w)
+    return Linear(float(level), np.zeros(sample.X.shape[1]), False)
+
+
+def fit_constant(sample: Sample) -> OnColumns:
+    return OnColumns(slice(0), mean_model(sample.without_predictors()))
+
+
+@dataclass(frozen=True)
+class _Single:
+    predictor: Predictor
+
+    def predict(self, X: Floats) -> Floats:
+        return self.predictor.forecast(X[:, self.predictor.used], Covariates.none(len(X))).value
+
+
+def _best_single(sample: Sample) -> _Single:
+    d = sample.X.shape[1]
+    loss: Any = sample.family.losses[0]
+    return _Single(
+        Estimator(1, np.full(d, AUTO), np.arange(d), loss, time_limit=None).for_refits().fit(sample).predictor
+    )
+
+
+def _top_cox(s: int, sample: Sample) -> Linear:
+    return next(Screened.of(sample).models(principal, s, [s], logit=False, final=False))
+
+
+def _for_a_mean(sample: Sample, like: Estimator) -> dict[str, Refit]:
+    kind = sample.family.words.linear
+    learners: dict[str, Learner] = {
+        "best single predictor": _best_single,
+        f"{kind}, best {like.s}": partial(best_subset, s=like.s),
+        f"penalised {kind}": partial(fit_ridge, context=Context(sample.family.logit, seed=like.seed), n_alphas=10),
+    }
+    return {name: partial(fit_screened, learner, like) for name, learner in learners.items()}
+
+
+def _for_a_risk_score(like: Estimator) -> dict[str, Refit]:
+    return {
+        "best single predictor": partial(fit_unscreened, partial(_top_cox, 1)),
+        f"Cox, top {like.s}": partial(fit_unscreened, partial(_top_cox, like.s)),
+    }
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A predictor of some of the sample's columns, as a refit's result."""
+
+    columns: Sequence[int]
+    predictor: Predictor
+
+    def forecast(self, rows: Sample) -> Forecast:
+        return self.predictor.forecast(rows.X[:, list(self.columns)], rows.given)
+
+
+def fit_null(sample: Sample) -> Reference:
+    """A constant under the family's likelihood, with any offset and strata."""
+    return Reference((), null_predictor(sample, adjusted=False))
+
+
+def fit_covariates_only(like: Estimator, sample: Sample) -> Reference:
+    """The covariates and the forced predictors, fitted as `like` would."""
+    if not like.include:
+        return Reference((), null_predictor(sample))
+    alone = like.on(like.include)
+    return Reference(
+        like.include, replace(alone, smooth=like.smooth or like.precondition).fit(sample.on(like.include)).predictor
+    )
+
+
+def needs_likelihood(sample: Sample) -> bool:
+    """Whether the response or its covariates are beyond least squares and logistic regression."""
+    return sample.raw is not None or not sample.family.losses
+
+
+def has_covariates(sample: Sample, like: Estimator) -> bool:
+    return sample.raw is not None or bool(like.include)
+
+
+def references(sample: Sample, like: Estimator) -> dict[str, Reference]:
+    """The baselines that need no columns but the fit's own, and so can be stored with it."""
+    found = {"constant": fit_null(sample)}
+    return found | {COVARIATES_ONLY: fit_covariates_only(like, sample)} if has_covariates(sample, like) else found
+
+
+def baselines(sample: Sample, like: Estimator) -> dict[str, Refit]:
+    """The baselines for a fit, with the size, the screen and the seed of `like`."""
+    narrowed = replace(like, screen=min(like.screen or MOST_COLUMNS, MOST_COLUMNS))
+    by_likelihood = needs_likelihood(sample) and not like.precondition
+    found: dict[str, Refit] = {"constant": fit_null if by_likelihood else fit_constant}
+    if has_covariates(sample, like):
+        found[COVARIATES_ONLY] = partial(fit_covariates_only, like)
+    if not by_likelihood:
+        return found | (_for_a_risk_score(like) if needs_likelihood(sample) else _for_a_mean(sample, narrowed))
+    kind = sample.family.words.linear
+    return found | {
+        "best single predictor": partial(generalised.best_terms, replace(narrowed, s=1)),
+        f"{kind}, best {like.s}": partial(generalised.best_terms, narrowed),
+        f"penalised {kind}": partial(generalised.ridge, narrowed),
+    }

@@ -1,0 +1,91 @@
+"""Linear models under any family's likelihood, with the covariates: rivals for fits that scikit-learn has none for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.estimators.estimator import Estimator
+from sparseiso.estimators.link import LinkModel, regression_of
+from sparseiso.estimators.screening import by_strength
+from sparseiso.estimators.smooth import associations_in
+from sparseiso.metrics.tested import Forecast
+from sparseiso.sample.folds import inner_folds
+from sparseiso.sample.sample import Sample
+from sparseiso.solvers.linear.glm import Scaling
+from sparseiso.solvers.smooth.candidates import Residuals
+from sparseiso.solvers.smooth.regression import Regression
+from sparseiso.solvers.smooth.separation import restrained
+from sparseiso.solvers.smooth.shortlist import best_lines
+
+_REFITTED = 30  # of the subsets that are best by least squares
+_MILD = 1.0  # the prior variance of a scaled slope, in units of the noise: it keeps separable data finite
+_RIDGE_VARIANCES = np.geomspace(1e-5, 10, 13)
+
+
+@dataclass(frozen=True)
+class LinearLink:
+    used: Ints
+    scaling: Scaling
+    span: Floats  # (2, columns): the training range, beyond which it is flat, lest a log link explode
+    slopes: Floats
+    link_model: LinkModel
+
+    def forecast(self, rows: Sample) -> Forecast:
+        values = np.clip(rows.X[:, self.used], *self.span)
+        return self.link_model.forecast(rows.family, self.scaling.apply(values) @ self.slopes, rows.given)
+
+
+def _scaled(sample: Sample, used: Ints) -> tuple[Scaling, Floats]:
+    scaling = Scaling.of(sample.X[:, used], sample.w)
+    return scaling, scaling.apply(sample.X[:, used])
+
+
+def _model(sample: Sample, regression: Regression, used: Ints, parameters: Floats) -> LinearLink:
+    scaling, design = _scaled(sample, used)
+    slopes = parameters[regression.n_free :]
+    link_model = LinkModel.of(regression, parameters[: regression.n_free], design @ slopes)
+    span = np.quantile(sample.X[:, used], [0, 1], axis=0)
+    return LinearLink(used, scaling, span, slopes * regression.likelihood.unit, link_model)
+
+
+def _screened(like: Estimator, sample: Sample) -> Ints:
+    return by_strength(associations_in(sample), like.name_order)[: like.screen]
+
+
+def best_terms(like: Estimator, sample: Sample) -> LinearLink:
+    """The best `like.s` linear terms among the columns that `like.screen` leaves."""
+    regression = restrained(regression_of(sample))
+    allowed = _screened(like, sample)
+    design = _scaled(sample, allowed)[1]
+    subsets = best_lines(design, Residuals.of(regression), like.s, _REFITTED)
+    variances = np.full(like.s, np.inf if regression.likelihood.is_quadratic else _MILD)
+    modes = [regression.mode(design[:, subset], variances) for subset in subsets]
+    best = int(np.argmax([regression.values(design[:, subset], mode)[0] for subset, mode in zip(subsets, modes)]))
+    return _model(sample, regression, allowed[subsets[best]], modes[best])
+
+
+def ridge(like: Estimator, sample: Sample) -> LinearLink:
+    """Ridge on the screened columns, with its penalty chosen in five folds by the held-out likelihood."""
+    allowed = _screened(like, sample)
+    design = _scaled(sample, allowed)[1]
+    whole = restrained(regression_of(sample))
+    gains = np.zeros(len(_RIDGE_VARIANCES))
+    for train, _ in inner_folds(sample, 5, like.seed):
+        gains += _held_out_values(whole, design, restrained(regression_of(sample.take(train))), train)
+    variances = np.full(len(allowed), _RIDGE_VARIANCES[gains.argmax()])
+    return _model(sample, whole, allowed, whole.mode(design, variances))
+
+
+def _held_out_values(whole: Regression, design: Floats, part: Regression, train: Ints) -> Floats:
+    """For each penalty, all rows' log-likelihood less the training rows', which also suits a partial likelihood."""
+    n_own = len(part.likelihood.start)
+    ratio = part.likelihood.unit / whole.likelihood.unit
+    values = np.full(len(_RIDGE_VARIANCES), -np.inf)
+    mode = None
+    for k, variance in enumerate(_RIDGE_VARIANCES):
+        mode = part.mode(design[train], np.full(design.shape[1], variance), mode)
+        rescaled = mode * ratio
+        rescaled[:n_own] += (part.likelihood.origin - whole.likelihood.origin) / whole.likelihood.unit
+        values[k] = whole.values(design, rescaled)[0] - ratio**2 * part.values(design[train], mode)[0]
+    return values

@@ -1,1 +1,0 @@
-"""From a call's arguments to a `Design` and an `Estimator`, and from the `Fit` to a labelled result."""

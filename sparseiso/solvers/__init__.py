@@ -1,0 +1,1 @@
+"""The numerical methods: arrays in, arrays out. Nothing here knows of names or data frames."""

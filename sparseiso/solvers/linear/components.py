@@ -1,0 +1,80 @@
+"""Regression on a few components of the columns most associated with the response."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.families.cox import Times
+from sparseiso.sample.sample import Sample
+from sparseiso.solvers.linear.cox import cox_scores, final_cox, quick_cox
+from sparseiso.solvers.linear.glm import Linear, Scaling, fit_designs
+
+Directions = Callable[[Floats, Sample, int], Floats]  # centred columns -> (columns, at most m) loadings
+
+_SEPARATION_PENALTY = 1e-6  # keeps a logistic fit finite, and is otherwise too small to see
+
+
+def principal(Z: Floats, sample: Sample, m: int) -> Floats:
+    _, values, Vt = np.linalg.svd(np.sqrt(sample.w)[:, None] * Z, full_matrices=False)
+    return Vt[values > 1e-10 * values[0]][:m].T
+
+
+def partial_least_squares(Z: Floats, sample: Sample, m: int) -> Floats:
+    from sklearn.cross_decomposition import PLSRegression
+
+    root = np.sqrt(sample.w / sample.w.mean())
+    X, y = root[:, None] * Z, root * (sample.y - np.average(sample.y, weights=sample.w))
+    m = min(m, int(np.linalg.matrix_rank(X))) if np.abs(y @ X).max() > 0 else 0
+    if m == 0:
+        return np.empty((Z.shape[1], 0))
+    # scikit-learn takes no weights and centres its input. Rows beside their negatives are centred already.
+    X, y = X / np.abs(X).max(), y / np.abs(y).max()
+    return PLSRegression(m, scale=False).fit(np.vstack([X, -X]), np.concatenate([y, -y])).x_rotations_
+
+
+@dataclass(frozen=True)
+class Screened:
+    """A sample's scaled columns, with their association with the response as z-scores."""
+
+    sample: Sample
+    scaling: Scaling
+    Z: Floats
+    scores: Floats
+    order: Ints  # the columns that vary, strongest first
+
+    @classmethod
+    def of(cls, sample: Sample, standardize: bool = True, cox_offset: bool = False) -> "Screened":
+        scaling, w = Scaling.of(sample.X, sample.w, standardize), sample.w / sample.w.mean()
+        Z = scaling.apply(sample.X)
+        if isinstance(sample.outcome, Times):
+            scores = cox_scores(Z, sample.outcome.time, sample.outcome.event, cox_offset)
+        else:
+            y = (sample.y - np.average(sample.y, weights=w)) * bool(np.ptp(sample.y))
+            norm = np.sqrt(np.einsum("i,ij,ij->j", w, Z, Z) * (w @ y**2) / w.sum())
+            scores = np.divide((w * y) @ Z, norm, out=np.zeros(len(norm)), where=norm > 0)
+        order = np.argsort(-np.abs(scores), kind="stable")
+        return cls(sample, scaling, Z, scores, order[np.isfinite(scaling.scale[order])])
+
+    def models(
+        self, directions: Directions, n_features: int, sizes: Sequence[int], logit: bool, final: bool = True
+    ) -> Iterator[Linear]:
+        """A model for each number of components in `sizes`, or as many components as the columns have."""
+        sample, kept = self.sample, self.order[:n_features]
+        loadings = directions(self.Z[:, kept], sample, max(sizes)) if len(kept) else np.empty((0, 0))
+        spread = np.sqrt(np.average((self.Z[:, kept] @ loadings) ** 2, axis=0, weights=sample.w))
+        loadings = loadings[:, spread > 0] / spread[spread > 0]
+        for m in sizes:
+            scores = self.Z[:, kept] @ loadings[:, :m]
+            if isinstance(sample.outcome, Times):
+                theta = np.r_[
+                    0.0, (final_cox if final else quick_cox)(scores, sample.outcome.time, sample.outcome.event)
+                ]
+            else:
+                theta = fit_designs(
+                    scores[None], sample.y, sample.w / sample.w.mean(), logit, _SEPARATION_PENALTY * logit
+                )[0][0]
+            slopes = np.zeros(self.Z.shape[1])
+            slopes[kept] = loadings[:, :m] @ theta[1:]
+            yield self.scaling.model(theta[0], slopes, logit)

@@ -1,0 +1,80 @@
+"""Ridge regression through one singular value decomposition.
+
+With ``Z = R Vᵀ`` and R of size n × min(n, d), any linear model with a quadratic penalty can be fitted on R and
+mapped back by V. The rows of any fold lie in the span of V too, so the same R serves every fold and penalty.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, Ints, logistic
+from sparseiso.core.parallel import one_blas_thread
+from sparseiso.sample.sample import Sample
+from sparseiso.solvers.linear.glm import Linear, Scaling, fit_designs
+
+_RANK_TOLERANCE = 1e-12
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """Minimises ``deviance + alpha * |slopes|²`` on the scaled columns."""
+
+    sample: Sample
+    scaling: Scaling
+    R: Floats
+    Vt: Floats
+
+    @classmethod
+    def of(cls, sample: Sample, standardize: bool = True) -> "Ridge":
+        from scipy.linalg import svd
+
+        scaling = Scaling.of(sample.X, sample.w, standardize)
+        # The transpose is in LAPACK's own order, and tall, which it decomposes faster.
+        V, values, Ut = svd(scaling.apply(sample.X).T, full_matrices=False, overwrite_a=True, check_finite=False)
+        rank = max(1, int((values > _RANK_TOLERANCE * values[0]).sum()))
+        return cls(sample, scaling, Ut[:rank].T * values[:rank], V[:, :rank].T)
+
+    def penalties(self, count: int) -> Floats:
+        """A descending grid, from a fit that is nearly constant to one that is nearly unpenalised."""
+        squares = self.sample.w @ self.R**2
+        high = 100 * squares.max() or 1.0
+        return np.geomspace(high, max(1e-3 * np.median(squares), 1e-10 * high), count)
+
+    def path(self, rows: Ints | slice, alphas: Floats, logit: bool) -> Floats:
+        """Intercept and coefficients on R, (penalties, 1 + rank), fitted on the given rows."""
+        R, y, w = self.R[rows], self.sample.y[rows], self.sample.w[rows]
+        if logit:
+            thetas: list[Floats] = []
+            for alpha in alphas:
+                thetas.append(fit_designs(R[None], y, w, True, alpha, thetas[-1] if thetas else None)[0])
+            return np.concatenate(thetas)
+        centre, level = w @ R / w.sum(), w @ y / w.sum()
+        U, values, Wt = np.linalg.svd(np.sqrt(w)[:, None] * (R - centre), full_matrices=False)
+        kept = values > _RANK_TOLERANCE * values[0]
+        U, values, Wt = U[:, kept], values[kept], Wt[kept]
+        slopes = (values / (values**2 + alphas[:, None]) * (U.T @ (np.sqrt(w) * (y - level)))) @ Wt
+        return np.column_stack([level - slopes @ centre, slopes])
+
+    @one_blas_thread()
+    def held_out_loss(self, folds: Sequence[tuple[Ints, Ints]], alphas: Floats, logit: bool) -> Floats:
+        """The mean squared error of each penalty over the folds' test rows."""
+        total, weight = np.zeros(len(alphas)), 0.0
+        for train, test in folds:
+            theta = self.path(train, alphas, logit)
+            link = theta[:, :1] + theta[:, 1:] @ self.R[test].T
+            total += (self.sample.y[test] - (logistic(link) if logit else link)) ** 2 @ self.sample.w[test]
+            weight += self.sample.w[test].sum()
+        return total / weight
+
+    def fit(self, alpha: float, logit: bool) -> tuple[Linear, float]:
+        """The model, and its effective degrees of freedom without the intercept."""
+        theta = self.path(slice(None), np.array([alpha]), logit)[0]
+        w = self.sample.w
+        if logit:
+            mean = logistic(theta[0] + self.R @ theta[1:])
+            w = w * np.maximum(mean * (1 - mean), 1e-300)
+        squares = np.linalg.svd(np.sqrt(w)[:, None] * (self.R - w @ self.R / w.sum()), compute_uv=False) ** 2
+        squares = squares[squares > _RANK_TOLERANCE**2 * squares[0]]
+        return self.scaling.model(theta[0], theta[1:] @ self.Vt, logit), float((squares / (squares + alpha)).sum())

@@ -1,0 +1,87 @@
+"""The ascent's arithmetic for rows of equal weight: a row's value, and an edge's flow, are one byte a lane.
+
+The response is scaled to run from 0 to 255 and held as a byte plus a whole number of 128ths. Only the bytes move. A
+move leaves both values between where they were, so neither can wrap. A flow that wraps is only understated, so less
+can be taken back. The sum of squares is taken in whole numbers, and is exact.
+"""
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.native.bits import Records
+from sparseiso.core.native.jit import step, uint64
+from sparseiso.core.native.vectors import (
+    TILE,
+    add,
+    add_saturating,
+    average,
+    convert,
+    full,
+    load,
+    minimum,
+    multiply,
+    store,
+    subtract,
+    subtract_saturating,
+    where,
+)
+from sparseiso.solvers.selection.search.edges import usable_lanes
+
+PARTS = 128
+_RUN = 512  # rows whose squares add up within an int32
+
+
+@step
+def start(values: Ints, responses: Ints) -> None:
+    for row in range(len(responses)):
+        store(values, row * TILE, full(responses[row], np.uint8))
+
+
+@step
+def first_visits(
+    values: Ints, flows: Ints, edges: Records, lanes: Ints, tile: int, usable: Ints, first: int, stop: int
+) -> None:
+    """Note each edge's usable lanes, and close half of its gap.
+
+    Closing it all would leave the rows nothing for their other edges.
+    """
+    for k in range(uint64(first), uint64(stop)):
+        source = edges[k].source
+        sink = edges[k].sink
+        high = load(values, source)
+        low = load(values, sink)
+        usable[k] = using = usable_lanes(lanes, tile, source, sink)
+        moved = where(using, subtract_saturating(high, average(high, average(high, low))))
+        store(flows, k * uint64(TILE), moved)
+        store(values, source, subtract(high, moved))
+        store(values, sink, add(low, moved))
+
+
+@step
+def sweep(values: Ints, flows: Ints, edges: Records, usable: Ints, stop: int) -> None:
+    """Make each edge's two values meet, or take back its flow until they do or none is left."""
+    for k in range(uint64(stop)):
+        source = edges[k].source
+        sink = edges[k].sink
+        high = load(values, source)
+        low = load(values, sink)
+        flow = load(flows, k * uint64(TILE))
+        moved = where(usable[k], subtract(high, minimum(average(high, low), add_saturating(high, flow))))
+        store(flows, k * uint64(TILE), add(flow, moved))
+        store(values, source, subtract(high, moved))
+        store(values, sink, add(low, moved))
+
+
+@step
+def squares(values: Ints, fractions: Ints, totals: Floats) -> None:
+    """Each lane's sum of (value + fraction / PARTS)², without the fractions' own squares, which no move changes."""
+    total = full(0.0, np.float64)
+    for first in range(0, len(fractions), _RUN):
+        run = full(0, np.int32)
+        for row in range(uint64(first), uint64(min(first + _RUN, len(fractions)))):
+            value = convert(load(values, row * uint64(TILE)), np.int32)
+            run = add(
+                run, multiply(value, add(multiply(value, full(PARTS // 2, np.int32)), full(fractions[row], np.int32)))
+            )
+        total = add(total, convert(run, np.float64))
+    store(totals, 0, multiply(total, full(2 / PARTS, np.float64)))

@@ -1,0 +1,64 @@
+"""Many small linear systems that differ only on the diagonal, solved side by side.
+
+The priors are the last axis of every array, so each step of Cholesky's method is one vector operation for all of them.
+That is several times faster than a LAPACK call for each, and this is most of a smooth fit's arithmetic.
+"""
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats
+from sparseiso.core.native.jit import kernel, uint64
+
+_LEAST_PIVOT = 1e-15  # as a share of its diagonal entry; rounding can leave less, or less than nothing
+
+
+def solve_each(matrix: Floats, diagonals: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    """For each row of `diagonals` and `targets`, x with (matrix + diag) x = target; and that matrix's log
+    determinant.
+    """
+    count, size = diagonals.shape
+    solutions = np.array(targets.T, order="C")
+    pivots = np.array((diagonals + matrix.diagonal()).T, order="C")
+    lower = np.empty((size, size, count))
+    _factorise(np.ascontiguousarray(matrix), pivots, lower, np.empty((size, count)))
+    _substitute(lower, pivots, solutions)
+    return solutions.T, np.log(pivots).sum(axis=0)
+
+
+@kernel
+def _factorise(matrix: Floats, pivots: Floats, lower: Floats, scaled: Floats) -> None:
+    """L D L', with L's unit diagonal left out.
+
+    `pivots` comes as the diagonals and leaves as D. `scaled` is a row of L D.
+    """
+    count = uint64(pivots.shape[1])
+    for i in range(uint64(len(matrix))):
+        for j in range(i):
+            for prior in range(count):
+                scaled[j, prior] = matrix[i, j]
+            for k in range(j):
+                for prior in range(count):
+                    scaled[j, prior] -= scaled[k, prior] * lower[j, k, prior]
+        for prior in range(count):
+            scaled[i, prior] = pivots[i, prior]
+        for j in range(i):
+            for prior in range(count):
+                lower[i, j, prior] = scaled[j, prior] / pivots[j, prior]
+                scaled[i, prior] -= scaled[j, prior] * lower[i, j, prior]
+        for prior in range(count):
+            pivots[i, prior] = max(scaled[i, prior], _LEAST_PIVOT * pivots[i, prior])
+
+
+@kernel
+def _substitute(lower: Floats, pivots: Floats, x: Floats) -> None:
+    size, count = x.shape
+    for i in range(size):
+        for j in range(i):
+            for prior in range(count):
+                x[i, prior] -= lower[i, j, prior] * x[j, prior]
+    for i in range(size - 1, -1, -1):
+        for prior in range(count):
+            x[i, prior] /= pivots[i, prior]
+        for j in range(i + 1, size):
+            for prior in range(count):
+                x[i, prior] -= lower[j, i, prior] * x[j, prior]

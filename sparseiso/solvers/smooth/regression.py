@@ -1,0 +1,161 @@
+"""A family's likelihood with Gaussian priors on the coefficients: the posterior, and the evidence.
+
+The evidence is Laplace's approximation, which is exact for a gaussian response. Fitting each prior of a grid to
+convergence would be slow. So one quadratic expansion gives a Newton step for all of them, each step is scored by the
+true likelihood, and the next expansion is made at the best. It is accurate where that matters, among the likeliest
+priors.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats
+from sparseiso.families.likelihood import Expansion, Likelihood, Working
+from sparseiso.solvers.smooth.cholesky import solve_each
+
+FLAT = 1e-8  # the prior precision of what is not penalised. It keeps a fit finite when the likelihood has no maximum
+_MOST_STEPS = 50
+_MOST_TURNS = 14  # of `posterior`, in which two priors can take turns at being the best
+_MOST_HALVINGS = 30
+_SETTLED = 0.02  # a gain in log-likelihood
+_HOPELESS = 12.0  # a deficit in log evidence
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """`mean` is averaged over the priors."""
+
+    mean: Floats
+    precision: Floats  # of a prior that stands for them all
+    value: float  # the penalised log-likelihood under the likeliest
+    evidence: float
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A likelihood with what is always in the model, for any design. The parameters are the likelihood's own, then
+    the covariates', and then the design's.
+    """
+
+    likelihood: Likelihood
+    covariates: Floats
+    offset: Floats
+    restraint: Floats | float = 0.0  # the prior precision of each covariate's coefficient; see `separation.py`
+
+    @property
+    def n_free(self) -> int:
+        """How many parameters come before a design's own."""
+        return len(self.likelihood.start) + self.covariates.shape[1]
+
+    @property
+    def free_precision(self) -> Floats:
+        """The prior precision of those parameters."""
+        precision = np.full(self.n_free, FLAT)
+        precision[len(self.likelihood.start) :] += self.restraint
+        return precision
+
+    @property
+    def start(self) -> Floats:
+        """Those parameters, where the covariates have no effect."""
+        shift = self.likelihood.absorbing * np.average(self.offset, weights=self.likelihood.w)
+        return np.r_[self.likelihood.start - shift, np.zeros(self.covariates.shape[1])]
+
+    @cached_property
+    def null(self) -> Floats:
+        """Those parameters, fitted with no design."""
+        return self.mode(np.empty((len(self.likelihood.w), 0)), np.empty(0), self.start)
+
+    @cached_property
+    def null_evidence(self) -> float:
+        return self.posterior(np.empty((len(self.likelihood.w), 0)), np.empty((1, 0))).evidence
+
+    def split(self, design: Floats, parameters: Floats) -> tuple[Floats, Floats]:
+        """The link and the likelihood's own parameters, for one fit or for each row of several."""
+        n_own = len(self.likelihood.start)
+        link = parameters[..., self.n_free :] @ design.T
+        link += self.offset
+        if self.n_free > n_own:
+            link += parameters[..., n_own : self.n_free] @ self.covariates.T
+        return link, parameters[..., :n_own]
+
+    def values(self, design: Floats, parameters: Floats) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):  # a wild step is simply not taken
+            values = self.likelihood.values(*self.split(design, np.atleast_2d(parameters)))
+        return np.where(np.isfinite(values), values, -np.inf)
+
+    def expand(self, design: Floats, parameters: Floats) -> Expansion:
+        return self.likelihood.expand(np.column_stack([self.covariates, design]), *self.split(design, parameters))
+
+    def row_scores(self, design: Floats, parameters: Floats) -> Floats:
+        return self.likelihood.row_scores(np.column_stack([self.covariates, design]), *self.split(design, parameters))
+
+    def working(self, design: Floats, parameters: Floats) -> Working:
+        return self.likelihood.working(*self.split(design, parameters))
+
+    def precisions(self, variances: Floats) -> Floats:
+        """The prior precision of every parameter, from the variances of a design's coefficients."""
+        free = np.broadcast_to(self.free_precision, (*variances.shape[:-1], self.n_free))
+        return np.concatenate([free, np.maximum(1 / (self.likelihood.noise * variances), FLAT)], axis=-1)
+
+    def at_null(self, design: Floats) -> Floats:
+        return np.r_[self.null, np.zeros(design.shape[1])]
+
+    def mode(self, design: Floats, variances: Floats, start: Floats | None = None) -> Floats:
+        """The posterior mode under one prior, to full accuracy. An infinite variance leaves a coefficient free."""
+        precision = self.precisions(variances)
+        parameters = self.at_null(design) if start is None else start
+        for _ in range(_MOST_STEPS):
+            gradient, information = self.expand(design, parameters)
+            gradient = gradient - precision * parameters
+            step = np.linalg.solve(information + np.diag(precision), gradient)
+            if step @ gradient < 1e-9:
+                return parameters + step
+            parameters = self._damped(design, precision, parameters, step)
+        return parameters
+
+    def _penalised(self, design: Floats, precision: Floats, parameters: Floats) -> Floats:
+        return self.values(design, parameters) - (precision * parameters**2).sum(axis=-1) / 2
+
+    def _damped(self, design: Floats, precision: Floats, parameters: Floats, step: Floats) -> Floats:
+        """A step, halved until it gains. Undamped, one outlier can throw Newton's method far off."""
+        before = self._penalised(design, precision, parameters)
+        for _ in range(_MOST_HALVINGS):
+            if self._penalised(design, precision, parameters + step) >= before:
+                return parameters + step
+            step = step / 2
+        return parameters
+
+    def posterior(self, design: Floats, variances: Floats) -> Posterior:
+        """`variances` has a row for each of several priors, which are equally likely."""
+        precisions = self.precisions(variances)
+        n_priors = len(precisions)
+        parameters = self.at_null(design)
+        for turn in range(_MOST_TURNS):
+            gradient, information = self.expand(design, parameters)
+            steps, log_determinants = solve_each(information, precisions, gradient - precisions * parameters)
+            modes = parameters + steps
+            values = self._penalised(design, precisions, modes)
+            here = self._penalised(design, precisions, parameters)
+            overshot = values < here
+            values[overshot] = here[overshot]
+            log_volume = (np.log(precisions).sum(axis=1) - log_determinants) / 2
+            evidence = self.likelihood.profiled(values) + log_volume
+            best = int(evidence.argmax())
+            step = steps[best]
+            modes[overshot] = parameters
+            if (
+                self.likelihood.is_quadratic
+                or step @ (gradient - precisions[best] * parameters) < 2 * _SETTLED
+                or turn + 1 == _MOST_TURNS
+            ):
+                break
+            parameters = self._damped(design, precisions[best], parameters, step) if overshot[best] else modes[best]
+            if turn >= 2:  # a prior that is stiffer than the best, and far behind, will not come back
+                precisions = precisions[(evidence > evidence[best] - _HOPELESS) | (values >= values[best])]
+        weights = np.exp(evidence - evidence[best])
+        total = weights.sum()
+        weights /= total
+        precision = 1 / (weights @ (1 / precisions))
+        return Posterior(weights @ modes, precision, values[best], float(evidence[best] + np.log(total / n_priors)))

@@ -1,0 +1,149 @@
+import json
+import os
+import pickle
+import subprocess
+import sys
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy import log1p  # noqa: F401 (used in a formula)
+from pandas.testing import assert_series_equal
+
+import sparseiso as si
+from sparseiso.results.storage import envelope as storage
+from sparseiso.results.storage import format2
+
+STORED = Path(__file__).parents[1] / "stored"
+FITS = {
+    "plain": ("mpg ~ weight + year + horsepower", {"s": 2}),
+    "factors": ("thrifty ~ size + C(origin)", {"s": 2, "method": "slpsr"}),
+    "expressions": ("np.log(mpg) ~ standardize(weight) + log1p(year) + center(horsepower)", {"s": 3}),
+    "smoothed": (
+        "thrifty ~ weight + year + horsepower",
+        {"s": 2, "smooth": True, "average": 2, "weights": "cylinders"},
+    ),
+    "survival": ("Surv(mpg, I(year > 72)) ~ weight + horsepower", {"s": 1, "precondition": True}),
+}
+
+
+def cars():
+    data = si.datasets.load("auto")
+    size = pd.cut(data["weight"], [0, 2500, 3500, 9999])
+    return data.assign(thrifty=np.where(data["mpg"] > 25, "yes", "no"), size=size)
+
+
+def fitted(name):
+    return si.sparse_isoreg(FITS[name][0], cars()[::12], **FITS[name][1])
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_a_loaded_model_predicts_and_summarises_as_before(name, tmp_path):
+    fit, data = fitted(name), cars()
+    fit.save(tmp_path / "fit.json")
+    json.loads((tmp_path / "fit.json").read_text(), parse_constant=pytest.fail)
+    loaded = pickle.loads(pickle.dumps(si.load(tmp_path / "fit.json", trusted=name in ("expressions", "survival"))))
+    for rule in ("blend", "min", "max"):
+        assert_series_equal(loaded.predict(data, rule), fit.predict(data, rule), check_exact=True)
+    assert loaded.summary().as_text() == fit.summary().as_text()
+    assert loaded.evaluate(data).error == fit.evaluate(data).error
+    loaded.save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == (tmp_path / "fit.json").read_text()
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_files_of_format_1_still_open(name):
+    """These samples are never rewritten."""
+    loaded, expected = si.load(STORED / f"v1_{name}.json", trusted=True), pd.read_csv(STORED / "v1_predictions.csv")
+    np.testing.assert_allclose(loaded.predict(cars()[5::40]), expected[name], rtol=1e-9)
+    assert loaded.nobs == 33 and loaded.selected[0] in loaded.summary().as_text()
+    assert len(loaded.consistency_bound().table) == 3
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("v*.json")), ids=lambda path: path.stem)
+def test_every_stored_sample_opens_whole_and_can_be_saved_again(path, tmp_path):
+    """The expected values were written by the release that wrote the sample."""
+    expected = json.loads((STORED / f"expected_{path.stem[:2]}.json").read_text())[path.stem]
+    opened = si.load(path, trusted=True)
+    opened.save(tmp_path / "again.json")
+    again = si.load(tmp_path / "again.json", trusted=True)
+    assert again.summary().as_text() == opened.summary().as_text()
+    for model in (opened, again):
+        for rule, values in expected["predictions"].items():
+            np.testing.assert_allclose(model.predict(cars()[5::20], rule), values, rtol=1e-12)
+        assert (model.selected, model.status) == (expected["selected"], expected["status"])
+        assert model.supports["objective"].tolist() == expected["objectives"]
+        assert model.consistency_bound().table["applies"].tolist() == expected["applies"]
+        np.testing.assert_allclose(model.tidy().iloc[:, 1:], expected["tidy"], rtol=1e-12)
+        np.testing.assert_allclose(
+            [model.rsquared, model.evaluate(cars()).error], [expected["rsquared"], expected["error"]]
+        )
+
+
+@pytest.mark.parametrize("kind", format2.KINDS)
+def test_the_format_holds_every_field_of_a_stored_class(kind):
+    live = format2.KINDS[kind][0]
+    names = [field.name for field in fields(live)] if is_dataclass(live) else live._fields
+    assert sorted(format2.attributes(kind).values()) == sorted(names)
+
+
+def test_another_process_scores_new_rows(tmp_path):
+    fitted("factors").save(tmp_path / "fit.json")
+    code = (
+        "import pandas as pd, sparseiso as si\n"
+        "print(*si.load('fit.json').predict_class(pd.DataFrame({'size': ['(0, 2500]', '(3500, 9999]'], 'origin': [3, "
+        "1]})))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split() == ["yes", "no"]
+
+
+@pytest.mark.parametrize("use", ["cross_validate", "stability", "permutation_test", "predict", "plot"])
+def test_what_needs_the_data_says_so(use):
+    with pytest.raises(si.InputError, match="needs the training data"):
+        getattr(si.load(STORED / "v1_plain.json"), use)()
+
+
+def test_code_needs_trust_and_must_be_importable(tmp_path):
+    with pytest.raises(si.InputError, match="trusted=True"):
+        si.load(STORED / "v1_expressions.json")
+    half = lambda x: x / 2  # noqa: E731, F841
+    with pytest.raises(si.InputError, match=r"'half\(weight\)'.*as a column"):
+        si.sparse_isoreg("mpg ~ half(weight)", cars(), 1).save(tmp_path / "fit.json")
+    assert not list(tmp_path.iterdir())
+
+
+def resealed(text):
+    document = json.loads(text)
+    document["content"]["model"]["predictor"]["members"][0]["function"]["lower_level"]["values"][-1] = 10**6
+    return json.dumps(document | {"sha256": storage._checksum(document["content"])})
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[: len(text) // 2], "damaged"),
+        (lambda text: "", "damaged"),
+        (lambda text: "[1, 2]", "not a saved sparseiso model"),
+        (lambda text: text.replace("weight", "height"), "checksum"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer sparseiso"),
+        (resealed, "corner rows"),
+    ],
+)
+def test_damaged_and_newer_files(tmp_path, change, message):
+    (tmp_path / "fit.json").write_text(change((STORED / "v1_plain.json").read_text()))
+    with pytest.raises(si.InputError, match=message):
+        si.load(tmp_path / "fit.json")
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    (tmp_path / "fit.json").write_text("old")
+
+    def full(descriptor):
+        raise OSError("disk full")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="disk full"):
+        fitted("plain").save(tmp_path / "fit.json")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
