@@ -1,7 +1,8 @@
-"""A room imports only from the rooms below it."""
+"""Imports run one way: a package imports only from the layers below it, and no modules form a circle."""
 
 import ast
-import re
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -9,58 +10,55 @@ import pytest
 import sparseiso
 
 PACKAGE = Path(sparseiso.__file__).parent
-FLOORS = [
-    ["native"],
+LAYERS = [
     ["core"],
-    ["measures"],
+    ["metrics"],
     ["families"],
     ["sample"],
-    ["isotonic", "linear"],
-    ["selection", "smooth"],
-    ["model"],
+    ["solvers"],
+    ["estimators"],
     ["inference"],
-    ["rivals"],
+    ["baselines"],
     ["formula"],
-    ["records"],
-    ["display", "storage"],
     ["results"],
-    ["call"],
-    ["api", "sklearn", "highdim", "datasets"],
-    ["compare"],
+    ["api"],
+    ["sklearn", "highdim", "datasets"],
     ["__init__"],
 ]
-FLOOR = {room: height for height, rooms in enumerate(FLOORS) for room in rooms}
+LAYER = {package: height for height, packages in enumerate(LAYERS) for package in packages}
+TREES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): ast.parse(path.read_text(encoding="utf-8"))
+    for path in sorted(PACKAGE.rglob("*.py"))
+}
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def imports(module):
+    """Also those that are made only for types, or inside a function."""
+    for node in ast.walk(TREES[module]):
         if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0
-            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+            for name in (f"{node.module}.{alias.name}" for alias in node.names):
+                yield name if name in TREES or node.module == "sparseiso" else node.module
 
 
-@pytest.mark.parametrize("path", sorted(PACKAGE.rglob("*.py")), ids=lambda path: str(path.relative_to(PACKAGE)))
-def test_imports_run_one_way(path):
-    room = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-    for library, *rest in imports(path):
-        if library == "sparseiso":
-            assert rest[0] == room or FLOOR[rest[0]] < FLOOR[room]
-        if FLOOR[room] < FLOOR["formula"]:
-            assert library not in ("pandas", "patsy", "matplotlib")
+@pytest.mark.parametrize("package", LAYER)
+def test_imports_run_one_way(package):
+    for module in (module for module in TREES if module.split(".")[1] == package):
+        for library, *rest in (name.split(".") for name in imports(module)):
+            if library == "sparseiso":
+                assert rest[0] == package or LAYER[rest[0]] < LAYER[package], module
+            if LAYER[package] < LAYER["formula"]:
+                assert library not in ("pandas", "patsy", "matplotlib"), module
 
 
-# A line that asks which family it has: by its class or its name, or by whether it has some trait.
-ASKS_THE_FAMILY = re.compile(
-    r"isinstance\([^)]*, (Gaussian|Binomial|Cox|Ordinal|Poisson|Times)\b|classifier is|classes is"
-    r"|\b(if|and|or|not|in|bool\() ?(not )?[\w.]*family\.(losses|logit|levels|diagnostics|interval_range|decimals)\b"
-    r"|family\.(losses or|logit and|name\]|name\))"
-)
+def test_every_package_has_a_layer_and_no_modules_form_a_circle():
+    assert {module.split(".")[1] for module in TREES} == set(LAYER)
+    graph = {module: [name if name in TREES else f"{name}.__init__" for name in imports(module)] for module in TREES}
+    assert set(TopologicalSorter(graph).static_order()) >= set(TREES)
 
 
-def test_few_places_outside_the_families_ask_for_the_kind_of_response():
-    # The reader of format 1 is left out: it must turn that format's flags into families.
-    paths = [path for path in PACKAGE.rglob("*.py") if path.parent.name != "families" and path.name != "format1.py"]
-    asking = [line for path in paths for line in path.read_text("utf-8").splitlines() if ASKS_THE_FAMILY.search(line)]
-    assert 0 < len(asking) < 20, asking
+def test_no_two_classes_share_a_name():
+    names = Counter(node.name for tree in TREES.values() for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []

@@ -7,7 +7,6 @@ from sparseiso.core.arguments import whole_number
 from sparseiso.core.parallel import Workers
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.formula.incomplete import MISSING
-from sparseiso.formula.response import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Arguments:
     weights: Any = None
     positive: Any = None
     missing: Any = MISSING[0]
-    family: Any = FAMILIES[0]
+    family: Any = "auto"
     adjust: Any = None
     groups: Any = None
     # About the estimator.

@@ -21,7 +21,6 @@ from sparseiso.baselines.baselines import (
     fit_constant,
     fit_covariates_only,
     fit_null,
-    needs_likelihood,
 )
 from sparseiso.core.arguments import UnknownKeyword, check_keywords, checks_keywords, one_of
 from sparseiso.core.errors import InputError, listing
@@ -155,7 +154,7 @@ def compare(
 
 def _by_likelihood(design: Design) -> tuple[str, ...]:
     """The methods that there are, if not all of them can take the response and its covariates; else nothing."""
-    if not needs_likelihood(design.sample):
+    if design.sample.has_exact_fit:
         return ()
     with suppress(InputError):
         check_linear(design, "", takes_times=True)

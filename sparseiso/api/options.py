@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.api.arguments import Arguments
-from sparseiso.baselines.baselines import needs_likelihood
 from sparseiso.core.arguments import flag, number_between, one_of, seed, whole_number
 from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError
@@ -15,7 +14,7 @@ from sparseiso.core.limits import MAX_N_BEST, MAX_S, MAX_SURVIVAL_ROWS
 from sparseiso.core.parallel import Workers
 from sparseiso.estimators.estimator import METHODS, Estimator
 from sparseiso.estimators.screening import BOTH, SIGNS
-from sparseiso.families.cox import Times
+from sparseiso.families.abilities import Survival
 from sparseiso.formula.design import Design
 from sparseiso.solvers.selection.ipir import SOLVERS
 from sparseiso.solvers.selection.problem import Loss
@@ -66,7 +65,7 @@ def _size(design: Design, s: object) -> int:
 
 def _smooth_only(design: Design, given: Arguments) -> str | None:
     """What about the data has no exact fit, if anything. An argument that cannot go with that is refused."""
-    if not needs_likelihood(design.sample):
+    if design.sample.has_exact_fit:
         return None
     cause = "adjust" if design.adjust is not None else f"family={design.sample.family.name!r}"
     if given.precondition:
@@ -84,9 +83,9 @@ def check_linear(design: Design, method: str, takes_times: bool) -> None:
     name = design.response.name
     if design.adjust is not None:
         raise InputError(f"{method} cannot be combined with adjust. Leave one of them out.")
-    if not needs_likelihood(sample):
+    if sample.has_exact_fit:
         return
-    if not (takes_times and isinstance(sample.outcome, Times)):
+    if not (takes_times and isinstance(sample.family, Survival)):
         raise InputError(
             f"{method} cannot take the response {name}, which is {sample.family.name}. Use sparse_isoreg's defaults."
         )

@@ -100,11 +100,6 @@ def fit_covariates_only(like: Estimator, sample: Sample) -> Reference:
     )
 
 
-def needs_likelihood(sample: Sample) -> bool:
-    """Whether the response or its covariates are beyond least squares and logistic regression."""
-    return sample.raw is not None or not sample.family.losses
-
-
 def has_covariates(sample: Sample, like: Estimator) -> bool:
     return sample.raw is not None or bool(like.include)
 
@@ -118,12 +113,12 @@ def references(sample: Sample, like: Estimator) -> dict[str, Reference]:
 def baselines(sample: Sample, like: Estimator) -> dict[str, Refit]:
     """The baselines for a fit, with the size, the screen and the seed of `like`."""
     narrowed = replace(like, screen=min(like.screen or MOST_COLUMNS, MOST_COLUMNS))
-    by_likelihood = needs_likelihood(sample) and not like.precondition
+    by_likelihood = not sample.has_exact_fit and not like.precondition
     found: dict[str, Refit] = {"constant": fit_null if by_likelihood else fit_constant}
     if has_covariates(sample, like):
         found[COVARIATES_ONLY] = partial(fit_covariates_only, like)
     if not by_likelihood:
-        return found | (_for_a_risk_score(like) if needs_likelihood(sample) else _for_a_mean(sample, narrowed))
+        return found | (_for_a_risk_score(like) if not sample.has_exact_fit else _for_a_mean(sample, narrowed))
     kind = sample.family.words.linear
     return found | {
         "best single predictor": partial(generalised.best_terms, replace(narrowed, s=1)),

@@ -1,8 +1,8 @@
 """What a kind of response must say of itself.
 
 A family is a frozen object that holds the response's name and labels, but no data. Its methods take the `outcome`:
-one entry a row, of a type that the family chooses and that can be indexed by rows. What only some families can do
-is refused here, with a reason, and those families override it. So callers ask, and need not test for the kind.
+one entry a row, of a type that the family chooses and that can be indexed by rows. `Family` has what every family can
+do. What only some can do is in `abilities.py`.
 """
 
 from abc import ABC, abstractmethod
@@ -10,12 +10,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic
 
-import numpy as np
-
-from sparseiso.core.arrays import Bools, Floats, Ints
-from sparseiso.core.errors import InputError
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.families.likelihood import Likelihood
-from sparseiso.metrics.measure import Measure, mean_of
+from sparseiso.metrics.measure import Measure
 from sparseiso.metrics.tested import Forecast, Outcome, Tested
 
 Facts = tuple[tuple[str, object], ...]
@@ -46,40 +43,25 @@ class Family(ABC, Generic[Outcome]):
     words: ClassVar[Words]
     losses: ClassVar[tuple[str, ...]] = ()  # what an exact fit can minimise, the natural one first
     logit: ClassVar[bool] = False  # whether the linear methods are logistic
-    diagnostics: ClassVar[tuple[str, ...]] = ()  # the kinds of plot that suit its predictions
     widest_offset: ClassVar[float] = 25.0  # on a log scale, more than this is a mistake
-    interval_power: ClassVar[float] = 1.0  # the power of the response on which its spread is about even
 
     # Reading the response.
 
-    @property
-    def levels(self) -> tuple[Any, ...] | None:
-        """The user's labels, which are coded from 0; None if the response is read as numbers."""
-        return None
-
+    @abstractmethod
     def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Outcome:
         """The outcome, from the formula's coded columns with NaN for missing. `labels` name the rows in errors."""
-        return columns[0]  # type: ignore[return-value]
 
+    @abstractmethod
     def columns(self, outcome: Outcome) -> list[Floats]:
         """The reverse of `outcome`."""
-        return [self.numbers(outcome)]
 
     def check(self, outcome: Outcome) -> None:
         """Refuse an outcome from which nothing can be learnt."""
         return
 
-    def numbers(self, outcome: Outcome) -> Floats:
-        """The outcome on the scale of the predictions."""
-        return np.asarray(outcome)
-
+    @abstractmethod
     def severity(self, outcome: Outcome, w: Floats) -> Floats:
         """A number a row that orders the outcomes as the predictions do."""
-        return self.numbers(outcome)
-
-    def times(self, outcome: Outcome, purpose: str) -> tuple[Floats, Bools]:
-        """The times, and which of them are events."""
-        raise InputError(f"{purpose} needs a Surv(time, event) response, and this one is {self.response!r}.")
 
     def strata(self, outcome: Outcome) -> Ints | None:
         """The classes that resampling keeps in proportion."""
@@ -89,8 +71,12 @@ class Family(ABC, Generic[Outcome]):
         """Of a survival response; else 0."""
         return 0
 
-    def facts(self, outcome: Outcome) -> Facts:
-        """Counts for the head of a summary."""
+    def counts(self, outcome: Outcome) -> dict[str, Any]:
+        """What a record keeps of the training responses, such as the number of events."""
+        return {}
+
+    def facts(self, counts: Mapping[str, Any]) -> Facts:
+        """Those counts, as lines for the top of a summary."""
         return ()
 
     # The smooth fit.
@@ -102,10 +88,6 @@ class Family(ABC, Generic[Outcome]):
     @abstractmethod
     def forecast(self, link: Floats, own: Floats) -> Forecast:
         """From the link, and the likelihood's own parameters."""
-
-    def stratified(self, outcome: Outcome, stratum: Ints) -> Outcome:
-        """The outcome, with a baseline of its own for each stratum."""
-        raise InputError(f"strata() is for Surv(time, event), and {self.response!r} is {self.name}. Use C() instead.")
 
     def training_loss(self, outcome: Outcome, w: Floats, link: Floats, own: Floats) -> float:
         """For 'loss if dropped': the deviance."""
@@ -121,40 +103,10 @@ class Family(ABC, Generic[Outcome]):
     def in_units(self, fitted: Any) -> Any:
         return fitted
 
-    def classes(self, purpose: str) -> tuple[Any, Any]:
-        """The negative and the positive label."""
-        raise InputError(f"{purpose} needs a two-valued response, but {self.response!r} is not one.")
-
-    def probabilities(self, forecast: Forecast) -> Floats:
-        """A column for each of `levels`."""
-        raise InputError(
-            f"predict_proba needs classes or ordered levels, but {self.response!r} is {self.name}. Use predict."
-        )
-
-    def decided(self, forecast: Forecast, threshold: float) -> Ints:
-        """For each row, which of `levels` is predicted."""
-        raise InputError(
-            f"predict_class needs a two-valued response or ordered levels, but {self.response!r} is neither. Use "
-            "predict."
-        )
-
-    def survival(self, link: Floats, baseline: Any, stratum: Ints, times: Floats) -> Floats:
-        """The chance of outliving each time, (rows, times)."""
-        raise InputError(f"predict_survival needs a Surv(time, event) response, and this one is {self.response!r}.")
-
-    @property
-    def interval_range(self) -> tuple[float, float] | None:
-        """The range of a prediction interval; None if it has none."""
-        return None
-
     def axis_label(self) -> str:
         return self.response
 
     # Criteria predictions.
-
-    def at_time(self, time: object) -> "Family[Outcome]":
-        """The same family, whose predictions are also judged at a stated time."""
-        raise InputError(f"time={time!r} needs a Surv(time, event) response, and this one is {self.response!r}.")
 
     def with_chances(self, forecast: Forecast, baseline: Any, stratum: Ints) -> Forecast:
         """The forecast, with whatever more this family's measures need of it."""
@@ -168,13 +120,13 @@ class Family(ABC, Generic[Outcome]):
         """Every measure that suits the response, pooled over the folds."""
         return {"error": self.error(tested)}
 
+    @abstractmethod
     def score(self, tested: Tested[Outcome]) -> float:
         """An error that moves with every prediction, for tests and for breaking ties."""
-        return mean_of((self.numbers(tested.outcome) - tested.predicted) ** 2, tested).value
 
+    @abstractmethod
     def tuning_loss(self, outcome: Outcome, w: Floats, predicted: Floats) -> float:
         """The same for one fold, as a sum, for tuning a linear method."""
-        return float(w @ (self.numbers(outcome) - predicted) ** 2)
 
     def statistics(self, outcome: Outcome, w: Floats, fitted: Floats) -> dict[str, float]:
         """What a summary says of the fit on the training rows."""
@@ -191,21 +143,3 @@ class Family(ABC, Generic[Outcome]):
     def validation_notes(self, tested: Mapping[str, Tested[Outcome]]) -> list[str]:
         """What the reader of several models' measures should know."""
         return []
-
-    # For a family whose `diagnostics` have the ROC curve and calibration.
-
-    def event_label(self) -> str:
-        """The event whose risk is predicted."""
-        raise NotImplementedError
-
-    def ranked_cases(self, tested: Tested[Outcome]) -> tuple[Bools, Floats, Floats]:
-        """Which rows had the event, their weights, and the predictions that rank them."""
-        raise NotImplementedError
-
-    def event_risk(self, tested: Tested[Outcome]) -> Floats:
-        """Each row's predicted chance of the event."""
-        raise NotImplementedError
-
-    def observed_share(self, tested: Tested[Outcome], rows: Bools) -> Measure:
-        """The share of these rows that had the event."""
-        raise NotImplementedError

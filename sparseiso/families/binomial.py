@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints, is_positive, logistic, softplus
-from sparseiso.families.base import Facts, Family, Words
+from sparseiso.families.abilities import Numeric, Risks, TwoClasses
+from sparseiso.families.base import Facts, Words
 from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.gaussian import least_squares
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
@@ -22,8 +23,8 @@ _BIASED_AUC = 0.45  # for a constant, which should score a half
 
 
 @dataclass(frozen=True)
-class Binomial(Family[Floats]):
-    labels: tuple[Any, Any]  # negative, positive
+class Binomial(Numeric, TwoClasses, Risks):
+    labels: tuple[Any, ...]  # negative, positive
     units: tuple[float, float] = (0.0, 1.0)  # what fitted values of 0 and 1 are shown as
 
     name = "binomial"
@@ -38,17 +39,15 @@ class Binomial(Family[Floats]):
     )
     losses = ("misclassification", "squared")
     logit = True
-    diagnostics = ("residuals", "roc", "calibration")
-
-    @property
-    def levels(self) -> tuple[Any, ...]:
-        return self.labels
 
     def strata(self, outcome: Floats) -> Ints:
         return outcome.astype(int)
 
-    def facts(self, outcome: Floats) -> Facts:
-        return (("Positive class", f"{self.labels[1]} ({int(outcome.sum())} rows)"),)
+    def counts(self, outcome: Floats) -> dict[str, Any]:
+        return {"positives": int(outcome.sum())}
+
+    def facts(self, counts: Mapping[str, Any]) -> Facts:
+        return (("Positive class", f"{self.labels[1]} ({counts['positives']} rows)"),)
 
     @property
     def stretch(self) -> float:
@@ -56,9 +55,6 @@ class Binomial(Family[Floats]):
 
     def in_units(self, fitted: Any) -> Any:
         return self.units[0] + self.stretch * fitted
-
-    def classes(self, purpose: str) -> tuple[Any, Any]:
-        return self.labels
 
     def axis_label(self) -> str:
         return f"P({self.response} = {self.labels[1]})"

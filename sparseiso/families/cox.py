@@ -9,6 +9,7 @@ import numpy as np
 from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, SparseIsoWarning, warn
+from sparseiso.families.abilities import Risks, Survival
 from sparseiso.families.base import Facts, Family, Words
 from sparseiso.families.calibration import calibration_slope
 from sparseiso.families.likelihood import Likelihood
@@ -32,7 +33,7 @@ class Times:
 
 
 @dataclass(frozen=True)
-class Cox(Family[Times]):
+class Cox(Family[Times], Survival):
     name = "cox"
     words = Words(
         error="share of discordant pairs",
@@ -70,14 +71,11 @@ class Cox(Family[Times]):
                 f"{self.response} has no events: every time is censored. Check that 1 or True marks an event."
             )
 
-    def numbers(self, outcome: Times) -> Floats:
-        raise InputError("A risk score has no residuals: it is not on the scale of the times. Use cross_validate.")
-
     def severity(self, outcome: Times, w: Floats) -> Floats:
         """The martingale residuals."""
         return self.likelihood(outcome, w).working(np.zeros(len(w)), np.empty(0)).score / w
 
-    def times(self, outcome: Times, purpose: str) -> tuple[Floats, Bools]:
+    def times(self, outcome: Times) -> tuple[Floats, Bools]:
         return outcome.time, outcome.event
 
     def strata(self, outcome: Times) -> Ints:
@@ -86,8 +84,11 @@ class Cox(Family[Times]):
     def n_events(self, outcome: Times) -> int:
         return int(outcome.event.sum())
 
-    def facts(self, outcome: Times) -> Facts:
-        return (("No. Events", self.n_events(outcome)),)
+    def counts(self, outcome: Times) -> dict[str, Any]:
+        return {"events": self.n_events(outcome)}
+
+    def facts(self, counts: Mapping[str, Any]) -> Facts:
+        return (("No. Events", counts["events"]),)
 
     def axis_label(self) -> str:
         return "risk score"
@@ -153,12 +154,10 @@ class Cox(Family[Times]):
 
 
 @dataclass(frozen=True)
-class CoxAtTime(Cox):
+class CoxAtTime(Cox, Risks):
     """For validation: a forecast also has the chance of the event by `horizon`."""
 
     horizon: float
-
-    diagnostics = ("roc", "calibration")
 
     def with_chances(self, forecast: Forecast, baseline: BaselineHazard | None, stratum: Ints) -> Forecast:
         if baseline is None:

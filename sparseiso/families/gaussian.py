@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sparseiso.core.arrays import Floats, near_one, standardised
-from sparseiso.families.base import Family, Words
+from sparseiso.families.abilities import Intervals, Numeric
+from sparseiso.families.base import Words
 from sparseiso.families.calibration import calibration_slope
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.metrics.measure import Measure, mean_of, mean_square, share_removed
@@ -14,7 +15,7 @@ from sparseiso.metrics.tested import Forecast, Tested
 
 
 @dataclass(frozen=True)
-class Gaussian(Family[Floats]):
+class Gaussian(Numeric, Intervals):
     name = "gaussian"
     words = Words(
         error="mean squared",
@@ -27,11 +28,6 @@ class Gaussian(Family[Floats]):
     )
     losses = ("squared",)
     widest_offset = math.inf
-    diagnostics = ("residuals",)
-
-    @property
-    def interval_range(self) -> tuple[float, float]:
-        return -math.inf, math.inf
 
     def likelihood(self, outcome: Floats, w: Floats) -> Likelihood:
         scaled, unit = standardised(outcome)
@@ -86,6 +82,9 @@ class _LeastSquares(MeanLikelihood):
 
     def moments(self, link: Floats) -> tuple[Floats, Floats]:
         return link, np.ones(len(link))
+
+    def dispersion(self, pearson: float) -> float:
+        return pearson
 
     def profiled(self, value: Floats) -> Floats:
         n = self.w.sum()

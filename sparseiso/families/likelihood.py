@@ -50,6 +50,10 @@ class Likelihood(ABC):
     def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
         """Each row's part of the gradient, for a robust variance."""
 
+    def dispersion(self, pearson: float) -> float:
+        """The variance of a score over the model's, given Pearson's estimate of it. A weighted row is one unit."""
+        return float(self.w.mean())
+
     def baseline(self, link: Floats) -> Any:
         """What a partial likelihood leaves out, estimated given the links."""
         return None

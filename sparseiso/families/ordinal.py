@@ -3,14 +3,15 @@
 The outcome is the level's number, from 1, and a prediction is its expectation.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, logistic, softplus
-from sparseiso.families.base import Facts, Family, Words
+from sparseiso.families.abilities import Intervals, Labelled, Numeric
+from sparseiso.families.base import Facts, Words
 from sparseiso.families.binomial import SUREST
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
 from sparseiso.metrics.measure import Measure, mean_of
@@ -21,7 +22,7 @@ _UNSEEN_WEIGHT = 0.5  # the rows that a level is given in a fold that has none o
 
 
 @dataclass(frozen=True)
-class Ordinal(Family[Floats]):
+class Ordinal(Numeric, Labelled, Intervals):
     labels: tuple[Any, ...]  # lowest first
 
     name = "ordinal"
@@ -38,11 +39,8 @@ class Ordinal(Family[Floats]):
             "dropped' is a deviance.",
         ),
     )
-    diagnostics = ("residuals",)
 
-    @property
-    def levels(self) -> tuple[Any, ...]:
-        return self.labels
+    is_whole = True
 
     @property
     def interval_range(self) -> tuple[float, float]:
@@ -54,10 +52,13 @@ class Ordinal(Family[Floats]):
     def strata(self, outcome: Floats) -> Ints:
         return outcome.astype(int) - 1
 
-    def facts(self, outcome: Floats) -> Facts:
+    def counts(self, outcome: Floats) -> dict[str, Any]:
+        return {"empty_levels": tuple(np.setdiff1d(np.arange(len(self.labels)), self.strata(outcome)).tolist())}
+
+    def facts(self, counts: Mapping[str, Any]) -> Facts:
         shown = [*self.labels[:2], "...", self.labels[-1]] if len(self.labels) > 5 else self.labels
         facts = [("Levels", " < ".join(map(str, shown)))]
-        if empty := [str(label) for k, label in enumerate(self.labels, 1) if k not in outcome]:
+        if empty := [str(self.labels[k]) for k in counts["empty_levels"]]:
             facts.append(("Levels with no rows", ", ".join(empty[:3]) + ", ..." * (len(empty) > 3)))
         return tuple(facts)
 

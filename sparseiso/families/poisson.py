@@ -1,7 +1,7 @@
 """Counts, with a log link. An exposure enters as ``offset(np.log(exposure))``."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
-from sparseiso.families.base import Facts, Family, Words
+from sparseiso.families.abilities import Intervals, Numeric
+from sparseiso.families.base import Facts, Words
 from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.metrics.measure import Measure, mean_of, share_removed, skewed
@@ -22,7 +23,7 @@ _MOST_ROUNDING = 0.01  # so that a large count's fraction is still noticed
 
 
 @dataclass(frozen=True)
-class Poisson(Family[Floats]):
+class Poisson(Numeric, Intervals):
     name = "poisson"
     words = Words(
         error="mean Poisson deviance",
@@ -36,7 +37,7 @@ class Poisson(Family[Floats]):
             "overdispersion. 'loss if dropped' is a deviance.",
         ),
     )
-    diagnostics = ("residuals",)
+    is_whole = True
     interval_power = 0.5  # a count's spread grows as its root
 
     @property
@@ -57,8 +58,11 @@ class Poisson(Family[Floats]):
             )
         return np.abs(counts)  # never -0
 
-    def facts(self, outcome: Floats) -> Facts:
-        return (("Total count", int(outcome.sum())),)
+    def counts(self, outcome: Floats) -> dict[str, Any]:
+        return {"total": int(outcome.sum())}
+
+    def facts(self, counts: Mapping[str, Any]) -> Facts:
+        return (("Total count", counts["total"]),)
 
     def axis_label(self) -> str:
         return f"expected {self.response}"
@@ -122,6 +126,9 @@ class _LogLinear(MeanLikelihood):
     def moments(self, link: Floats) -> tuple[Floats, Floats]:
         mean = np.exp(link)
         return mean, mean
+
+    def dispersion(self, pearson: float) -> float:
+        return max(pearson, super().dispersion(pearson))
 
     def profiled(self, value: Floats) -> Floats:
         """A quasi-likelihood, with the dispersion at its best value, which is at least 1."""

@@ -14,6 +14,7 @@ from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, listing
 from sparseiso.core.garbage import collector_paused
 from sparseiso.core.limits import check_level_count, check_table_size
+from sparseiso.families.abilities import Survival, require
 from sparseiso.formula import coding, parse
 from sparseiso.formula.adjust import AdjustReader, check_coding, check_offset
 from sparseiso.formula.aligned import group_codes, read_weights, refuse_as_groups
@@ -23,7 +24,7 @@ from sparseiso.formula.incomplete import MISSING, complete_rows, filling_kinds
 from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.parse import Piece
 from sparseiso.formula.resolve import compile_expression
-from sparseiso.formula.response import FAMILIES, Response, learn_response
+from sparseiso.formula.response import Response, learn_response
 from sparseiso.formula.spare import spare_codes
 from sparseiso.formula.terms import Source, Term, columns_of, read, term_matrix
 from sparseiso.sample.preparation import Preparation
@@ -98,7 +99,7 @@ def build_design(
     weights: object = None,
     positive: object = None,
     missing: str = MISSING[0],
-    family: str = FAMILIES[0],
+    family: str = "auto",
     adjust: str | None = None,
     groups: object = None,
 ) -> Design:
@@ -256,7 +257,8 @@ def _with_recipe(
         check_coding(preparation.coding, raw[weighted])
         check_offset(preparation.coding.apply(raw).offset, rows.family)
         if reader.strata:
-            rows = replace(rows, outcome=rows.family.stratified(rows.outcome, preparation.coding.formula.stratum(raw)))
+            family = require(rows.family, Survival, "strata(), unlike C(),")
+            rows = replace(rows, outcome=family.stratified(rows.outcome, preparation.coding.formula.stratum(raw)))
     return rows, preparation
 
 

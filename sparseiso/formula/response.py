@@ -10,13 +10,13 @@ import pandas as pd
 from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Bools, Floats
 from sparseiso.core.errors import InputError, listing
-from sparseiso.families import ordinal
+from sparseiso.families import by_name, ordinal
+from sparseiso.families.abilities import Labelled, Survival, TwoClasses, labels_of, require
 from sparseiso.families.base import Family
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.cox import Cox
 from sparseiso.families.gaussian import Gaussian
 from sparseiso.families.ordinal import Ordinal
-from sparseiso.families.poisson import Poisson
 from sparseiso.formula import coding
 from sparseiso.formula.frame import Frame, quoted
 from sparseiso.formula.terms import Source, columns_of, read
@@ -41,7 +41,7 @@ class Response:
         source = self.sources[0]
         column = read(source, frame)
         name = source if isinstance(source, str) else source.name
-        levels = self.family.levels
+        levels = labels_of(self.family)
         if levels is None:
             values = coding.numbers(column, name)
             coding.refuse_infinite(values, name, column.index)
@@ -82,20 +82,17 @@ def _status_advice(column: str, statuses: list[Any]) -> str:
     return advice
 
 
-FAMILIES = ("auto", "gaussian", "binomial", "ordinal", "poisson", "cox")  # the default first
-
-
 def learn_response(
     name: str, sources: list[Source], frame: Frame, used: Bools, positive: object, wanted: object
 ) -> Response:
     """The one place that decides the family, from the rows that will be fitted."""
-    wanted = one_of("family", wanted, FAMILIES)
+    wanted = one_of("family", wanted, ("auto", *by_name()))
     family = Cox(name) if len(sources) == 2 else _family_of(name, read(sources[0], frame)[used], positive, wanted)
     if wanted not in ("auto", family.name):
         needs = {"binomial": "two values", "cox": "Surv(time, event)"}.get(wanted, "one value a row")
         raise InputError(f"family={wanted!r} does not suit the response {name!r}: it needs {needs}. Use family='auto'.")
     if positive is not None:
-        family.classes(f"positive={positive!r}")
+        require(family, TwoClasses, f"positive={positive!r}")
     return Response(family, tuple(sources))
 
 
@@ -114,8 +111,9 @@ def _family_of(name: str, values: pd.Series, positive: object, wanted: str) -> F
         if ordered and len(values.cat.categories) <= ordinal.MAX_LEVELS:
             levels = list(values.cat.categories)
         return _ordered_levels(name, levels, ordered or numeric)
-    if wanted in ("gaussian", "poisson") and (numeric or len(levels) == 2):
-        return Gaussian(name) if wanted == "gaussian" else Poisson(name)
+    kind = by_name().get(wanted)
+    if kind and not issubclass(kind, Labelled | Survival) and (numeric or len(levels) == 2):
+        return kind(name)
     if len(levels) == 2:
         return _two_classes(name, levels, numeric, positive)
     if not numeric:

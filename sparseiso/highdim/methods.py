@@ -9,6 +9,7 @@ import pandas as pd
 
 from sparseiso.api.arguments import callers_namespace
 from sparseiso.core.arguments import checks_keywords, flag, number_between, whole_number
+from sparseiso.families.abilities import Survival, require
 from sparseiso.highdim.call import Common, begin, number_or_cv
 from sparseiso.results.linear import LinearResults
 from sparseiso.solvers.linear import tuned
@@ -49,7 +50,7 @@ def supervised_pc(
     """
     call = begin(formula, data, callers_namespace(eval_env), True, **common)
     if flag("cox_offset", cox_offset):
-        call.design.sample.family.times(call.design.sample.outcome, "cox_offset=True")
+        require(call.design.sample.family, Survival, "cox_offset=True")
     counts = call.component_counts(n_features, n_components)
     return call.fit("Supervised Principal Components", tuned.fit_components, cox_offset=cox_offset, **counts)
 

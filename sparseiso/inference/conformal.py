@@ -12,6 +12,7 @@ from sparseiso.core.arrays import Floats
 from sparseiso.core.parallel import Workers
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import Predictor
+from sparseiso.families.abilities import Intervals
 from sparseiso.inference.resample import run_all
 from sparseiso.sample.folds import FOLDS, Fold, inner_folds
 from sparseiso.sample.preparation import Preparation
@@ -19,7 +20,6 @@ from sparseiso.sample.sample import Sample
 
 _CHUNK_CELLS = 2_000_000
 _DECIMALS = 9  # past these, an end differs from a whole number only by rounding
-_WHOLE_FAMILIES = ("poisson", "ordinal")
 
 
 @dataclass(frozen=True)
@@ -51,19 +51,23 @@ class Calibration:
 
 
 def calibrate(
-    sample: Sample, refit: Callable[[Sample], Fit], limits: tuple[float, float], seed: int, workers: Workers
+    sample: Sample, refit: Callable[[Sample], Fit], family: Intervals, seed: int, workers: Workers
 ) -> Calibration:
-    fits = run_all(partial(_fit_fold, sample, refit), inner_folds(sample, FOLDS, seed), workers, "intervals")
+    fits = run_all(
+        partial(_fit_fold, sample, refit, family.interval_power), inner_folds(sample, FOLDS, seed), workers, "intervals"
+    )
     models, residuals = zip(*fits)
+    limits = family.interval_range
     if sample.y.min() >= 0:  # a price or a length; cutting there loses no coverage unless a new value is negative
         limits = max(limits[0], 0.0), limits[1]
-    return Calibration(models, residuals, sample.family.interval_power, limits, sample.family.name in _WHOLE_FAMILIES)
+    return Calibration(models, residuals, family.interval_power, limits, family.is_whole)
 
 
-def _fit_fold(sample: Sample, refit: Callable[[Sample], Fit], fold: Fold) -> tuple[tuple[Any, Floats], bool]:
+def _fit_fold(
+    sample: Sample, refit: Callable[[Sample], Fit], power: float, fold: Fold
+) -> tuple[tuple[Any, Floats], bool]:
     train = sample.take(fold.train)
     preparation = Preparation.learn(train)
     fit = refit(preparation.apply(train))
     test = preparation.apply(sample.take(fold.test))
-    power = sample.family.interval_power
     return ((preparation, fit.predictor), np.abs(test.y**power - fit.forecast(test).value ** power)), fit.stopped

@@ -5,7 +5,7 @@ logarithm that makes it about symmetric, and the predictor itself is one more co
 effect are both fitted without bias, and an effect hardly depends on whether the user took logs.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,8 +26,9 @@ class Curve:
     fences: tuple[float, float]
     is_logged: bool
     knots: Floats  # on the spline's scale; none for a line
-    whitening: Floats | None = None  # makes the columns orthonormal over the rows, and drops any that are redundant
-    centre: Floats | None = None
+    # These make the columns orthonormal over the rows, and drop any that are redundant. At first there are none.
+    whitening: Floats = field(default_factory=lambda: np.empty((1, 0)))
+    centre: Floats = field(default_factory=lambda: np.zeros(1))
 
     @classmethod
     def of(cls, x: Floats, w: Floats, n_functions: int) -> "Curve":
@@ -35,7 +36,7 @@ class Curve:
         w = w[~np.isnan(x)]
         x = x[~np.isnan(x)]
         if not len(x) or x.min() == x.max():
-            return cls(0.0, 1.0, (0.0, 0.0), False, np.empty(0), np.empty((1, 0)), np.zeros(1))
+            return cls(0.0, 1.0, (0.0, 0.0), False, np.empty(0))
         n_functions = min(n_functions, len(np.unique(x)) - 1)
         curve = _scale_of(x, w, may_log=n_functions > 1)
         curve = replace(curve, knots=_knots(curve._scaled(x)[1], w, n_functions + 1 - curve.is_logged))
@@ -77,7 +78,7 @@ def _scale_of(x: Floats, w: Floats, may_log: bool) -> Curve:
     x = x.clip(*fences)
     short, long = sorted([median - low, high - median])
     if not may_log or long <= _SKEWED * short:
-        return Curve(median, np.ptp(x), fences, False, np.empty(0))
+        return Curve(median, float(np.ptp(x)), fences, False, np.empty(0))
     side = 1 if high - median > median - low else -1
     edge = x.min() if side == 1 else x.max()
     distances = np.abs(x - edge)

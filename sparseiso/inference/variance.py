@@ -73,12 +73,8 @@ class Sandwich:
 
     @cached_property
     def _dispersion(self) -> float:
-        """A weighted row is one unit, so the model's own variance is that of rows of the mean weight."""
-        likelihood = self.regression.likelihood
         pearson = float(self._residuals @ self._residuals) / (len(self.units) - len(self.parameters))
-        if likelihood.is_quadratic:
-            return pearson
-        return max(float(likelihood.w.mean()), pearson if likelihood.heavy_tailed else 0.0)
+        return self.regression.likelihood.dispersion(pearson)
 
     def _in_least_squares(self, by_parameter: Floats) -> Floats:
         """One constant takes the place of the likelihood's own parameters, and comes first."""

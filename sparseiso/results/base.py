@@ -10,6 +10,7 @@ import pandas as pd
 
 from sparseiso.core.arguments import checks_keywords
 from sparseiso.core.errors import InputError
+from sparseiso.families.abilities import Labelled, Survival, require
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.response import Response
 from sparseiso.metrics.tested import THRESHOLD
@@ -87,7 +88,8 @@ class FittedModel:
     def predict_proba(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
         """For two classes or ordered levels: each one's probability, in a column under its own label."""
         predicted = self._predicted(newdata)
-        return predicted.frame(self._family.probabilities(predicted.forecast), self._family.levels or ())
+        family = require(self._family, Labelled, "predict_proba")
+        return predicted.frame(family.probabilities(predicted.forecast), family.labels)
 
     @checks_keywords()
     def cross_validate(
@@ -155,7 +157,8 @@ class FittedModel:
         """
         design = self._data("kaplan_meier").design
         sample = design.sample
-        own_time, own_event = self._family.times(sample.outcome, "kaplan_meier")
+        family = require(self._family, Survival, "kaplan_meier")
+        own_time, own_event = family.times(sample.outcome)
         own = self._predicted(None).series()[design.weighted]
         cuts = np.quantile(own, levels(n_groups))
         how_cut = "The cuts are quantiles of the training rows' scores."
@@ -166,7 +169,7 @@ class FittedModel:
         predicted = self._predicted(frame.data)
         rows, usable = observed_rows(self._response, predicted.known, predicted.given, frame, self._rows)
         risk = predicted.series()[usable]
-        time, event = self._family.times(rows.outcome, "kaplan_meier")
+        time, event = family.times(rows.outcome)
         # Passing the training table again does not make its rows new.
         is_own = np.array_equal(np.sort(time), np.sort(own_time)) and np.allclose(np.sort(risk), np.sort(own))
         provenance: Provenance = "training rows" if is_own else "new rows"

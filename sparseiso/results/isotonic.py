@@ -13,6 +13,7 @@ from sparseiso.core.arguments import checks_keywords, flag, number_between, one_
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import ExactPredictor
+from sparseiso.families.abilities import Intervals, Survival, require
 from sparseiso.formula.frame import Frame
 from sparseiso.inference.conformal import Calibration, calibrate
 from sparseiso.inference.evidence import Evidence, gather
@@ -200,7 +201,10 @@ class SparseIsoResults(FittedModel):
         predicted = self._predicted(newdata)
         baseline = self._model.predictor.baseline
         return predicted.frame(
-            self._family.survival(predicted.forecast.value, baseline, predicted.given.stratum, values), columns
+            require(self._family, Survival, "predict_survival").survival(
+                predicted.forecast.value, baseline, predicted.given.stratum, values
+            ),
+            columns,
         )
 
     def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:
@@ -412,14 +416,14 @@ class SparseIsoResults(FittedModel):
 
     @cached_property
     def _calibration(self) -> Calibration | None:
-        if (limits := self._family.interval_range) is None:
+        if not isinstance(self._family, Intervals):
             return None
         training = self._data("A prediction interval")
         estimator = training.estimator
         refit = (
             replace(estimator, rule="blend").for_refits().fit
         )  # the intervals are about the mean, which is the blend
-        return calibrate(training.design.unprepared, refit, limits, estimator.seed, estimator.workers)
+        return calibrate(training.design.unprepared, refit, self._family, estimator.seed, estimator.workers)
 
 
 def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoResults:

@@ -10,6 +10,7 @@ import pandas as pd
 from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError
+from sparseiso.families.abilities import Labelled, Survival, require
 from sparseiso.families.base import Family
 from sparseiso.families.partial_likelihood import BaselineHazard
 from sparseiso.formula.aligned import group_codes, read_weights
@@ -47,9 +48,10 @@ class Predicted:
 
     def classes(self, family: Family[Any], threshold: object) -> pd.Series:
         """The user's own labels, missing where the forecast is."""
+        labelled = require(family, Labelled, "predict_class")
         codes = np.zeros(len(self.index), int)
-        codes[self.known] = family.decided(self.forecast, number_between("threshold", threshold, 0, 1, closed=True))
-        labels = pd.Series(list(family.levels or ())).iloc[codes]
+        codes[self.known] = labelled.decided(self.forecast, number_between("threshold", threshold, 0, 1, closed=True))
+        labels = pd.Series(list(labelled.labels)).iloc[codes]
         return labels.set_axis(self.index).where(self.known).rename(family.response)
 
 
@@ -93,7 +95,9 @@ def observed_rows(
             "missing values."
         )
     given = given[usable[known]]
-    outcome = family.stratified(outcome[usable], given.stratum) if given.stratum.any() else outcome[usable]
+    outcome = outcome[usable]
+    if given.stratum.any():
+        outcome = require(family, Survival, "strata()").stratified(outcome, given.stratum)
     sample = Sample(family, np.empty((usable.sum(), 0)), outcome, w[usable], covariates=given)
     if groups := column_in(frame, counts.groups):
         sample = replace(sample, groups=group_codes(frame[groups], frame.data.index, np.flatnonzero(usable)))

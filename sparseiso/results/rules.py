@@ -10,6 +10,7 @@ import pandas as pd
 from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError
+from sparseiso.families.abilities import TwoClasses, require
 from sparseiso.formula.terms import Term
 from sparseiso.results.display.tables import Summary, Table
 from sparseiso.results.records.model import Model
@@ -44,7 +45,7 @@ def rules(model: Model, record: Record, threshold: object) -> Rules:
     outcomes: list[object] = [*values[rows], function.levels[0]]
     heading = model.response.family.words.prediction
     if threshold is not None:
-        classes = model.response.family.classes(f"threshold={threshold!r}")
+        classes = require(model.response.family, TwoClasses, f"threshold={threshold!r}").labels
         positive = is_positive(values, number_between("threshold", threshold, 0, 1, closed=True))
         rows = np.flatnonzero(positive & ~positive.all())
         rows = rows[minimal_rows(function.lower[rows], np.zeros(len(rows), int))]

@@ -8,6 +8,7 @@ from sparseiso.baselines.baselines import baselines
 from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Bools
 from sparseiso.core.errors import InputError
+from sparseiso.families.abilities import Survival, TwoClasses, require
 from sparseiso.families.base import Family
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.response import Response
@@ -32,8 +33,8 @@ class Criteria:
     def checked(cls, family: Family[Any], threshold: object, time: object) -> "Criteria":
         threshold = number_between("threshold", threshold, 0, 1, closed=True)
         if threshold != THRESHOLD:
-            family.classes(f"threshold={threshold:g}")
-        return cls(family if time is None else family.at_time(time), threshold)
+            require(family, TwoClasses, f"threshold={threshold:g}")
+        return cls(family if time is None else require(family, Survival, f"time={time!r}").at_time(time), threshold)
 
     def trial(self, tested: Mapping[str, Tested[Any]], scheme: str, sample: Sample, caveats: Sequence[str]) -> Trial:
         judged = {name: replace(part, threshold=self.threshold) for name, part in tested.items()}

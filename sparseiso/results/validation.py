@@ -10,6 +10,7 @@ import pandas as pd
 from sparseiso.baselines.baselines import COVARIATES_ONLY
 from sparseiso.core.arguments import number_between, one_of
 from sparseiso.core.errors import SparseIsoWarning, warn
+from sparseiso.families.abilities import Survival, require
 from sparseiso.families.base import Family
 from sparseiso.metrics.tested import Tested
 from sparseiso.results.differences import ALPHA, differences, sides
@@ -231,7 +232,7 @@ class Validation(Scores):
         Each row counts once, from the first repeat. For out-of-fold rows the test is approximate.
         """
         tested = first_predictions(self._tested)
-        time, event = self._trial.family.times(tested.outcome, "kaplan_meier")
+        time, event = require(self._trial.family, Survival, "kaplan_meier").times(tested.outcome)
         risk = pd.Series(tested.predicted, self.predictions.index[tested.row])
         if tested.is_outside:
             rows = Followed(risk, time, event, tested.w, tested.unit, "new rows")

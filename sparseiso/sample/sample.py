@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.families.abilities import Numeric, require
 from sparseiso.families.base import Family
 from sparseiso.sample.covariates import Adjustment, Covariates
 
@@ -47,7 +48,13 @@ class Sample:
     @property
     def y(self) -> Floats:
         """The outcome as a number a row. Survival has none, and raises."""
-        return self.family.numbers(self.outcome)
+        require(self.family, Numeric, "resid")
+        return np.asarray(self.outcome)
+
+    @property
+    def has_exact_fit(self) -> bool:
+        """Only a mean or a probability, with no covariates, can be fitted exactly or by the usual linear methods."""
+        return self.raw is None and bool(self.family.losses)
 
     @property
     def strata(self) -> Ints | None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.core.errors import InputError
+from sparseiso.families.abilities import Numeric, Risks, require
 from sparseiso.families.base import Family
 from sparseiso.metrics.tested import Tested
 from sparseiso.results.display import plots
@@ -23,12 +23,11 @@ _STRIP = 0.14  # the depth of the histogram under a calibration plot, as a share
 
 def diagnostic(kind: str, family: Family[Any], tested: Tested[Any], ax: "Axes | None", held_out: bool) -> "Axes":
     """One of DIAGNOSTICS."""
-    if kind not in family.diagnostics:
-        raise InputError(
-            f"kind={kind!r} does not suit this response. ROC and calibration need two classes, or survival at a stated "
-            "time, as in cross_validate(time=...) or evaluate(newdata, time=...). Survival also has kaplan_meier."
-        )
-    ax = {"residuals": _residuals, "roc": _roc, "calibration": _calibration}[kind](family, tested, ax)
+    if kind == "residuals":
+        require(family, Numeric, f"kind={kind!r}")
+        ax = _residuals(tested, ax)
+    else:
+        ax = {"roc": _roc, "calibration": _calibration}[kind](require(family, Risks, f"kind={kind!r}"), tested, ax)
     ax.set_title("held-out rows" if held_out else "training rows (optimistic)", fontsize="medium")
     return ax
 
@@ -48,16 +47,16 @@ def first_predictions(tested: Tested[Any]) -> Tested[Any]:
     )
 
 
-def _residuals(family: Family[Any], tested: Tested[Any], ax: "Axes | None") -> "Axes":
+def _residuals(tested: Tested[Any], ax: "Axes | None") -> "Axes":
     fitted = tested.predicted
-    resid = family.numbers(tested.outcome) - fitted
+    resid = tested.outcome - fitted
     ax = plots.axes(ax, "prediction", "residual")
     ax.axhline(0, color=GREY, lw=1)
     ax.scatter(fitted, resid, s=12, color=BLUE, alpha=0.6, linewidths=0, rasterized=len(fitted) > 5000)
     return ax
 
 
-def _roc(family: Family[Any], tested: Tested[Any], ax: "Axes | None") -> "Axes":
+def _roc(family: Risks, tested: Tested[Any], ax: "Axes | None") -> "Axes":
     from sklearn.metrics import roc_curve
 
     is_case, w, risk = family.ranked_cases(tested)
@@ -69,7 +68,7 @@ def _roc(family: Family[Any], tested: Tested[Any], ax: "Axes | None") -> "Axes":
     return ax
 
 
-def _calibration(family: Family[Any], tested: Tested[Any], ax: "Axes | None") -> "Axes":
+def _calibration(family: Risks, tested: Tested[Any], ax: "Axes | None") -> "Axes":
     tested = first_predictions(tested)
     risk = family.event_risk(tested)
     bins = _risk_bins(risk)

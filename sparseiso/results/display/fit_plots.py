@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparseiso.baselines.baselines import needs_likelihood
 from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import ExactPredictor
+from sparseiso.families.abilities import labels_of
 from sparseiso.results.display import plots
 from sparseiso.results.display.plots import BLUE, ORANGE, label
 from sparseiso.results.display.terms import term_panels
@@ -49,7 +49,7 @@ class Picture:
 
     def draw(self, ax: "Axes | None") -> "Axes":
         count = len(self.model.terms)
-        if count > 3 or needs_likelihood(self.sample):  # the rows cannot be drawn beside such a fit
+        if count > 3 or not self.sample.has_exact_fit:  # the rows cannot be drawn beside such a fit
             return term_panels(self.model, self.fit, ax)
         return (self.curve, self.plane, self.slices)[count - 1](ax)
 
@@ -108,7 +108,7 @@ class Picture:
         ax.set(xlabel=label(self.model.terms[pair[0]].name, 32), ylabel=label(self.model.terms[pair[1]].name, 32))
         self._name_levels(ax.xaxis, pair[0])
         self._name_levels(ax.yaxis, pair[1])
-        classes = self.model.response.family.levels
+        classes = labels_of(self.model.response.family)
         if classes is None:
             colours: dict[str, Any] = {"cmap": "viridis", "vmin": y.min(), "vmax": y.max()}
             image = ax.pcolormesh(*grid, blend, rasterized=True, **colours)

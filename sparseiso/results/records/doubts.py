@@ -9,6 +9,7 @@ from sparseiso.core.errors import listing
 from sparseiso.estimators import steps
 from sparseiso.estimators.link import regression_of
 from sparseiso.estimators.steps import Step
+from sparseiso.families.abilities import Survival, labels_of, require
 from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import quoted
@@ -24,7 +25,7 @@ def about_family(design: Design) -> Iterator[Step]:
     """For a family that was chosen automatically."""
     family = design.sample.family
     source = design.response.sources[0]
-    if family.name != "gaussian" and family.levels != (0, 1):
+    if family.name != "gaussian" and labels_of(family) != (0, 1):
         return
     values = np.unique(design.sample.y)
     if values[0] < 0 or (values != values.round()).any():
@@ -55,7 +56,7 @@ def about_covariates(design: Design) -> Iterator[Step]:
         ]
         yield steps.separated(listing(terms), _any_of(levels), separation.PRIOR_SD)
     if variables := coding.formula.strata:
-        event = sample.family.times(sample.outcome, "strata()")[1]
+        event = require(sample.family, Survival, "strata()").times(sample.outcome)[1]
         strata, first_rows = np.unique(sample.given.stratum, return_index=True)
         rows = first_rows[~np.isin(strata, sample.given.stratum[event])]
         if named := [" and ".join(_level(design.covariates[k], raw[row, k]) for k in variables) for row in rows]:

@@ -28,7 +28,12 @@ def count_rows(design: Design) -> RowCounts:
     sample = design.sample
     dropped = int((~design.complete).sum())
     return RowCounts(
-        sample.n, dropped, design.idle.n, design.weights, design.groups, sample.family.facts(sample.outcome)
+        sample.n,
+        dropped,
+        design.idle.n,
+        design.weights,
+        design.groups,
+        sample.family.facts(sample.family.counts(sample.outcome)),
     )
 
 

@@ -33,7 +33,7 @@ _REMOTE_ROUND_SECONDS = 5.0  # a round elsewhere starts by receiving the ranks a
 
 def search(problem: Problem, n_best: int, deadline: Deadline, workers: Workers) -> tuple[Solution, list[Entry]]:
     """The solution, and its ranked supports as positions among the candidates."""
-    space = SearchSpace(problem)
+    search_space = SearchSpace(problem)
     leaders = Leaders(n_best)
     # One support is fitted whatever the time limit, so that there is always an answer.
     leaders.offer([entry(problem, problem.favourite(), problem.evaluate(problem.favourite()))])
@@ -43,14 +43,14 @@ def search(problem: Problem, n_best: int, deadline: Deadline, workers: Workers) 
     shares_memory = workers.count() == 1 or workers.share_memory()
     with workers.rounds(deadline) as each, workers.bar("supports ruled out") as show:
         if shares_memory:
-            space.tables(each)
+            search_space.tables(each)
         # On a long table the local search's own exact fits cost more than they save, unless the supports are very many.
         if (
             count_supports(problem) * min(len(problem.y), _SHORT) >= LOCAL_SEARCH_WORK
             and problem.s - problem.n_forced > 2
         ):
-            leaders.offer(local_search(space, deadline))
-        one_round = partial(_round, each, space, deadline)
+            leaders.offer(local_search(search_space, deadline))
+        one_round = partial(_round, each, search_space, deadline)
         seconds = _ROUND_SECONDS if shares_memory else _REMOTE_ROUND_SECONDS
         shards = split(problem, min(workers.count(), problem.d))
         shards, proved = _run(problem, shards, leaders, one_round, seconds, deadline, show)
@@ -92,12 +92,12 @@ def _run(
 
 
 def _round(
-    each: Mapper, space: SearchSpace, deadline: Deadline, shards: list[Shard], leaders: Leaders, seconds: float
+    each: Mapper, search_space: SearchSpace, deadline: Deadline, shards: list[Shard], leaders: Leaders, seconds: float
 ) -> list[Shard]:
     """Threads share `leaders` as they go. Other workers get a copy, which is merged afterwards."""
     finished = [shard for shard in shards if shard.done]
     active = [shard for shard in shards if not shard.done]
-    results = each(partial(advance, space, leaders=leaders, seconds=seconds, deadline=deadline), active)
+    results = each(partial(advance, search_space, leaders=leaders, seconds=seconds, deadline=deadline), active)
     for _, found in results:
         leaders.offer(found.entries)
     advanced = [shard for shard, _ in results]

@@ -8,18 +8,18 @@ from sparseiso.solvers.selection.search.shard import SearchSpace, advance, exten
 _BEAM = 3
 
 
-def local_search(space: SearchSpace, deadline: Deadline) -> list[Entry]:
+def local_search(search_space: SearchSpace, deadline: Deadline) -> list[Entry]:
     """A few good supports, none of which a single swap improves if there was time."""
-    problem = space.problem
+    problem = search_space.problem
     beam: list[Choice] = [problem.favourite()[: problem.n_forced]]
     leaders = Leaders(_BEAM)
     for size in range(problem.n_forced + 1, problem.s + 1):
         leaders = Leaders(_BEAM)
         for fixed in beam:
-            _extend(space, fixed, leaders, deadline)
+            _extend(search_space, fixed, leaders, deadline)
         beam = [known.choice for known in leaders.entries] or beam
         if deadline.passed and size < problem.s:
-            return _completed(space, beam[0])
+            return _completed(search_space, beam[0])
     tried: set[Choice] = set()
     while not deadline.passed:
         choices = [known.choice for known in leaders.entries]
@@ -28,18 +28,18 @@ def local_search(space: SearchSpace, deadline: Deadline) -> list[Entry]:
         if untried is None:
             break
         tried.add(untried)
-        _extend(space, untried, leaders, deadline)
+        _extend(search_space, untried, leaders, deadline)
     return leaders.entries
 
 
-def _extend(space: SearchSpace, fixed: Choice, leaders: Leaders, deadline: Deadline) -> None:
+def _extend(search_space: SearchSpace, fixed: Choice, leaders: Leaders, deadline: Deadline) -> None:
     if not deadline.passed:
-        advance(space, extensions(space.problem, fixed), leaders, deadline.left, deadline)
+        advance(search_space, extensions(search_space.problem, fixed), leaders, deadline.left, deadline)
 
 
-def _completed(space: SearchSpace, partial: Choice) -> list[Entry]:
+def _completed(search_space: SearchSpace, partial: Choice) -> list[Entry]:
     """A partial support filled up with the most correlated columns, if it can be fitted in a moment."""
-    problem = space.problem
+    problem = search_space.problem
     taken = set(problem.column[list(partial)])
     others = [c for c in problem.favourite() if problem.column[c] not in taken]
     choice = tuple(sorted([*partial, *others][: problem.s]))

@@ -110,14 +110,14 @@ def extensions(problem: Problem, fixed: Choice) -> Shard:
 
 
 def advance(
-    space: SearchSpace, shard: Shard, leaders: Leaders, seconds: float, deadline: Deadline
+    search_space: SearchSpace, shard: Shard, leaders: Leaders, seconds: float, deadline: Deadline
 ) -> tuple[Shard, Leaders]:
     """Work on a shard for about `seconds`. An exact fit under way then may go on until the deadline."""
-    problem = space.problem
-    rows, columns = space.tables()
+    problem = search_space.problem
+    rows, columns = search_space.tables()
     pause = Deadline(min(seconds, deadline.left))
-    tree = Tree(space.candidates, shard.levels)
-    space = space.workspace(len(shard.path))
+    tree = Tree(search_space.candidates, shard.levels)
+    space = search_space.workspace(len(shard.path))
     while not shard.done:
         if shard.pending:
             try:
