@@ -14,7 +14,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BUILD = runpy.run_path(str(ROOT / "vignettes" / "build.py"))
-PAGES = [ROOT / "README.md", ROOT / "vignettes/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "vignettes/README.md"]
+PAGES += sorted(ROOT.glob("docs/**/*.md"))
 MANUAL = sorted(ROOT.glob("docs/*.md"))
 BLOCK = re.compile(r"^(?P<fence> *(?:`{3,}|~{3,}))(?P<language>.*)\n(?P<code>(?s:.*?))^(?P=fence)$", re.MULTILINE)
 # Only "python" is run, so any other label, or none, could hide an example from the tests.
@@ -45,6 +46,7 @@ def test_an_example_cannot_escape_by_its_label(label):
         list(examples(f"```{label}\na = 1\n```\n"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -54,6 +56,7 @@ def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     plt.close("all")
 
 
+@pytest.mark.slow
 def test_the_readme_shows_real_output(tmp_path, monkeypatch):
     pytest.importorskip("mip")
     monkeypatch.chdir(tmp_path)
@@ -80,6 +83,28 @@ def test_ci_runs_the_readmes_test_command():
     assert command in (ROOT / ".ci" / "run").read_text("utf-8")
 
 
+@pytest.mark.parametrize("page", ["README.md", "CONTRIBUTING.md"])
+def test_ci_builds_the_manual_as_the_page_says(page):
+    command = re.search(r"python -m sphinx -W [\w /]+", (ROOT / page).read_text("utf-8"))[0]
+    assert command in (ROOT / ".ci" / "run").read_text("utf-8").splitlines()
+
+
+@pytest.mark.parametrize(
+    ("link", "on_the_site"),
+    [
+        ("[a](docs/limits.md#platforms)", "[a](/limits.md#platforms)"),
+        ("[a](data/README.md)", "[a](/site/datasets.md)"),
+        ("[a](vignettes/build.py)", "[a](/../vignettes/build.py)"),
+        ("[a](tests/stored)", "a"),
+        ("[a](no_such_page.md)", "[a](no_such_page.md)"),
+        ("![a](docs/vignettes/quick_start_1.png)", "![a](docs/vignettes/quick_start_1.png)"),
+    ],
+)
+def test_links_in_the_repository_become_links_on_the_site(link, on_the_site):
+    site_links = runpy.run_path(str(ROOT / "docs" / "conf.py"))["site_links"]
+    assert site_links(link, ROOT) == on_the_site
+
+
 def words(output):
     # The length of a ruled line follows the width of the numbers.
     return re.sub(r"[-=]{4,}", "", NUMBER.sub(" ", output)).split()
@@ -92,6 +117,7 @@ def same_number(fresh, shown):
     return abs(float(fresh) - float(shown)) <= tolerance
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", BUILD["SOURCES"], ids=lambda source: source.stem)
 def test_a_vignette_runs_and_its_page_is_up_to_date(source, tmp_path, monkeypatch):
     monkeypatch.setenv("SPARSEISO_QUICK", "1")
