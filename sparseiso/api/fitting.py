@@ -18,12 +18,12 @@ from sparseiso.core.errors import (
 )
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.formula.design import Design, build_design
-from sparseiso.results.display import proof
+from sparseiso.results.display import data_notes, proof
 from sparseiso.results.isotonic import Origin, SparseIsoResults
 from sparseiso.results.records.labelling import record_fit
 from sparseiso.results.records.model import Model
 from sparseiso.results.records.names import with_labels
-from sparseiso.results.records.record import Record
+from sparseiso.results.records.record import ExactRecord, Record
 from sparseiso.results.training import Training
 
 
@@ -75,14 +75,13 @@ def fit_design(call: Call, design: Design, estimator: Estimator, caveats: tuple[
 
 def _warn_of_weakness(record: Record) -> None:
     """A warning for each way in which a fit is weaker than it looks. Its summary repeats them."""
-    if record.proof.status == "time_limit":
+    if record.status == "time_limit":
         warn(proof.sentence(record), TimeLimitWarning)
-    for doubt in record.lp_doubts:
+    for doubt in proof.degeneracy(record.programme):
         warn(doubt, DegeneracyWarning)
-    for step in record.steps:
-        if step.name == "separated":
-            warn(step.note, SeparationWarning)
-    if record.misdirected:
+    for doubt in data_notes.separation(record.doubts):
+        warn(doubt, SeparationWarning)
+    if isinstance(record, ExactRecord) and record.misdirected:
         warn(proof.misdirection(record), DirectionWarning)
-    if record.few_comparable:
+    if isinstance(record, ExactRecord) and record.few_comparable:
         warn(proof.comparability(record), ComparabilityWarning)

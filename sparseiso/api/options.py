@@ -12,8 +12,9 @@ from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError
 from sparseiso.core.limits import MAX_N_BEST, MAX_S, MAX_SURVIVAL_ROWS
 from sparseiso.core.parallel import Workers
-from sparseiso.estimators.estimator import METHODS, Estimator
+from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.screening import BOTH, SIGNS
+from sparseiso.estimators.settings import METHODS
 from sparseiso.families.abilities import Survival
 from sparseiso.formula.design import Design
 from sparseiso.solvers.selection.ipir import SOLVERS

@@ -1,1 +1,1 @@
-"""The whole method on arrays: an `Estimator` takes a `Sample` and gives a `Fit`."""
+"""The whole method on arrays, exact or smooth: an `Estimator` takes a `Sample` and gives a `Fit`."""

@@ -1,55 +1,11 @@
-"""Checked settings, which can fit any sample with the same columns."""
+"""Settings that can fit a sample."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, Self
-
-from sparseiso.core.arrays import Ints
-from sparseiso.core.parallel import SERIAL, Workers
 from sparseiso.estimators import exact, smooth
 from sparseiso.estimators.fit import Fit
+from sparseiso.estimators.settings import Settings
 from sparseiso.sample.sample import Sample
-from sparseiso.solvers.isotonic.monotone import Rule
-from sparseiso.solvers.selection.ipir import Solver
-from sparseiso.solvers.selection.problem import Loss
-
-Method = Literal["ipir", "lpsr", "slpsr", "slpsr-batch"]
-METHODS: tuple[Method, ...] = ("ipir", "lpsr", "slpsr", "slpsr-batch")
 
 
-@dataclass(frozen=True)
-class Estimator:
-    """Columns are positions in the sample. The defaults here are those of every public function."""
-
-    s: int
-    signs: Ints  # (d,): values of screening.SIGNS
-    name_order: Ints  # (d,): the place of each name in sorted order, for the tie rule
-    loss: Loss
-    method: Method = "ipir"
-    include: tuple[int, ...] = ()
-    screen: int | None = None
-    bins: int | None = None
-    smooth: bool = False
-    precondition: bool = False
-    n_best: int = 10
-    average: int = 1
-    average_all: bool = False  # every shortlisted support, and an additive model
-    rule: Rule = "blend"
-    solver: Solver = "auto"
-    presolve: bool = True
-    time_limit: float | None = 60
-    seed: int = 0
-    workers: Workers = SERIAL
-
+class Estimator(Settings):
     def fit(self, sample: Sample) -> Fit:
         return (smooth if self.smooth else exact).fit(self, sample)
-
-    def for_refits(self) -> Self:
-        """The same estimator, without the work that only a summary needs."""
-        return replace(self, solver="search", presolve=True, n_best=self.average, workers=SERIAL)
-
-    def on(self, columns: Sequence[int]) -> "Estimator":
-        """The same kind of fit with no selection, for a sample that has only these columns."""
-        columns = list(columns)
-        plain = Estimator(len(columns), self.signs[columns], self.name_order[columns], self.loss, time_limit=None)
-        return replace(plain, smooth=self.smooth, rule=self.rule).for_refits()

@@ -4,10 +4,18 @@ from dataclasses import dataclass
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.estimators.predictor import Predictor
-from sparseiso.estimators.steps import Step
 from sparseiso.metrics.tested import Forecast
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.selection.problem import Solution, Support
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """What a smooth fit chose among."""
+
+    n_supports: int
+    n_considered: int  # the columns that those were drawn from
+    has_net: bool = False  # whether an elastic net joined the average
 
 
 @dataclass(frozen=True)
@@ -17,7 +25,7 @@ class Fit:
     candidates: Ints  # the columns left after screening, ascending
     target: Sample  # what was fitted: the sample, or the same rows with a stand-in score as the response
     fitted: Floats
-    steps: tuple[Step, ...]
+    weighing: Weighing | None = None  # of a smooth fit
 
     @property
     def best(self) -> Support:

@@ -2,15 +2,12 @@
 
 from dataclasses import replace
 
-from sparseiso.estimators import steps
-from sparseiso.estimators.steps import Step
 from sparseiso.families.gaussian import Gaussian
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.linear.precondition import preconditioned_response
 
 
-def precondition(sample: Sample, s: int) -> tuple[Sample, Sample, list[Step]]:
+def precondition(sample: Sample, s: int) -> tuple[Sample, Sample]:
     """The sample to select on, and the one to fit. A response that has no exact fit is replaced in both."""
     guide = replace(sample, family=Gaussian("risk score"), outcome=preconditioned_response(sample, s))
-    fits_response = bool(sample.family.losses)
-    return guide, sample if fits_response else guide, steps.preconditioned(fits_response)
+    return guide, sample if sample.has_exact_fit else guide

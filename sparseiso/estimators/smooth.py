@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, as_counts
 from sparseiso.core.parallel import one_blas_thread
 from sparseiso.core.ranks import quantile_bins, rank_columns
-from sparseiso.estimators import exact, steps
-from sparseiso.estimators.fit import Fit
+from sparseiso.estimators import exact
+from sparseiso.estimators.fit import Fit, Weighing
 from sparseiso.estimators.link import LinkModel, regression_of
 from sparseiso.estimators.precondition import precondition
 from sparseiso.estimators.predictor import SmoothPredictor
 from sparseiso.estimators.screening import by_strength
-from sparseiso.estimators.steps import Step
+from sparseiso.estimators.settings import Settings
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.selection.problem import Solution, SolverWork, Support, natural_signs
 from sparseiso.solvers.smooth.basis import Basis
@@ -27,9 +26,6 @@ from sparseiso.solvers.smooth.separation import restrained
 from sparseiso.solvers.smooth.shortlist import shortlist
 from sparseiso.solvers.smooth.supports import MonotoneFit, PriorSigns
 from sparseiso.solvers.smooth.surface import Surface
-
-if TYPE_CHECKING:
-    from sparseiso.estimators.estimator import Estimator
 
 SHORTLIST = 20
 _LONGEST_SHORTLIST = 100
@@ -53,69 +49,62 @@ def associations_in(sample: Sample) -> Floats:
 
 
 @one_blas_thread()
-def fit(estimator: "Estimator", sample: Sample) -> Fit:
-    if estimator.method != "ipir":
-        return _after_linprog(estimator, sample)
-    guide, target, taken = precondition(sample, estimator.s) if estimator.precondition else (sample, sample, [])
+def fit(settings: Settings, sample: Sample) -> Fit:
+    if settings.method != "ipir":
+        return _after_linprog(settings, sample)
+    guide, target = precondition(sample, settings.s) if settings.precondition else (sample, sample)
     regression = restrained(regression_of(target))
     residuals = Residuals.of(regression if guide is target else regression_of(guide))
     w = as_counts(sample.w)
     strength = associations(guide.X, w, residuals)
-    allowed = by_strength(strength, estimator.name_order, estimator.include)[: estimator.screen]
-    forced = np.arange(len(estimator.include))
-    columns = candidates(guide.X, residuals, allowed, forced, estimator.s)
+    allowed = by_strength(strength, settings.name_order, settings.include)[: settings.screen]
+    forced = np.arange(len(settings.include))
+    columns = candidates(guide.X, residuals, allowed, forced, settings.s)
     values = sample.X[:, columns]
     basis = Basis.of(values, w)
     coarse = basis
-    if estimator.bins is not None:
-        coarse = Basis.of(quantile_bins(rank_columns(values), w, estimator.bins).T.astype(float), w)
-    prior_signs = PriorSigns(_stated(estimator)[columns], natural_signs(strength[columns]))
-    count = int(np.clip(estimator.average, SHORTLIST, _LONGEST_SHORTLIST))
-    supports = shortlist(coarse, residuals, estimator.s, forced, prior_signs.stated, count)
+    if settings.bins is not None:
+        coarse = Basis.of(quantile_bins(rank_columns(values), w, settings.bins).T.astype(float), w)
+    prior_signs = PriorSigns(_stated(settings)[columns], natural_signs(strength[columns]))
+    count = int(np.clip(settings.average, SHORTLIST, _LONGEST_SHORTLIST))
+    supports = shortlist(coarse, residuals, settings.s, forced, prior_signs.stated, count)
     ensemble = Ensemble(regression, basis, prior_signs, supports)
-    if estimator.precondition:
-        taken = steps.shortlisted_on_stand_in(fits_response=target is sample)
-    if estimator.bins is not None:
-        taken.append(steps.shortlisted_on_bins(estimator.bins))
-    taken.append(steps.smoothed(len(supports), len(columns), target.family.words.fit_notes))
-    return _finished(estimator, target, ensemble, columns, allowed, taken)
+    return _finished(settings, target, ensemble, columns, allowed)
 
 
-def _stated(estimator: "Estimator") -> Ints:
-    return np.where(np.abs(estimator.signs) == 1, estimator.signs, 0)
+def _stated(settings: Settings) -> Ints:
+    return np.where(np.abs(settings.signs) == 1, settings.signs, 0)
 
 
-def _finished(
-    estimator: "Estimator", target: Sample, ensemble: Ensemble, columns: Ints, allowed: Ints, taken: list[Step]
-) -> Fit:
+def _finished(settings: Settings, target: Sample, ensemble: Ensemble, columns: Ints, allowed: Ints) -> Fit:
     """`columns` are the candidates, and `allowed` all that the screen left, strongest first."""
     wide = len(allowed) / (len(allowed) + as_counts(target.w).sum())
-    if estimator.average_all:
+    has_net = False
+    if settings.average_all:
         fits, mixture = ensemble.averaged()
         mixture = mixture.among(columns)
-        n_fits = len(mixture.fits)
         if len(allowed) > len(columns) and wide > _LEAST_WIDE:
-            mixture = _with_net(estimator, target, ensemble.regression, mixture, allowed[:POOL], _NET_SHARE * wide)
-        taken.append(steps.averaged_with_additive(len(fits), len(columns), len(mixture.fits) > n_fits))
+            mixture = _with_net(settings, target, ensemble.regression, mixture, allowed[:POOL], _NET_SHARE * wide)
+            has_net = len(mixture.fits) > len(fits) + 1
     else:
-        fits = ensemble.sparse(estimator.n_best, wide, agreeing=estimator.average > 1)
-        averaged = fits[: estimator.average]
+        fits = ensemble.sparse(settings.n_best, wide, agreeing=settings.average > 1)
+        averaged = fits[: settings.average]
         mixture = Mixture(averaged, weights_of([fit.evidence for fit in averaged])).among(columns)
         if len(ensemble.shortlist) > 1:
             mixture = ensemble.doubted(mixture)
-        if len(averaged) > 1:
-            taken.append(steps.averaged(len(averaged), "weighted mean"))
     predictor = _predictor(target, ensemble.regression, mixture)
     solution = Solution(_ranked(fits, columns), np.nan, "heuristic", SolverWork("evidence"))
     fitted = predictor.forecast(target.X[:, predictor.used], target.given).value
-    return Fit(solution, predictor, np.sort(allowed), target, fitted, tuple(taken))
+    return Fit(
+        solution, predictor, np.sort(allowed), target, fitted, Weighing(len(ensemble.shortlist), len(columns), has_net)
+    )
 
 
 def _with_net(
-    estimator: "Estimator", target: Sample, regression: Regression, mixture: Mixture, pool: Ints, share: float
+    settings: Settings, target: Sample, regression: Regression, mixture: Mixture, pool: Ints, share: float
 ) -> Mixture:
     """The net keeps the signs that the mixture has, so that the whole is monotone."""
-    signs = _stated(estimator)
+    signs = _stated(settings)
     for fit in mixture.fits:
         signs[fit.columns] = fit.signs
     net = fit_net(regression, target.X[:, pool], signs[pool])
@@ -140,16 +129,16 @@ def _ranked(fits: Sequence[MonotoneFit], columns: Ints) -> tuple[Support, ...]:
     return tuple(supports)
 
 
-def _after_linprog(estimator: "Estimator", sample: Sample) -> Fit:
+def _after_linprog(settings: Settings, sample: Sample) -> Fit:
     """A two-stage method chooses the support, and only the second stage is smooth."""
-    first = exact.fit(estimator, sample)
+    first = exact.fit(settings, sample)
     chosen = first.best.columns
-    second = fit(estimator.on(chosen), first.target.on(chosen))
+    second = fit(settings.on(chosen), first.target.on(chosen))
     assert isinstance(second.predictor, SmoothPredictor)
     return replace(
         first,
         solution=replace(first.solution, ranked=(replace(second.best, columns=chosen),)),
         predictor=replace(second.predictor, columns=chosen),
         fitted=second.fitted,
-        steps=(*(step for step in first.steps if step.name != "oriented"), second.steps[-1]),
+        weighing=second.weighing,
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
@@ -12,7 +12,7 @@ from sparseiso.estimators.predictor import SmoothPredictor
 from sparseiso.estimators.smooth import associations_in, null_predictor
 from sparseiso.solvers.selection.problem import isotonic_loss
 
-_BACKGROUND_ROWS = 500
+_BACKGROUND_ROWS = 500  # over which the other predictors are averaged; more would only cost time
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,22 @@ def partial_dependence(fit: Fit, column: int, grid: Floats) -> Floats:
     """The mean prediction over the training rows, with one column set to each value of `grid`."""
     sample = fit.target
     predictor = fit.predictor.by("blend")
-    values = sample.X[:, predictor.used]
-    rows = np.lexsort(values.T)[:: -(-sample.n // _BACKGROUND_ROWS)]
-    points = np.tile(values[rows], (len(grid), 1))
-    points[:, predictor.used.index(column)] = np.repeat(grid, len(rows))
+    rows, points = _varied(sample, predictor.used, column, grid)
     predicted = predictor.forecast(points, sample.given[np.tile(rows, len(grid))]).value
     return np.average(predicted.reshape(len(grid), -1), axis=1, weights=sample.w[rows])
+
+
+def link_change(predictor: SmoothPredictor, sample: Sample, column: int, ends: Floats) -> float:
+    """The mean change in the linear predictor over the training rows, as one column goes between two values."""
+    rows, points = _varied(sample, predictor.used, column, ends)
+    low, high = predictor.surface.at(points).reshape(2, -1)
+    return float(np.average(high - low, weights=sample.w[rows]))
+
+
+def _varied(sample: Sample, used: list[int], column: int, grid: Floats) -> tuple[Ints, Floats]:
+    """Evenly spread rows; and their used columns, repeated with one column at each value of `grid`."""
+    values = sample.X[:, used]
+    rows = np.lexsort(values.T)[:: -(-sample.n // _BACKGROUND_ROWS)]
+    points = np.tile(values[rows], (len(grid), 1))
+    points[:, used.index(column)] = np.repeat(grid, len(rows))
+    return rows, points

@@ -12,7 +12,7 @@ from sparseiso.inference import bounds
 from sparseiso.inference.evidence import Classifier, Evidence
 from sparseiso.results.display import plots
 from sparseiso.results.display.tables import Report, Summary, Table
-from sparseiso.results.records.record import Record
+from sparseiso.results.records.record import ExactRecord, Record
 from sparseiso.solvers.isotonic.monotone import RULES
 
 if TYPE_CHECKING:
@@ -193,23 +193,34 @@ def digest(record: Record, evidence: Evidence) -> str:
 
 
 def _obstacles(record: Record, two_valued: bool, rule: str) -> dict[str, list[str]]:
-    """For each bound, why it does not cover this fit: its own conditions, and then each step that voids it."""
-    noisy_output = {"it is for the noisy output model, loss='squared'": record.loss == "squared"}
-    conditions = {
-        "l2_error": {
-            "it is for method='ipir'": record.method == "ipir",
-            **noisy_output,
-            "the search was stopped": record.proof.status != "time_limit",
-            "it is for the min rule": rule == "min",
-        },
-        "support_recovery": {"it is for method='slpsr-batch'": record.method == "slpsr-batch", **noisy_output},
-        "prediction_error": {"it needs a two-valued response": two_valued},
+    """For each bound, why it does not cover this fit."""
+    exact = record if isinstance(record, ExactRecord) else None
+    of_all = {
+        "the rows are weighted": record.weighted,
+        "a term's definition was learnt from the data": record.learnt_terms,
+        "missing values were imputed": record.imputation is not None and record.imputation.n_values > 0,
+        "the rows of a group are not independent": record.n_groups is not None,
+        "the fit is averaged or smoothed": exact is None or exact.on_grids or exact.is_averaged,
     }
-    obstacles = {}
-    for bound, own in conditions.items():
-        unmet = [reason for reason, met in own.items() if not met]
-        obstacles[bound] = list(dict.fromkeys(unmet + [step.because for step in record.steps if bound in step.voids]))
-    return obstacles
+    of_theorems = {
+        "it is for the noisy output model, loss='squared'": exact is not None and exact.loss != "squared",
+        "the response was pre-conditioned": record.preconditioned,
+        "directions were estimated": exact is not None and exact.signs_estimated,
+        "predictors were forced in": bool(record.include),
+        "the candidates were screened": record.n_candidates < record.n_predictors,
+        "the predictors were binned": record.bins is not None,
+    }
+    obstacles = {
+        "l2_error": {
+            "it is for method='ipir'": record.two_stage is not None,
+            "the search was stopped": record.status == "time_limit",
+            "it is for the min rule": rule != "min",
+            **of_theorems,
+        },
+        "support_recovery": {"it is for method='slpsr-batch'": record.two_stage != "slpsr-batch", **of_theorems},
+        "prediction_error": {"it needs a two-valued response": not two_valued},
+    }
+    return {bound: [reason for reason, holds in (own | of_all).items() if holds] for bound, own in obstacles.items()}
 
 
 def _percent(share: float) -> str:

@@ -24,7 +24,7 @@ from sparseiso.metrics.tested import THRESHOLD, Forecast
 from sparseiso.results import run_effects
 from sparseiso.results.base import FittedModel
 from sparseiso.results.bound_report import BoundReport, digest
-from sparseiso.results.display import fit_summary, proof
+from sparseiso.results.display import exact_summary, fit_summary, proof, smooth_summary
 from sparseiso.results.display.diagnostics import DIAGNOSTICS, diagnostic
 from sparseiso.results.display.fit_plots import Picture
 from sparseiso.results.display.tables import Summary
@@ -33,9 +33,10 @@ from sparseiso.results.effects import Effects
 from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
 from sparseiso.results.permutation import PermutationTest
 from sparseiso.results.prediction import Prediction, fold_predictions
-from sparseiso.results.records.model import Model, Stored
+from sparseiso.results.records.labelling import fitted_effects
+from sparseiso.results.records.model import FittedEffect, Model, Stored
 from sparseiso.results.records.names import label_index, labels
-from sparseiso.results.records.record import Record
+from sparseiso.results.records.record import ExactRecord, Record, SmoothRecord
 from sparseiso.results.rules import Rules, rules
 from sparseiso.results.stability import Stability
 from sparseiso.results.storage import envelope
@@ -88,10 +89,10 @@ class SparseIsoResults(FittedModel):
     @property
     def selected(self) -> list[Any]:
         """The selected predictors, in the formula's order. A column has its own label, even a number or a date."""
-        return labels(self._record.supports[0].terms, self._record.steps)
+        return labels(self._record.selected, self._record.label_kinds)
 
     def _by_label(self, values: dict[str, Any], title: str) -> pd.Series:
-        return pd.Series(list(values.values()), label_index(values, self._record.steps), name=title)
+        return pd.Series(list(values.values()), label_index(values, self._record.label_kinds), name=title)
 
     @property
     def directions(self) -> pd.Series:
@@ -110,34 +111,36 @@ class SparseIsoResults(FittedModel):
     @property
     def lower_bound(self) -> float:
         """No support among the candidates has a loss below this."""
-        return self._record.proof.lower_bound
+        return self._record.lower_bound if isinstance(self._record, ExactRecord) else np.nan
 
     @property
     def status(self) -> str:
         """``"optimal"``, ``"time_limit"`` or ``"heuristic"``."""
-        return self._record.proof.status
+        return self._record.status
 
     @property
     def method(self) -> str:
         """The method that selected the support."""
-        return self._record.method
+        return self._record.two_stage or "ipir"
 
     @property
     def solver(self) -> str:
         """``"cbc"``, ``"search"``, ``"linprog"`` or, for a smooth fit, ``"evidence"``."""
-        return self._record.proof.solver
+        if isinstance(self._record, ExactRecord):
+            return self._record.solver
+        return "linprog" if self._record.two_stage else "evidence"
 
     @property
     def supports(self) -> pd.DataFrame:
         """The best supports, best first: ``terms``, ``directions``, ``objective`` and, if smooth, ``weight``."""
         table = pd.DataFrame(map(asdict, self._record.supports))
-        table["terms"] = [tuple(labels(support.terms, self._record.steps)) for support in self._record.supports]
-        return table if self._record.took("smooth") else table.drop(columns="weight")
+        table["terms"] = [tuple(labels(support.terms, self._record.label_kinds)) for support in self._record.supports]
+        return table if isinstance(self._record, SmoothRecord) else table.drop(columns="weight")
 
     @property
     def inclusion(self) -> pd.Series | None:
         """For a smooth fit, the weight of the `supports` that hold each predictor, largest first. Else None."""
-        return self._by_label(self._record.inclusion, "inclusion") if self._record.took("smooth") else None
+        return self._by_label(self._record.inclusion, "inclusion") if isinstance(self._record, SmoothRecord) else None
 
     def update(self, **changes: Any) -> "SparseIsoResults":
         """Repeat the call with some arguments changed, as in ``fit.update(smooth=True)``.
@@ -149,12 +152,12 @@ class SparseIsoResults(FittedModel):
     @property
     def scores(self) -> pd.Series | None:
         """For a two-stage method, the v of each candidate; S-LPSR's are summed over its rounds. Else None."""
-        return None if self._record.scores is None else self._by_label(self._record.scores, "score")
+        return None if self._record.programme is None else self._by_label(self._record.programme.scores, "score")
 
     @property
     def lp_objective(self) -> float | None:
         """The optimal value of LPSR's linear programme. None for other methods."""
-        return self._record.lp_objective
+        return None if self._record.programme is None else self._record.programme.objective
 
     @property
     def ssr(self) -> float:
@@ -286,15 +289,23 @@ class SparseIsoResults(FittedModel):
             other selected predictors; and ``effect``, the change in the mean prediction as it goes from its 10th to
             its 90th percentile (over its whole range where those are equal).
         """
-        index = label_index(self._record.supports[0].terms, self._record.steps, "term")
+        index = label_index(self._record.selected, self._record.label_kinds, "term")
         table = pd.DataFrame(map(asdict, self._roles), index=index)
         table.insert(0, "direction", self._record.supports[0].directions)
         return table
 
     def summary(self) -> Summary:
         """The model, what was proved, the selected predictors and the runners-up."""
-        tidy = self.tidy().set_axis(pd.Index(self._record.supports[0].terms, name="term"))
-        return fit_summary.summarise(self._record, self._model, tidy, digest(self._record, self._evidence))
+        record = self._record
+        if isinstance(record, SmoothRecord):
+            return smooth_summary.summarise(record, self._model, self._fitted_effects, lambda: self._roles)
+        assert isinstance(record, ExactRecord)
+        return exact_summary.summarise(record, self._model, self._roles, digest(record, self._evidence))
+
+    @cached_property
+    def _fitted_effects(self) -> tuple[FittedEffect, ...]:
+        origin = self._made_from("summary")
+        return fitted_effects(origin.training.design, origin.fit)
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -368,7 +379,7 @@ class SparseIsoResults(FittedModel):
             ax = diagnostic(
                 kind, fit.target.family, tested_outside(fit.target, Forecast(fit.fitted)), ax, held_out=False
             )
-            if self._record.took("stood in"):
+            if self._record.stand_in:
                 ax.set(xlabel="fitted risk score", ylabel="residual of the stand-in score, not of the times")
             return ax
         if kind == "fit":
@@ -377,7 +388,9 @@ class SparseIsoResults(FittedModel):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `sparseiso.load`. It keeps the used predictors' values, but not the table."""
-        envelope.write(Stored(self._record, self._model, self._roles, self._evidence, self._references), path)
+        envelope.write(
+            Stored(self._record, self._model, self._roles, self._evidence, self._references, self._fitted_effects), path
+        )
 
     def stability(self, n_resamples: int = 100) -> Stability:
         """Repeat the whole selection on random halves of the rows. Has ``frequencies`` and ``supports``."""
@@ -387,7 +400,7 @@ class SparseIsoResults(FittedModel):
         found = subsample_fits(
             design.unprepared, training.refit, count, training.estimator.seed, training.estimator.workers
         )
-        return Stability(found, design.names, list(self._record.supports[0].terms))
+        return Stability(found, design.names, list(self._record.selected))
 
     def permutation_test(self, n_permutations: int = 199) -> PermutationTest:
         """Test whether the whole pipeline predicts better than on permuted responses. Has ``pvalue``."""
@@ -448,4 +461,5 @@ def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoRes
     results._roles = stored.roles
     results._evidence = stored.evidence
     results._references = stored.references
+    results._fitted_effects = stored.effects
     return results

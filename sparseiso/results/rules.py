@@ -37,8 +37,8 @@ def rules(model: Model, record: Record, threshold: object) -> Rules:
     if function is None:
         family = model.response.family
         advice = "For rules, fit with average=1 and smooth=False."
-        if record.took("adjusted") or not (family.losses or record.took("stood in")):
-            cause = "adjust" if record.took("adjusted") else f"family={family.name!r}"
+        if record.adjust or not (family.losses or record.stand_in):
+            cause = "adjust" if record.adjust else f"family={family.name!r}"
             advice = f"Rules need an exact fit, and {cause} has only the smooth one. Use tidy() for the effects."
         raise InputError(f"An averaged or smoothed fit is not a list of thresholds. {advice}")
     values, rows = function.levels[function.lower_level], np.flatnonzero(function.lower_level > 0)[::-1]

@@ -3,7 +3,6 @@ import os
 import pickle
 import subprocess
 import sys
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,6 @@ from pandas.testing import assert_series_equal
 
 import sparseiso as si
 from sparseiso.results.storage import envelope as storage
-from sparseiso.results.storage import format2
 
 STORED = Path(__file__).parents[1] / "stored"
 FITS = {
@@ -82,11 +80,21 @@ def test_every_stored_sample_opens_whole_and_can_be_saved_again(path, tmp_path):
         )
 
 
-@pytest.mark.parametrize("kind", format2.KINDS)
-def test_the_format_holds_every_field_of_a_stored_class(kind):
-    live = format2.KINDS[kind][0]
-    names = [field.name for field in fields(live)] if is_dataclass(live) else live._fields
-    assert sorted(format2.attributes(kind).values()) == sorted(names)
+def test_a_key_with_a_default_may_be_absent(tmp_path):
+    fitted("plain").save(tmp_path / "fit.json")
+    document = json.loads((tmp_path / "fit.json").read_text())
+    del document["content"]["record"]["doubts"], document["content"]["effects"]
+    (tmp_path / "less.json").write_text(json.dumps(document | {"sha256": storage._checksum(document["content"])}))
+    assert si.load(tmp_path / "less.json").summary().as_text() == fitted("plain").summary().as_text()
+
+
+def test_the_facts_in_the_sentences_of_format_2_are_kept():
+    cox, poisson, averaged = (si.load(STORED / f"v2_{name}.json", trusted=True) for name in ("cox", "poisson", "all"))
+    for model in (cox, poisson):
+        steps = json.loads((STORED / f"v2_{model._family.name}.json").read_text())["content"]["record"]["steps"]
+        for step in steps[:2]:  # the covariates; and the missing values, or the groups
+            assert any(note.startswith(step["note"].split(". ")[0]) for note in model.summary().notes)
+    assert averaged._record.average_all and averaged._record.n_weighed == len(averaged.supports)
 
 
 def test_another_process_scores_new_rows(tmp_path):
@@ -127,7 +135,7 @@ def resealed(text):
         (lambda text: "", "damaged"),
         (lambda text: "[1, 2]", "not a saved sparseiso model"),
         (lambda text: text.replace("weight", "height"), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "newer sparseiso"),
+        (lambda text: text.replace('"version": 1', '"version": 4'), "newer sparseiso"),
         (resealed, "corner rows"),
     ],
 )

@@ -3,56 +3,50 @@
 import math
 from decimal import ROUND_FLOOR, Context, Decimal
 
+from sparseiso.core.errors import listing
 from sparseiso.results.display.tables import cell
-from sparseiso.results.records.record import Record
+from sparseiso.results.records.record import ExactRecord, LinearProgramme, Record
 
 
 def status(record: Record) -> str:
     """The status, with what it is the status of if that is not the response."""
-    if record.took("preconditioned") and record.proof.status == "optimal":
+    if isinstance(record, ExactRecord) and record.preconditioned and record.status == "optimal":
         return "optimal for a stand-in score"
-    return record.proof.status
+    return record.status
 
 
 def sentence(record: Record) -> str:
     """What each solver did, and what that proves."""
-    proof = record.proof
     among = f"all {record.n_predictors:,} predictors"
     if record.n_candidates < record.n_predictors:
         among = f"the {record.n_candidates:,} screened"
     if record.include:
         among += f", with {', '.join(record.include)} forced in"
-    if chooser := _chooser(record):
-        text = f"Not proved optimal: {chooser} among {among}."
-        if proof.status == "time_limit":
+    if record.two_stage or not isinstance(record, ExactRecord):
+        text = f"Not proved optimal: linprog chose the support among {among}."
+        if record.status == "time_limit":
             text += " The time limit stopped it early; use screen= or raise time_limit."
         return text
-    if proof.status == "time_limit":
+    if record.on_grids:
+        return f"Not proved optimal: the smoothed fit chose from the supports of least isotonic loss among {among}."
+    if record.status == "time_limit":
         return _stopped(record, among)
-    if proof.solver == "search":
+    if record.solver == "search":
         route = "branch and bound search"
-    elif proof.presolve_kept is None:
+    elif record.presolve_kept is None:
         route = "CBC, without presolve"
     else:
-        route = f"CBC; presolve kept {proof.presolve_kept} of {record.n_candidates:,} predictors"
+        route = f"CBC; presolve kept {record.presolve_kept} of {record.n_candidates:,} predictors"
     return f"Proved optimal among {among} ({route}).{_scope(record)}"
 
 
-def _chooser(record: Record) -> str:
-    """Who chose the support, if not an exact solver."""
-    if record.method != "ipir":
-        return "linprog chose the support"
-    return next((step.chooser for step in record.steps if step.chooser), "")
-
-
-def _stopped(record: Record, among: str) -> str:
-    proof = record.proof
-    solver = "CBC" if proof.solver == "cbc" else "the search"
-    if proof.share_ruled_out is not None:
-        solver += f" had ruled out about {min(proof.share_ruled_out, 0.9999):.2%} of the supports and"
+def _stopped(record: ExactRecord, among: str) -> str:
+    solver = "CBC" if record.solver == "cbc" else "the search"
+    if record.share_ruled_out is not None:
+        solver += f" had ruled out about {min(record.share_ruled_out, 0.9999):.2%} of the supports and"
     best = record.supports[0].objective
-    gap = math.ceil(100 * (1 - proof.lower_bound / best) - 1e-6) / 100 if best else 0.0
-    rounded_down = float(Context(4, ROUND_FLOOR).plus(Decimal(repr(proof.lower_bound))))
+    gap = math.ceil(100 * (1 - record.lower_bound / best) - 1e-6) / 100 if best else 0.0
+    rounded_down = float(Context(4, ROUND_FLOOR).plus(Decimal(repr(record.lower_bound))))
     return (
         f"Not proved optimal: at the time limit {solver} had proved that no loss among {among} is below "
         f"{cell(rounded_down)}.{_scope(record)} The best found is {cell(best)}, a gap of {gap:.0%}. Use screen= to "
@@ -60,12 +54,18 @@ def _stopped(record: Record, among: str) -> str:
     )
 
 
-def _scope(record: Record) -> str:
-    given = [step.given for step in record.steps if step.given]
+def _scope(record: ExactRecord) -> str:
+    given = ["a stand-in score, not the response"] if record.preconditioned else []
+    if record.signs_estimated:
+        given.append("these directions, which are the signs of the predictors' own rank correlations")
+    elif not record.signs_searched:
+        given.append("the stated directions")
+    if record.bins is not None:
+        given.append("the binned predictors")
     return f" That holds for {'; and for '.join(given)}." if given else ""
 
 
-def misdirection(record: Record) -> str:
+def misdirection(record: ExactRecord) -> str:
     best = record.supports[0]
     reverse = {"increasing": "decreasing", "decreasing": "increasing"}
     stated = {name: reverse[way] for name, way in zip(best.terms, best.directions) if name in record.misdirected}
@@ -76,8 +76,20 @@ def misdirection(record: Record) -> str:
     )
 
 
-def comparability(record: Record) -> str:
+def comparability(record: ExactRecord) -> str:
     return (
         f"Only {record.comparable:.1%} of pairs of rows are comparable on the selected predictors, so almost any "
         "response would fit and the low loss means little. Use a smaller s or direction='auto'."
     )
+
+
+def degeneracy(lp: LinearProgramme | None) -> list[str]:
+    found = []
+    if lp is not None and lp.objective == 0:
+        found.append("LPSR's objective is 0, which many scores reach alike, so these say nothing about the support.")
+    elif lp is not None and lp.settled_by_ties:
+        found.append("LPSR's scores tie at the cut, so the support was settled by rank correlation instead.")
+    if lp is not None and lp.heavily_tied:
+        tied = listing(lp.heavily_tied)
+        found.append(f"LPSR counts only strictly ordered pairs, so it is biased against the heavily tied {tied}.")
+    return [f"{text} Use method='ipir' or 'slpsr'." for text in found]

@@ -1,25 +1,33 @@
 """From a fit, which speaks of positions, to its record, which speaks of names."""
 
 import math
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from sparseiso.core.errors import listing
-from sparseiso.estimators import steps
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
+from sparseiso.estimators.predictor import SmoothPredictor
 from sparseiso.estimators.screening import AUTO, BOTH
-from sparseiso.estimators.steps import Step
+from sparseiso.formula.changes import covariate_changes, shown
 from sparseiso.formula.design import Design
 from sparseiso.inference.directions import misdirected
-from sparseiso.inference.roles import loss_unit
-from sparseiso.results.records import doubts
-from sparseiso.results.records.names import labels_step
-from sparseiso.results.records.record import NamedSupport, Proof, Record, RowCounts
+from sparseiso.inference.roles import contrast, link_change, loss_unit
+from sparseiso.results.records.doubts import doubts_about
+from sparseiso.results.records.model import FittedEffect
+from sparseiso.results.records.names import label_kinds
+from sparseiso.results.records.record import (
+    ExactRecord,
+    Imputation,
+    LinearProgramme,
+    NamedSupport,
+    Record,
+    RowCounts,
+    SmoothRecord,
+)
 from sparseiso.sample.folds import n_units
 from sparseiso.solvers.isotonic.monotone import comparable_share
-from sparseiso.solvers.selection.problem import Relaxation, Support
+from sparseiso.solvers.selection.problem import Support
 
 DIRECTION = {1: "increasing", -1: "decreasing"}
 
@@ -33,83 +41,96 @@ def count_rows(design: Design) -> RowCounts:
         design.idle.n,
         design.weights,
         design.groups,
-        sample.family.facts(sample.family.counts(sample.outcome)),
+        sample.family.counts(sample.outcome),
     )
 
 
 def record_fit(design: Design, estimator: Estimator, fit: Fit, family_stated: bool) -> Record:
-    names = design.names
-    sample = design.sample
-    target = fit.target
+    common = _about_data(design, family_stated) | _about_fit(design, estimator, fit)
+    if fit.weighing is not None:
+        return SmoothRecord(
+            **common,
+            n_weighed=fit.weighing.n_supports,
+            n_considered=fit.weighing.n_considered,
+            average_all=estimator.average_all,
+            has_net=fit.weighing.has_net,
+        )
     solution = fit.solution
-    work = solution.work
-    lp = solution.relaxation
-    unit = 1.0 if estimator.smooth else loss_unit(estimator, fit)
-    wrong_way = [] if estimator.smooth else misdirected(target, fit.best, estimator.signs == AUTO)
-    points = target.X[:, fit.best.columns] * fit.best.signs
-    of_target = target.family.statistics(target.outcome, target.w, fit.fitted)
-    shown = {*fit.predictor.used, *(k for support in solution.ranked for k in support.columns)}
-    return Record(
-        formula=design.formula,
-        rows=count_rows(design),
-        n_predictors=len(names),
-        n_candidates=len(fit.candidates),
-        include=tuple(names[k] for k in estimator.include),
-        signs_searched=bool((estimator.signs == BOTH).any()),
-        average=len(solution.ranked[: None if estimator.average_all else estimator.average]),
-        directions={names[k]: DIRECTION[sign] for k, sign in fit.predictor.directions.items()},
-        n_best=estimator.n_best,
-        method=estimator.method,
+    return ExactRecord(
+        **common,
         loss=estimator.loss,
-        steps=(
-            *(() if family_stated else doubts.about_family(design)),
-            *_steps_of(design),
-            *fit.steps,
-            *labels_step(names[k] for k in (sorted(shown) if lp is None else fit.candidates)),
-        ),
-        proof=Proof(
-            solution.status,
-            work.solver,
-            solution.lower_bound * unit,
-            work.presolve_kept,
-            work.share_ruled_out,
-            work.trouble,
-        ),
-        supports=tuple(_named(support, names, unit) for support in solution.ranked),
+        solver=solution.work.solver,
+        lower_bound=solution.lower_bound * loss_unit(estimator, fit),
+        n_best=estimator.n_best,
         n_tied=solution.n_tied,
-        scores=None if lp is None else dict(zip((names[k] for k in fit.candidates), lp.scores.tolist())),
-        lp_objective=None if lp is None else lp.objective,
-        lp_doubts=() if lp is None else tuple(_doubts(lp, names)),
-        misdirected=tuple(names[k] for k in wrong_way),
-        ssr=of_target.get("ssr", math.nan),
-        rsquared=of_target.get("rsquared", math.nan),
-        statistics=sample.family.statistics(sample.outcome, sample.w, fit.fitted),
-        comparable=math.nan if estimator.smooth else comparable_share(points, target.w),
+        comparable=comparable_share(fit.target.X[:, fit.best.columns] * fit.best.signs, fit.target.w),
+        signs_estimated=bool((estimator.signs == AUTO).any()),
+        presolve_kept=solution.work.presolve_kept,
+        share_ruled_out=solution.work.share_ruled_out,
+        cbc_trouble=solution.work.trouble,
+        misdirected=tuple(design.names[k] for k in misdirected(fit.target, fit.best, estimator.signs == AUTO)),
     )
 
 
-def _steps_of(design: Design) -> Iterator[Step]:
-    if (design.sample.w != 1).any():
-        yield steps.weighted()
-    if any(term.learnt for term in design.terms):
-        yield steps.learnt_terms()
-    if design.adjust is not None:
-        yield steps.adjusted(design.adjust)
-        yield from doubts.about_covariates(design)
-    if design.preparation.fills is not None:
-        yield _imputation(design)
-    if design.groups is not None:
-        yield steps.grouped(n_units(design.sample))
+def _about_data(design: Design, family_stated: bool) -> dict[str, Any]:
+    return {
+        "formula": design.formula,
+        "rows": count_rows(design),
+        "n_predictors": len(design.terms),
+        "adjust": design.adjust,
+        "weighted": bool((design.sample.w != 1).any()),
+        "learnt_terms": any(term.learnt for term in design.terms),
+        "n_groups": None if design.groups is None else n_units(design.sample),
+        "imputation": None if design.preparation.fills is None else _imputation(design),
+        "doubts": doubts_about(design, family_stated),
+    }
 
 
-def _imputation(design: Design) -> Step:
+def _about_fit(design: Design, estimator: Estimator, fit: Fit) -> dict[str, Any]:
+    names = design.names
+    sample = design.sample
+    ranked = fit.solution.ranked
+    unit = 1.0 if estimator.smooth else loss_unit(estimator, fit)
+    statistics = of_target = fit.target.family.statistics(fit.target.outcome, sample.w, fit.fitted)
+    if stand_in := estimator.precondition and not sample.has_exact_fit:
+        statistics = sample.family.statistics(sample.outcome, sample.w, fit.fitted)
+    programme = None
+    named = {*fit.predictor.used, *(k for support in ranked for k in support.columns)}
+    if (lp := fit.solution.relaxation) is not None:
+        scores = dict(zip((names[k] for k in fit.candidates), lp.scores.tolist()))
+        programme = LinearProgramme(scores, lp.objective, lp.settled_by_ties, tuple(names[k] for k in lp.tied_columns))
+        named.update(fit.candidates)
+    return {
+        "n_candidates": len(fit.candidates),
+        "supports": tuple(_named(support, names, unit) for support in ranked),
+        "directions": {names[k]: DIRECTION[sign] for k, sign in fit.predictor.directions.items()},
+        "average": len(ranked[: None if estimator.average_all else estimator.average]),
+        "status": fit.solution.status,
+        "ssr": of_target.get("ssr", math.nan),
+        "rsquared": of_target.get("rsquared", math.nan),
+        "statistics": statistics,
+        "two_stage": None if estimator.method == "ipir" else estimator.method,
+        "programme": programme,
+        "include": tuple(names[k] for k in estimator.include),
+        "signs_searched": bool((estimator.signs == BOTH).any()),
+        "bins": estimator.bins,
+        "preconditioned": estimator.precondition,
+        "stand_in": stand_in,
+        "label_kinds": label_kinds(names[k] for k in sorted(named)),
+    }
+
+
+def _imputation(design: Design) -> Imputation:
     rows = design.unprepared
-    gaps = np.isnan(rows.X if rows.raw is None else np.column_stack([rows.X, rows.raw]))
+    missing = np.isnan(rows.X if rows.raw is None else np.column_stack([rows.X, rows.raw]))
     # The indicators of one factor count as one column.
     names = [term.name if term.indicator is None else term.name.rpartition("[")[0] for term in design.terms]
-    counts = dict(zip([*names, *(term.name for term in design.covariates)], gaps.sum(axis=0).tolist()))
+    counts = dict(zip([*names, *(term.name for term in design.covariates)], missing.sum(axis=0).tolist()))
     most_first = {name: counts[name] for name in sorted(counts, key=lambda name: -counts[name]) if counts[name]}
-    return steps.imputed(most_first, len(counts) * rows.n, int(gaps.any(axis=1).sum()))
+    total = sum(counts.values())
+    return Imputation(
+        most_first, total, total / (len(counts) * rows.n), int(missing.any(axis=1).sum()), len(most_first)
+    )
 
 
 def _named(support: Support, names: list[str], unit: float) -> NamedSupport:
@@ -117,12 +138,17 @@ def _named(support: Support, names: list[str], unit: float) -> NamedSupport:
     return NamedSupport(terms, tuple(DIRECTION[sign] for sign in support.signs), support.loss * unit, support.weight)
 
 
-def _doubts(lp: Relaxation, names: list[str]) -> Iterator[str]:
-    advice = "Use method='ipir' or 'slpsr'."
-    if lp.objective == 0:
-        yield f"LPSR's objective is 0, which many scores reach alike, so these say nothing about the support. {advice}"
-    elif lp.settled_by_ties:
-        yield f"LPSR's scores tie at the cut, so the support was settled by rank correlation instead. {advice}"
-    if lp.tied_columns:
-        tied = listing(names[k] for k in lp.tied_columns)
-        yield f"LPSR counts only strictly ordered pairs, so it is biased against the heavily tied {tied}. {advice}"
+def fitted_effects(design: Design, fit: Fit) -> tuple[FittedEffect, ...]:
+    """Of each selected predictor and each covariate, in a smooth fit."""
+    predictor = fit.predictor
+    if not isinstance(predictor, SmoothPredictor):
+        return ()
+    found = []
+    for column in fit.best.columns:
+        term = design.terms[column]
+        ends = contrast(design.unprepared.X[:, column], design.sample.w)
+        change = link_change(predictor, fit.target, column, ends)
+        found.append(FittedEffect(term.name, shown(term, ends[0]), shown(term, ends[1]), change))
+    for name, low, high, in_columns in covariate_changes(design):
+        found.append(FittedEffect(name, low, high, float(in_columns @ predictor.link_model.slopes)))
+    return tuple(found)

@@ -23,6 +23,16 @@ class Model:
 
 
 @dataclass(frozen=True)
+class FittedEffect:
+    """The change in the linear predictor from a low to a high value of one variable."""
+
+    name: str
+    low: object
+    high: object
+    change: float
+
+
+@dataclass(frozen=True)
 class Stored:
     """All that a saved file holds."""
 
@@ -31,3 +41,4 @@ class Stored:
     roles: tuple[Role, ...]
     evidence: Evidence
     references: dict[str, Model]  # the baselines of `evaluate`
+    effects: tuple[FittedEffect, ...] = ()  # of a smooth fit

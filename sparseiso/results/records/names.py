@@ -1,23 +1,20 @@
 """Column labels that are not text, such as gene numbers and dates.
 
 Formulas, messages and files know a column by its text. Results give back the label, so that it indexes the user's
-table. A saved file has only the text, with a step that says how to read the label from it.
+table. A saved file has only the text, and its record says how to read the label from it.
 """
 
 import ast
 import datetime
-import json
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from sparseiso.estimators.steps import Step
 from sparseiso.formula.design import Design
 
-_STEP = "labelled"
 _READERS: dict[str, Callable[[str], Any]] = {
     "literal": ast.literal_eval,  # numbers, bytes and tuples. It runs no code
     "date": datetime.date.fromisoformat,
@@ -46,27 +43,26 @@ def with_labels(design: Design, data: object) -> Design:
     return replace(design, terms=tuple(terms))
 
 
-def labels_step(names: Iterable[str]) -> Iterator[Step]:
-    """How to read these names' labels from their text. It has no note, and voids no bound."""
-    readers = {}
-    for name in names:
-        for kind, read in _READERS.items() if isinstance(name, _Name) else ():
+def label_kinds(names: Iterable[str]) -> dict[str, str]:
+    """For the names whose labels are not text, which of the readers gives the label."""
+    kinds = {}
+    for name in (name for name in names if isinstance(name, _Name)):
+        for kind, read in _READERS.items():
             with suppress(ValueError, SyntaxError):
-                if read(str(name)) == getattr(name, "label", name):
-                    readers[str(name)] = kind
+                if read(str(name)) == name.label:
+                    kinds[str(name)] = kind
                     break
-    if readers:
-        yield Step(_STEP, because=json.dumps(readers))
+    return kinds
 
 
-def labels(names: Iterable[str], steps: Iterable[Step] = ()) -> list[Any]:
-    """Each name's label. `steps` are those of the record, which may have been read from a file."""
-    readers: dict[str, str] = next((json.loads(step.because) for step in steps if step.name == _STEP), {})
+def labels(names: Iterable[str], kinds: Mapping[str, str] | None = None) -> list[Any]:
+    """Each name's label. `kinds` are those of a record, which may have been read from a file."""
+    kinds = kinds or {}
     return [
-        name.label if isinstance(name, _Name) else _READERS[readers[name]](name) if name in readers else name
+        name.label if isinstance(name, _Name) else _READERS[kinds[name]](name) if name in kinds else name
         for name in names
     ]
 
 
-def label_index(names: Iterable[str], steps: Iterable[Step] = (), title: str | None = None) -> pd.Index:
-    return pd.Index(labels(names, steps), name=title, tupleize_cols=False)
+def label_index(names: Iterable[str], kinds: Mapping[str, str] | None = None, title: str | None = None) -> pd.Index:
+    return pd.Index(labels(names, kinds), name=title, tupleize_cols=False)

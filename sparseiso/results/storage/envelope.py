@@ -9,18 +9,18 @@ from typing import Any
 
 from sparseiso.core.errors import InputError
 from sparseiso.results.records.model import Stored
-from sparseiso.results.storage import format1, format2
+from sparseiso.results.storage import format1, format2, format3
 from sparseiso.results.storage.values import decode, encode
 
 FORMAT = "sparseiso model"
-VERSION = 2
-_READERS = {1: format1.build, 2: format2.build}
+VERSION = 3
+_READERS = {1: format1.build, 2: format2.build, 3: format3.build}
 
 
 def write(stored: Stored, path: str | os.PathLike[str]) -> None:
     """The file is either complete or as it was before."""
     path = Path(os.path.expanduser(path)).resolve()
-    content = encode(stored, format2.describe)
+    content = encode(stored, format3.describe)
     text = json.dumps({"format": FORMAT, "version": VERSION, "sha256": _checksum(content), "content": content})
     if not path.parent.is_dir():
         raise FileNotFoundError(f"The model cannot be saved, because the folder {path.parent} does not exist.")

@@ -5,13 +5,12 @@ classes may change, and only the right-hand sides here follow. A kind with no fu
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import SimpleNamespace as Old
 from typing import Any
 
-from sparseiso.estimators import steps
 from sparseiso.estimators.predictor import ExactPredictor, Member
-from sparseiso.families.base import Facts, Family
+from sparseiso.families.base import Family
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.cox import Cox
 from sparseiso.families.gaussian import Gaussian
@@ -22,8 +21,9 @@ from sparseiso.formula.terms import Term
 from sparseiso.inference.evidence import Classifier, Evidence
 from sparseiso.inference.roles import Role
 from sparseiso.results.records.model import Model, Stored
-from sparseiso.results.records.record import NamedSupport, Proof, Record, RowCounts
-from sparseiso.results.storage.grids import Grid, GridsAndTrend, smoothed_on_grids
+from sparseiso.results.records.record import ExactRecord, NamedSupport, RowCounts
+from sparseiso.results.storage.format2 import programme_of
+from sparseiso.results.storage.grids import Grid, GridsAndTrend
 from sparseiso.results.storage.soundness import checked
 from sparseiso.sample.preparation import Preparation
 from sparseiso.solvers.isotonic.monotone import Monotone
@@ -48,61 +48,35 @@ def _stored(old: Old) -> Stored:
     return Stored(_record(old.record, old.model.response.family), old.model, old.roles, evidence, {})
 
 
-def _record(old: Old, family: Family[Any]) -> Record:
+def _record(old: Old, family: Family[Any]) -> ExactRecord:
     rsquared = 1 - old.ssr / old.tss if old.tss else math.nan
-    facts: Facts = ()
+    counts = {}
     statistics = {"rsquared": rsquared, "ssr": old.ssr}
     if isinstance(family, Binomial):
-        facts = (("Positive class", f"{family.labels[1]} ({old.rows.positives} rows)"),)
+        counts = {"positives": old.rows.positives}
         statistics = {"training_error": old.misclassified} | statistics
     if isinstance(family, Cox):
-        facts = (("No. Events", old.rows.events),)
+        counts = {"events": old.rows.events}
         statistics = {} if old.concordance is None else {"concordance": old.concordance}
-    return Record(
-        formula=old.formula,
-        rows=RowCounts(old.rows.nobs, old.rows.dropped, old.rows.zero_weight, old.rows.weights, None, facts),
-        n_predictors=old.n_predictors,
-        n_candidates=old.n_candidates,
-        include=old.include,
-        signs_searched=old.signs_searched,
-        average=old.average,
+    return ExactRecord(
+        **{key: getattr(old, key) for key in _AS_THEY_WERE.split()},
+        rows=RowCounts(old.rows.nobs, old.rows.dropped, old.rows.zero_weight, old.rows.weights, None, counts),
         directions={name: way for s in old.supports[: old.average] for name, way in zip(s.terms, s.directions)},
-        n_best=old.n_best,
-        method=old.method,
-        loss=old.loss,
-        steps=tuple(_steps(old, fits_response=bool(family.losses))),
-        proof=Proof(old.status, old.solver, old.lower_bound, old.presolve_kept, old.share_ruled_out, None),
-        supports=old.supports,
-        n_tied=old.n_tied,
-        scores=old.scores,
-        lp_objective=old.lp_objective,
-        lp_doubts=old.lp_doubts,
-        misdirected=(),
-        ssr=old.ssr,
         rsquared=rsquared,
         statistics=statistics,
-        comparable=old.comparable,
+        two_stage=None if old.method == "ipir" else old.method,
+        programme=programme_of(old),
+        preconditioned=old.precondition,
+        stand_in=old.precondition and not family.losses,
+        weighted=not old.rows.unit_weights,
+        on_grids=old.smooth,
     )
 
 
-def _steps(old: Old, fits_response: bool) -> Iterator[steps.Step]:
-    if not old.rows.unit_weights:
-        yield steps.weighted()
-    if old.learnt_terms:
-        yield steps.learnt_terms()
-    if old.precondition:
-        yield from steps.preconditioned(fits_response)
-    yield steps.oriented(old.signs_estimated, old.signs_searched)
-    if old.include:
-        yield steps.forced()
-    if old.n_candidates < old.n_predictors:
-        yield steps.screened()
-    if old.bins is not None:
-        yield steps.binned(old.bins, ranks_supports=not old.smooth)
-    if old.smooth:
-        yield smoothed_on_grids(old.average)
-    if old.average > 1:
-        yield steps.averaged(old.average)
+_AS_THEY_WERE = (
+    "formula n_predictors n_candidates include signs_searched signs_estimated average n_best loss status solver "
+    "lower_bound presolve_kept share_ruled_out supports n_tied ssr comparable bins learnt_terms"
+)
 
 
 def _response(old: Old) -> Response:

@@ -1,21 +1,22 @@
-"""Format 2, which is written and read. The table below is the format: no class or field name reaches a file by itself.
+"""The reader of format 2, which is frozen: nothing writes it any more, and every file of it must keep opening.
 
-Each kind lists its keys in the file. ``key=attribute`` is for a live class whose attribute has another name, so a class
-or a field can be renamed without changing a file. Once the format is released, a new key needs a new version.
+The table lists each kind's keys, as ``key=attribute`` where the live class has another name for one. The format's
+record held sentences, from which the facts are read back here. Their wording is frozen with the format.
 """
 
+import ast
+import re
+from types import SimpleNamespace as Old
 from typing import Any
 
 from sparseiso.estimators.link import LinkModel
 from sparseiso.estimators.predictor import ExactPredictor, Member, SmoothPredictor
-from sparseiso.estimators.steps import Step
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.cox import Cox
 from sparseiso.families.gaussian import Gaussian
 from sparseiso.families.ordinal import Ordinal
 from sparseiso.families.partial_likelihood import BaselineHazard
 from sparseiso.families.poisson import Poisson
-from sparseiso.formula.coding import plain
 from sparseiso.formula.covariates import Block, Contrast, CovariateCoding, CovariateFormula, Number, Spline
 from sparseiso.formula.expression import Expression
 from sparseiso.formula.inputs import Inputs
@@ -24,24 +25,23 @@ from sparseiso.formula.terms import Term
 from sparseiso.inference.evidence import Classifier, Evidence
 from sparseiso.inference.roles import Role
 from sparseiso.results.records.model import Model, Stored
-from sparseiso.results.records.record import NamedSupport, Proof, Record, RowCounts
+from sparseiso.results.records.record import (
+    ExactRecord,
+    Imputation,
+    LinearProgramme,
+    NamedSupport,
+    Record,
+    RowCounts,
+    SmoothRecord,
+)
 from sparseiso.results.storage.grids import Grid, GridsAndTrend
 from sparseiso.results.storage.soundness import checked
 from sparseiso.sample.preparation import Preparation
 from sparseiso.solvers.isotonic.monotone import Monotone
 from sparseiso.solvers.smooth.surface import Surface
 
-KINDS: dict[str, tuple[type, str]] = {
+_KINDS: dict[str, tuple[type, str]] = {
     "Stored": (Stored, "record model roles evidence references"),
-    # What the summary shows.
-    "Record": (
-        Record,
-        "formula rows n_predictors n_candidates include signs_searched average n_best method loss steps proof supports "
-        "directions n_tied scores lp_objective lp_doubts misdirected ssr rsquared statistics comparable",
-    ),
-    "Rows": (RowCounts, "nobs dropped zero_weight weights groups facts"),
-    "Step": (Step, "name voids because note given chooser"),
-    "Proof": (Proof, "status solver lower_bound presolve_kept share_ruled_out cbc_trouble=trouble"),
     "Support": (NamedSupport, "terms directions objective weight"),
     "Role": (Role, "rank_correlation loss_if_dropped effect"),
     "Evidence": (Evidence, "p1 n_examined n_tied dependence classifier"),
@@ -77,23 +77,96 @@ KINDS: dict[str, tuple[type, str]] = {
     "GridsAndTrend": (GridsAndTrend, "grids intercept slopes logit low high"),
     "Grid": (Grid, "edges function"),
 }
-_KIND_OF = {live: kind for kind, (live, _) in KINDS.items()}
-
-
-def attributes(kind: str) -> dict[str, str]:
-    """The live attribute behind each of a kind's keys."""
-    return {entry.partition("=")[0]: entry.rpartition("=")[2] for entry in KINDS[kind][1].split()}
-
-
-def describe(value: Any) -> tuple[str, dict[str, Any]] | None:
-    kind = _KIND_OF.get(type(value))
-    if kind is None:
-        return None
-    parts = {key: getattr(value, attribute) for key, attribute in attributes(kind).items()}
-    if "labels" in parts:  # which may be dates, intervals or any other category
-        parts["labels"] = tuple(map(plain, parts["labels"]))
-    return kind, parts
 
 
 def build(kind: str, parts: dict[str, Any]) -> Any:
-    return checked(KINDS[kind][0](**{attribute: parts[key] for key, attribute in attributes(kind).items()}))
+    if kind in ("Rows", "Step", "Proof"):
+        return Old(**parts)
+    if kind == "Record":
+        return _record(Old(**parts))
+    live, keys = _KINDS[kind]
+    return checked(live(**{key.rpartition("=")[2]: parts[key.partition("=")[0]] for key in keys.split()}))
+
+
+def _record(old: Old) -> Record:
+    steps = {step.name: step for step in old.steps}
+    binned = steps.get("binned") or steps.get("shortlisted on bins")
+    rows = old.rows
+    common = {key: getattr(old, key) for key in _AS_THEY_WERE.split()} | {
+        "rows": RowCounts(
+            rows.nobs, rows.dropped, rows.zero_weight, rows.weights, rows.groups, _counts(dict(rows.facts))
+        ),
+        "status": old.proof.status,
+        "two_stage": None if old.method == "ipir" else old.method,
+        "programme": programme_of(old),
+        "bins": _numbers(binned.note)[0] if binned and binned.note else None,
+        "preconditioned": "preconditioned" in steps or "shortlisted on a score" in steps,
+        "stand_in": "stood in" in steps,
+        "weighted": "weighted" in steps,
+        "learnt_terms": "learnt terms" in steps,
+    }
+    if "adjusted" in steps:
+        common["adjust"] = steps["adjusted"].note.removeprefix("Adjusted for ").rpartition(". The covariates are")[0]
+    if "grouped" in steps:
+        common["n_groups"] = _numbers(steps["grouped"].note)[0]
+    if "imputed" in steps:
+        common["imputation"] = _imputation(steps["imputed"].note)
+    if "smooth" in steps:
+        n_weighed, n_considered = _numbers(steps["smooth"].chooser) or (1, len(old.directions))
+        averaging = steps["averaged"].note if "averaged" in steps else ""
+        return SmoothRecord(
+            **common,
+            n_weighed=n_weighed,
+            n_considered=n_considered,
+            average_all="additive model" in averaging,
+            has_net="sparse linear model" in averaging,
+        )
+    return ExactRecord(
+        **common,
+        **{key: getattr(old, key) for key in ("loss", "n_best", "n_tied", "comparable", "misdirected")},
+        **{key: value for key, value in vars(old.proof).items() if key != "status"},
+        signs_estimated=bool(steps["oriented"].voids),
+        on_grids="smoothed" in steps,
+    )
+
+
+_AS_THEY_WERE = (
+    "formula n_predictors n_candidates include signs_searched average supports directions ssr rsquared statistics"
+)
+
+
+def _numbers(text: str) -> list[int]:
+    return [int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", text)]
+
+
+def _counts(facts: dict[str, Any]) -> dict[str, Any]:
+    if "Positive class" in facts:
+        return {"positives": _numbers(facts["Positive class"])[-1]}
+    if "Levels" in facts:
+        return {"empty_levels": ()}
+    return {{"No. Events": "events", "Total count": "total"}[name]: count for name, count in facts.items()}
+
+
+def _imputation(note: str) -> Imputation:
+    pattern = (
+        r"Imputed: (\S+) missing values \((\S+)% of all\), in (\S+) rows: (.*\))(?: and (\S+) more columns)?\. A gap"
+    )
+    if not (found := re.match(pattern, note, re.DOTALL)):
+        return Imputation({}, 0, 0.0, 0, 0)
+    n_values, n_rows, n_more = (_numbers(found[k] or "0")[0] for k in (1, 3, 5))
+    listed = re.findall(r"(.+?) \(([\d,]+)\)(?:, |$)", found[4], re.DOTALL)
+    by_column = {name: _numbers(count)[0] for name, count in listed}
+    return Imputation(by_column, n_values, float(found[2]) / 100, n_rows, len(by_column) + n_more)
+
+
+def programme_of(old: Old) -> LinearProgramme | None:
+    """From a record of format 1 or 2, which agree on these keys."""
+    if old.scores is None:
+        return None
+    doubts = " ".join(old.lp_doubts)
+    quoted = re.findall(
+        r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", "".join(re.findall(r"heavily tied (.*)\. Use", doubts))
+    )
+    return LinearProgramme(
+        old.scores, old.lp_objective, "tie at the cut" in doubts, tuple(map(ast.literal_eval, quoted))
+    )

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparseiso.core.arrays import Floats
-from sparseiso.estimators.steps import ALL_BOUNDS, Step
 from sparseiso.solvers.isotonic.monotone import Monotone, Rule
 
 
@@ -35,13 +34,3 @@ class GridsAndTrend:
         link = self.intercept + np.clip(points, self.low, self.high) @ self.slopes
         trend = np.exp(-np.logaddexp(0, -link)) if self.logit else link
         return (np.mean([grid.predict(points, rule) for grid in self.grids], axis=0) + trend) / 2
-
-
-def smoothed_on_grids(average: int) -> Step:
-    note = (
-        "The fit is smoothed: half a mean of isotonic fits on shifted grids, and half a monotone linear trend. "
-        "Supports are ranked by its sum of squares plus a penalty on weak rank correlations. Compare 'loss if "
-        "dropped' with the sum of squares alone."
-    )
-    chooser = f"the smoothed fit chose from the {max(25, average)} supports of least isotonic loss"
-    return Step("smoothed", ALL_BOUNDS, "the fit is averaged or smoothed", note, chooser=chooser)

@@ -1,0 +1,79 @@
+"""The summary of a smooth fit: every term, on the scale that its field reads."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from sparseiso.families.base import Words
+from sparseiso.inference.roles import Role
+from sparseiso.results.display import fit_summary, proof
+from sparseiso.results.display.data_notes import about_data
+from sparseiso.results.display.tables import Summary, Table
+from sparseiso.results.records.model import FittedEffect, Model
+from sparseiso.results.records.record import SmoothRecord
+
+
+def summarise(
+    record: SmoothRecord, model: Model, effects: Sequence[FittedEffect], roles: Callable[[], Sequence[Role]]
+) -> Summary:
+    """A file of format 2 has no `effects`, and a stand-in score has no ratios. Those show the `roles` instead."""
+    words = model.response.family.words
+    if effects and not record.stand_in:
+        terms = _effects_table(record, effects, words)
+        reading = (
+            f"Each {words.effect} is the fitted one from low to high, for a number its 10th to its 90th percentile, "
+            "with the other terms held fixed. effects() has intervals and p-values."
+        )
+    else:
+        terms, reading = fit_summary.roles_table(record, roles()), fit_summary.ROLES_NOTE
+    tables = [_header(record, model), terms, *fit_summary.support_tables(record, "weight of its supports", "weight")]
+    notes = [fit_summary.formula_note(record.formula), *about_data(record, model), *_method_notes(record)]
+    notes += [fit_summary.STAND_IN_NOTE] if record.stand_in else words.fit_notes
+    notes.append(reading)
+    if record.has_selected:
+        notes.append(fit_summary.in_sample_note(record))
+    return Summary(fit_summary.TITLE, tables, notes)
+
+
+def _header(record: SmoothRecord, model: Model) -> Table:
+    family = model.response.family
+    right: list[tuple[str, object]] = [("Family", family.name), ("Method", fit_summary.method_name(record))]
+    left = fit_summary.data_facts(family, record.rows)
+    if record.has_selected:
+        left += [("Candidates", fit_summary.candidates(record)), ("Selected (s)", len(record.selected))]
+    if record.is_averaged:
+        left.append(("Predictors used", len(record.directions)))
+    return Table.of_facts(left, right + fit_summary.statistics(record))
+
+
+def _effects_table(record: SmoothRecord, effects: Sequence[FittedEffect], words: Words) -> Table:
+    ways = [*record.supports[0].directions, *["covariate"] * len(effects)]
+    with np.errstate(over="ignore"):
+        sizes = [float(np.exp(effect.change)) if words.is_ratio else effect.change for effect in effects]
+    rows = [(effect.name, way, effect.low, effect.high, size) for effect, way, size in zip(effects, ways, sizes)]
+    return Table(rows, ["", "direction", "low", "high", words.effect])
+
+
+def _method_notes(record: SmoothRecord) -> Iterator[str]:
+    if record.two_stage:
+        yield proof.sentence(record)
+        yield from proof.degeneracy(record.programme)
+    elif record.has_selected:
+        strongest = f", drawn from the {record.n_considered} most promising candidates"
+        forced = f", with {', '.join(record.include)} forced in" if record.include else ""
+        yield (
+            f"Not proved optimal: the selected predictors have the most evidence of {record.n_weighed} supports"
+            f"{strongest if record.n_considered < record.n_candidates else ''}{forced}."
+        )
+    if record.preconditioned and record.has_selected:
+        yield "The supports were shortlisted on the supervised-PC prediction."
+    if record.bins is not None and record.has_selected:
+        yield f"The supports were shortlisted on {record.bins} quantile bins of each predictor."
+    if record.average_all and record.has_selected:
+        net = ", and a sparse linear model that may draw on other columns" if record.has_net else ""
+        yield (
+            f"Predictions use {len(record.directions)} predictors. They average the supports with an additive model of "
+            f"{record.n_considered} candidates{net}. The selected predictors are only the support of most weight."
+        )
+    elif record.average > 1:
+        yield f"Predictions and fit statistics are those of the weighted mean over the {record.average} best supports."
