@@ -10,6 +10,7 @@ from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import SmoothPredictor
 from sparseiso.estimators.smooth import associations_in, null_predictor
+from sparseiso.sample.sample import Sample
 from sparseiso.solvers.selection.problem import isotonic_loss
 
 _BACKGROUND_ROWS = 500  # over which the other predictors are averaged; more would only cost time

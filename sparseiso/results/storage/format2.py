@@ -92,7 +92,7 @@ def _record(old: Old) -> Record:
     steps = {step.name: step for step in old.steps}
     binned = steps.get("binned") or steps.get("shortlisted on bins")
     rows = old.rows
-    common = {key: getattr(old, key) for key in _AS_THEY_WERE.split()} | {
+    common: dict[str, Any] = {key: getattr(old, key) for key in _AS_THEY_WERE.split()} | {
         "rows": RowCounts(
             rows.nobs, rows.dropped, rows.zero_weight, rows.weights, rows.groups, _counts(dict(rows.facts))
         ),
