@@ -1,4 +1,4 @@
-"""The kinds of array that all rooms pass around, and the scales of weights."""
+"""The kinds of array that all packages pass around, and the scales of weights."""
 
 import math
 from typing import Any

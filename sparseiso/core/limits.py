@@ -2,10 +2,11 @@
 
 from sparseiso.core.errors import InputError
 
+# Round numbers that bound memory and time. No method needs these values.
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000_000
-MAX_CELLS = 500_000_000
-MAX_SURVIVAL_ROWS = 50_000  # for the linear methods and pre-conditioning, whose final fit is statsmodels'
+MAX_CELLS = 500_000_000  # 4 GB as float64
+MAX_SURVIVAL_ROWS = 50_000  # for the linear methods and pre-conditioning
 MAX_LEVELS = 5_000  # of one C(x), each of which becomes a column
 MAX_S = 50
 MAX_N_BEST = 10_000

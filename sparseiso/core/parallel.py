@@ -22,9 +22,9 @@ R = TypeVar("R")
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 
-_QUIET_SECONDS = 2.0
+_QUIET_SECONDS = 2.0  # work that ends sooner shows no progress bar, unless one is asked for
 _GRACE_SECONDS = 1.0  # for a remote job that stops at the deadline to send its result
-_BLAS_LOCK = threading.Lock()
+_BLAS_LOCK = threading.Lock()  # held by the one call that sets BLAS's thread count, which is global
 
 
 def in_turn(function: Callable[[T], R], items: Sequence[T]) -> list[R]:

@@ -5,7 +5,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints, near_one
 from sparseiso.core.native.jit import kernel
 
-_CHUNK_CELLS = 250_000
+_CHUNK_CELLS = 250_000  # only a chunk size: 2 MB of floats
 
 
 def rank_columns(X: Floats | Ints) -> Ints:

@@ -32,9 +32,10 @@ from sparseiso.formula.resolve import LIBRARIES, QUOTED, refuse_r_habits, withou
 from sparseiso.formula.spellings import refuse_r_function, refuse_r_syntax
 from sparseiso.formula.terms import Source, Term, read
 
+# Round limits. Every covariate is in every fit, and the strata's count is a product that can explode.
 MAX_COLUMNS = 500
 MAX_STRATA = 100_000
-# Terms are counted before patsy merges the repeats, so the count is given room. This many expand in a moment.
+# Terms are counted before patsy merges the repeats, so this limit is looser. This many expand in a moment.
 _MOST_TERMS = 10 * MAX_COLUMNS
 
 
@@ -87,6 +88,21 @@ class AdjustReader:
                 self.products.append(codes)
                 self.factors |= {code: self._factor(code) for code in codes if code not in self.factors}
                 _check_width(len(self.products))
+        self._spell_named_levels()
+
+    def _spell_named_levels(self) -> None:
+        """Spell the levels that ``C(x, Treatment(...), levels=...)`` names as the covariate's own levels are spelt."""
+        import patsy
+
+        for variable in self.variables:
+            if variable.order is not None:
+                variable.order = list(map(coding.spelt, variable.order))
+        for factor in self.factors.values():
+            contrast = factor.contrast  # It may be the caller's own object, so it is replaced and not changed.
+            if type(contrast) is patsy.Treatment and contrast.reference is not None:
+                factor.contrast = patsy.Treatment(coding.spelt(contrast.reference))
+            elif type(contrast) is patsy.Sum and contrast.omit is not None:
+                factor.contrast = patsy.Sum(coding.spelt(contrast.omit))
 
     def _variable(self, node: ast.expr, as_levels: bool = False, order: Any = None) -> int:
         variable = _Variable(parse.argument(ast.unparse(node), self.frame), as_levels, order)
@@ -313,10 +329,10 @@ def check_coding(learnt: CovariateCoding, raw: Floats) -> None:
             f"adjust makes {len(learnt.kept)} columns, too many for {len(raw)} rows. Use fewer covariates."
         )
     useful = {block.term for block, _ in learnt.described(raw)}
-    if idle := dict.fromkeys(block.term for block in learnt.formula.blocks if block.term not in useful):
+    if redundant := dict.fromkeys(block.term for block in learnt.formula.blocks if block.term not in useful):
         raise InputError(
-            f"The covariate {listing(idle)} is constant, has one level, or is collinear with the covariates before it "
-            "or the strata. Leave it out of adjust."
+            f"The covariate {listing(redundant)} is constant, has one level, or is collinear with the covariates "
+            "before it or the strata. Leave it out of adjust."
         )
 
 

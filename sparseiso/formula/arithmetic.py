@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_EXACT_IN_FLOATS = 2.0**53
+_EXACT_IN_FLOATS = 2.0**53  # float64 holds every whole number below this
+# The functions that give booleans from booleans, and those that can give whole numbers from whole numbers.
 _KEEPS_BOOLEANS = {np.multiply, np.maximum, np.minimum, np.fmax, np.fmin, np.absolute}
 _KEEPS_WHOLE = _KEEPS_BOOLEANS | {np.add, np.subtract, np.negative, np.positive, np.sign, np.floor, np.ceil}
 _KEEPS_WHOLE |= {np.floor_divide, np.remainder, np.power, np.square}
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
-_ASSIGNED = ContextVar("assigned", default=False)
+_ASSIGNED = ContextVar("assigned", default=False)  # whether the running term has assigned to a `Column`
 
 
 class Column(pd.Series):
@@ -62,31 +63,31 @@ def as_column(values: Any) -> Any:
 
 
 def widened(values: pd.Series) -> pd.Series:
-    """Numbers in a dtype that numpy's functions take: its own, or a nullable one if there are gaps."""
+    """Numbers in a dtype that numpy's functions take: its own, or a nullable one if any is missing."""
     kind = pd.api.types.infer_dtype(values)
-    has_gaps = values.hasnans
+    has_missing = values.hasnans
     if kind == "boolean":
-        return values.astype("boolean" if has_gaps else bool)
+        return values.astype("boolean" if has_missing else bool)
     if kind == "integer":
         present = values.dropna()
         largest = int(present.max()) if len(present) else 0
         smallest = int(present.min()) if len(present) else 0
         if smallest >= -(2**63) and largest < 2**63:
-            return values.astype("Int64" if has_gaps else np.int64)
+            return values.astype("Int64" if has_missing else np.int64)
         if smallest >= 0 and largest < 2**64:
-            return values.astype("UInt64" if has_gaps else np.uint64)
+            return values.astype("UInt64" if has_missing else np.uint64)
         return pd.Series(as_floats(values), values.index)
     if kind in ("floating", "mixed-integer-float", "integer-na", "decimal"):
         # float32 stays, so that x == 0.1 finds the 0.1 that was stored.
         single = getattr(values.dtype, "numpy_dtype", values.dtype) == np.float32
         floats = pd.Series(as_floats(values), values.index, np.float32 if single else np.float64)
-        nullable = has_gaps and not isinstance(values.dtype, np.dtype)
+        nullable = has_missing and not isinstance(values.dtype, np.dtype)
         return floats.astype("Float32" if single else "Float64") if nullable else floats
     return values
 
 
 def as_floats(values: Any) -> np.ndarray:
-    """float64, with NaN for every kind of gap."""
+    """float64, with NaN for every kind of missing value."""
     if not isinstance(values, pd.Series):
         return np.asarray(values, dtype=np.float64)
     present = values.notna().to_numpy()
@@ -119,21 +120,21 @@ def _calculate(ufunc: np.ufunc, operands: tuple[Any, ...], index: pd.Index) -> C
     if "f" in kinds or ufunc not in _KEEPS_WHOLE:
         return Column(result, index)
 
-    gaps = np.any([np.broadcast_to(np.isnan(values), result.shape) for values in floats], axis=0)
-    known = result[~gaps]
+    missing = np.any([np.broadcast_to(np.isnan(values), result.shape) for values in floats], axis=0)
+    known = result[~missing]
     fits_int64 = (np.abs(known) < 2.0**63).all() and (known == np.floor(known)).all()
-    if not fits_int64 or not np.isnan(result[gaps]).all():
+    if not fits_int64 or not np.isnan(result[missing]).all():
         return Column(result, index)
 
     whole = np.zeros(len(result), dtype=np.int64)
     if any((np.abs(values) >= _EXACT_IN_FLOATS).any() for values in [*floats, known]):
         # Python's integers have every digit.
-        whole[~gaps] = ufunc(*(_python_integers(operand, ~gaps) for operand in operands))
+        whole[~missing] = ufunc(*(_python_integers(operand, ~missing) for operand in operands))
     else:
-        whole[~gaps] = known
-    exact = Column(pd.arrays.IntegerArray(whole, gaps) if gaps.any() else whole, index)
+        whole[~missing] = known
+    exact = Column(pd.arrays.IntegerArray(whole, missing) if missing.any() else whole, index)
     if kinds == {"b"} and ufunc in _KEEPS_BOOLEANS:
-        return exact.astype("boolean" if gaps.any() else bool)
+        return exact.astype("boolean" if missing.any() else bool)
     return exact
 
 

@@ -14,7 +14,7 @@ from sparseiso.formula.terms import Term, columns_of
 from sparseiso.inference.roles import contrast
 from sparseiso.sample.sample import Sample
 
-_BACKGROUND_ROWS = 2000
+_BACKGROUND_ROWS = 2000  # a cap on the work: a longer table is thinned evenly to this many
 
 
 class Change(NamedTuple):

@@ -15,8 +15,10 @@ from sparseiso.formula.frame import quoted
 
 Label = str | float | int | bool
 
+# The names that pandas' infer_dtype gives.
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _TIME_KINDS = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
+# Text that was probably meant as a number: "<0.5", "$1,200", "12%".
 _NUMBER_LIKE = re.compile(r"\s*[<>≤≥=~(']*\s*[-+−]?[$€£]?\s*[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s*[-%$€£)]?\s*")
 _BAND = re.compile(
     r"\s*(?:[<>≤≥]=?\s*-?[\d.,]+|-?[\d.,]+\s*(?:\+|(?:[-–]|to)\s*<?[\d.,]+))\s*%?\s*"

@@ -17,9 +17,9 @@ from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.errors import InputError
 from sparseiso.sample.covariates import Covariates
 
-SPLINES = ("bs", "cr", "cc", "te")
+SPLINES = ("bs", "cr", "cc", "te")  # patsy's spline functions
 _REDUNDANT = 1e-7  # the share of a column's spread that must be its own
-_MOST_REPEATED_ROWS = 1_000_000
+_MOST_REPEATED_ROWS = 1_000_000  # bounds the memory when rows are repeated by their weights to place knots
 
 
 @dataclass(frozen=True)

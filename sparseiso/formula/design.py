@@ -108,7 +108,6 @@ def build_design(
     reader = AdjustReader(whole, environment)
     if adjust is not None:
         reader.read(adjust)
-        _spell_named_levels(reader)
     written = _read_formula(formula, reader, _set_aside(whole, weights, groups))
     if isinstance(groups, str):
         refuse_as_groups(groups, written.predictors)
@@ -149,21 +148,6 @@ def build_design(
         groups=_name_of(groups),
         spare=spare_codes(whole, {column for source in written.predictors for column in columns_of(source)}),
     )
-
-
-def _spell_named_levels(reader: AdjustReader) -> None:
-    """Spell the levels that ``C(x, Treatment(...), levels=...)`` names as the covariate's own levels are spelt."""
-    import patsy
-
-    for variable in reader.variables:
-        if variable.order is not None:
-            variable.order = list(map(coding.spelt, variable.order))
-    for factor in reader.factors.values():
-        contrast = factor.contrast  # It may be the caller's own object, so it is replaced and not changed.
-        if type(contrast) is patsy.Treatment and contrast.reference is not None:
-            factor.contrast = patsy.Treatment(coding.spelt(contrast.reference))
-        elif type(contrast) is patsy.Sum and contrast.omit is not None:
-            factor.contrast = patsy.Sum(coding.spelt(contrast.omit))
 
 
 def _set_aside(frame: Frame, weights: object, groups: object) -> list[str]:
@@ -242,9 +226,7 @@ def _check_covariates(written: _Written) -> None:
 def _with_recipe(
     rows: Sample, terms: tuple[Term, ...], reader: AdjustReader, covariates: tuple[Term, ...], imputes: bool
 ) -> tuple[Sample, Preparation]:
-    """The rows, with what is to be learnt from them and with their strata; and what that is for those of some
-    weight.
-    """
+    """The rows with their recipe and strata, and the preparation learnt from the rows of positive weight."""
     weighted = rows.w > 0
     recipe = Recipe(filling_kinds(terms, rows.X[weighted]) if imputes else None)
     if rows.raw is not None:

@@ -4,7 +4,7 @@ Nothing of patsy's can be pickled, and it looks names up in the caller by refere
 the code, copies of the outside names that it uses, and the state of its transforms, and builds a `Program`
 anew for each evaluation. Columns are renamed in the code, so that one called ``C`` or ``I`` hides no function.
 
-A term means what it means in pandas. `arithmetic`, `gaps` and `rowwise` each hold one qualification of that.
+A term means what it means in pandas. `arithmetic`, `missing_values` and `rowwise` each hold one qualification of that.
 """
 
 import importlib
@@ -23,11 +23,11 @@ from sparseiso.core.errors import InputError, listing
 from sparseiso.formula import coding
 from sparseiso.formula.arithmetic import assigns_by_mask
 from sparseiso.formula.frame import Frame, readable
-from sparseiso.formula.missing_values import CLEANED, cleaned, gaps_of, mentions_gaps
+from sparseiso.formula.missing_values import CLEANED, cleaned, mentions_missing, missing_rows
 from sparseiso.formula.program import Inputs, Program, row_count, take
 from sparseiso.formula.rowwise import depends_on_other_rows
 
-ALIAS = "_column_{}"
+ALIAS = "_column_{}"  # a column's name in the code, which is saved: it must not change
 _USES_ORDER = re.compile(r"[<>]|\.(?:cat|lt|le|gt|ge|between)\b")
 
 
@@ -117,7 +117,7 @@ class Expression:
         if CLEANED in self.code and not incomplete.all():
             program = self._program()
             with self._explaining_errors():
-                missing[~incomplete] = gaps_of(program, program.tree, self._as_seen(take(inputs, ~incomplete)))
+                missing[~incomplete] = missing_rows(program, program.tree, self._as_seen(take(inputs, ~incomplete)))
         return missing
 
     def _missing_of_incomplete(self, inputs: Inputs, incomplete: Bools) -> Bools:
@@ -127,13 +127,13 @@ class Expression:
         missing = incomplete.copy()
         try:
             with self._explaining_errors():
-                missing[incomplete] = gaps_of(program, program.tree, take(inputs, incomplete))
+                missing[incomplete] = missing_rows(program, program.tree, take(inputs, incomplete))
                 if (kept := incomplete & ~missing).any():
                     program.run(program.tree, take(inputs, kept))
         except InputError:
-            if mentions_gaps(program.tree):
+            if mentions_missing(program.tree):
                 raise
-            return incomplete  # The term never meant to handle gaps, and fails on them, as x.astype(int) does.
+            return incomplete  # The term fails on missing values, as x.astype(int) does, and never asks for them.
         return missing
 
     def _with_transforms(self, inputs: Inputs) -> "Expression":
@@ -166,7 +166,7 @@ class Expression:
 
     def _as_in_training(self, values: pd.Series, column: str, numeric: bool) -> pd.Series:
         if values.isna().all():
-            # A column of gaps alone has whatever dtype pandas guessed.
+            # A wholly missing column has whatever dtype pandas guessed.
             if values.dtype.kind in "fOV" and not isinstance(values.dtype, pd.CategoricalDtype):
                 values = pd.Series(np.nan, values.index, dtype=np.float64 if numeric else object)
         elif _holds_numbers(values) != numeric:  # x == 1 would be quietly false of "1"

@@ -14,7 +14,7 @@ import pandas as pd
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
 
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE = 4_000_000  # only a chunk size: 32 MB of floats
 
 
 class Frame:
@@ -151,7 +151,7 @@ def is_plain_number(dtype: object) -> bool:
 
 
 def readable(values: pd.Series) -> pd.Series:
-    """The same values, in a dtype of which pandas knows the gaps and the order."""
+    """The same values, in a dtype of which pandas knows the missing values and the order."""
     if isinstance(values.dtype, np.dtype):
         return values if values.dtype.isnative else values.astype(_native(values.dtype))
     if isinstance(values.dtype, pd.ArrowDtype):

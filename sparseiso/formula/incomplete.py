@@ -15,17 +15,17 @@ MISSING = ("drop", "raise", "impute")  # the default first
 
 
 def _absent(frame: Frame, sources: list[Source]) -> tuple[list[str], Bools]:
-    """The columns that are used, and where a gap in each leaves a term without a value: (rows, names)."""
+    """The columns that are used, and where a missing value in each leaves a term without a value: (rows, names)."""
     block = []
     others: dict[str, Bools] = {}
     for source in sources:
         if not isinstance(source, str):
-            gaps = source.missing_in_training(frame)
+            missing = source.missing_in_training(frame)
             for column in source.columns:  # It is the column that the user can mend.
-                blamed = gaps & frame[column].isna().to_numpy(dtype=bool)
+                blamed = missing & frame[column].isna().to_numpy(dtype=bool)
                 others[column] = others.get(column, False) | blamed
             # A term such as x.replace(-999, np.nan) has missing values where its columns have none.
-            if (made := gaps & np.all([frame[column].notna() for column in source.columns], axis=0)).any():
+            if (made := missing & np.all([frame[column].notna() for column in source.columns], axis=0)).any():
                 others[source.name] = made
         elif frame.is_plain[frame.position[source]]:
             block.append(source)
@@ -67,7 +67,7 @@ def complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) 
 
 
 def filling_kinds(terms: Sequence[Term], values: Floats) -> Ints:
-    """How each term's gaps are to be filled. A term with no value at all is refused."""
+    """How each term's missing values are to be filled. A term with no value at all is refused."""
     if (empty := np.isnan(values).all(axis=0)).any():
         names = listing(terms[k].name for k in np.flatnonzero(empty).tolist())
         raise InputError(f"Every value of {names} is missing, so there is nothing to impute from. Leave it out.")

@@ -1,13 +1,13 @@
-"""Which rows of a term are missing: those whose value rests on a gap that the term did not deal with.
+"""Which rows of a term are missing: those that rest on a missing value which the term did not deal with.
 
 The result alone cannot tell, since pandas gives False for ``NaN > 0`` just as it gives 0 for ``x.fillna(0)``. So
-gaps are followed through the code. A part has a gap wherever one of its operands has, unless it
+missing values are followed through the code. A part is missing wherever one of its operands is, unless it
 
-- asks about gaps, as ``fillna`` and ``isna`` do: then pandas' answer stands; or
+- asks about missing values, as ``fillna`` and ``isna`` do: then pandas' answer stands; or
 - chooses, as ``np.where``, ``&`` and ``|`` do: then only the operands that decide a row count.
 
-A call that cleans a column, such as ``x.replace(-999, np.nan)``, makes gaps of its own. It is wrapped in `CLEANED` when
-the formula is read, so that code which was saved without the wrapper keeps its values.
+A call that cleans a column, such as ``x.replace(-999, np.nan)``, makes missing values of its own. It is wrapped in
+`CLEANED` when the formula is read, so that code which was saved without the wrapper keeps its values.
 """
 
 import ast
@@ -21,43 +21,45 @@ import pandas as pd
 from sparseiso.core.arrays import Bools
 from sparseiso.formula.program import Inputs, Program, row_count, take
 
+# The functions and keywords of numpy and pandas that test for missing values, or fill or skip them.
 _ASKING_FUNCTIONS = {"isna", "isnull", "notna", "notnull", "isnan", "isfinite", "fillna", "combine_first"}
 _ASKING_FUNCTIONS |= {"nan_to_num", "fmax", "fmin", "nanmax", "nanmin", "nansum", "nanprod", "nanmean", "nanmedian"}
 _ASKING_KEYWORDS = {"na", "na_value", "fill_value", "skipna"}
-_LOOKUPS = {"replace", "map", "isin"}
+_LOOKUPS = {"replace", "map", "isin"}  # these ask only if a key is missing
+# The calls that can turn a value into a missing one.
 _CLEANING = {"replace", "where", "mask", "select", "map", "apply", "to_numeric", "to_datetime", "to_timedelta"}
-CLEANED = "_cleaned_column_"
+CLEANED = "_cleaned_column_"  # saved in a term's code, so it must not change
 
 # Each condition and the value that it chooses. The first true one wins; a condition of None is always true.
 _Branches = list[tuple[ast.expr | None, ast.expr | None]]
 
 
-def gaps_of(program: Program, node: ast.AST | None, inputs: Inputs) -> Bools:
-    """The rows where this part of the code has no value, because of a gap in a column."""
-    gaps = np.zeros(row_count(inputs), dtype=bool)
+def missing_rows(program: Program, node: ast.AST | None, inputs: Inputs) -> Bools:
+    """The rows where this part of the code has no value, because a column has none."""
+    missing = np.zeros(row_count(inputs), dtype=bool)
     if node is None:
-        return gaps
+        return missing
     if isinstance(node, ast.Name) and node.id in inputs:
         return inputs[node.id].isna().to_numpy()
     if isinstance(node, ast.Call) and _name(node.func) == CLEANED and isinstance(node.args[0], ast.Call):
-        gaps = gaps_of(program, node.args[0], inputs)
-        if (known := ~gaps).any():
-            gaps = gaps.copy()
-            gaps[known] = _gaps_made(program, node.args[0], take(inputs, known))
-        return gaps
+        missing = missing_rows(program, node.args[0], inputs)
+        if (known := ~missing).any():
+            missing = missing.copy()
+            missing[known] = _made_missing(program, node.args[0], take(inputs, known))
+        return missing
     for operand in ast.iter_child_nodes(node):
-        gaps |= gaps_of(program, operand, inputs)
-    if not gaps.any():
-        return gaps
+        missing |= missing_rows(program, operand, inputs)
+    if not missing.any():
+        return missing
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr):
-        return gaps & ~_decided(program, node, node.left, inputs) & ~_decided(program, node, node.right, inputs)
+        return missing & ~_decided(program, node, node.left, inputs) & ~_decided(program, node, node.right, inputs)
     if isinstance(node, ast.Call) and (branches := _branches(program, node)):
-        return _gaps_of_choice(program, branches, inputs, gaps_of)
-    if isinstance(node, ast.Call | ast.ListComp) and asks_about_gaps(program, node):
-        values = program.run(node, take(inputs, gaps))
-        if np.shape(values) == (gaps.sum(),):
-            gaps[gaps.copy()] = np.asarray(pd.isna(values))
-    return gaps
+        return _missing_in_choice(program, branches, inputs, missing_rows)
+    if isinstance(node, ast.Call | ast.ListComp) and asks_about_missing(program, node):
+        values = program.run(node, take(inputs, missing))
+        if np.shape(values) == (missing.sum(),):
+            missing[missing.copy()] = np.asarray(pd.isna(values))
+    return missing
 
 
 def may_clean(call: ast.Call) -> bool:
@@ -70,13 +72,13 @@ def cleaned(values: Any) -> Any:
     return values
 
 
-def _gaps_made(program: Program, call: ast.Call, inputs: Inputs) -> Bools:
-    """Where a cleaning call leaves no value. A NaN that it only passes on, as from ``np.log(-1)``, is not a gap."""
+def _made_missing(program: Program, call: ast.Call, inputs: Inputs) -> Bools:
+    """Where a cleaning call leaves no value. A NaN that it only passes on, as from ``np.log(-1)``, does not count."""
     made = _is_nan(program, call, inputs)
     if not made.any():
         return made
     if branches := _branches(program, call):
-        return made & ~_gaps_of_choice(program, branches, inputs, _is_nan)
+        return made & ~_missing_in_choice(program, branches, inputs, _is_nan)
     operands = [*call.args, *(keyword.value for keyword in call.keywords)]
     if _name(call.func) in ("map", "apply"):
         # A table leaves out what it does not list. A function's NaN is a failure, unless it is written out.
@@ -95,17 +97,17 @@ def _is_nan(program: Program, node: ast.expr | None, inputs: Inputs) -> Bools:
     return np.asarray(pd.isna(values)) if getattr(values, "shape", None) == (n,) else np.zeros(n, dtype=bool)
 
 
-def asks_about_gaps(program: Program, node: ast.AST) -> bool:
-    """Whether a call is one that looks for gaps, or applies a function of the caller's that does."""
+def asks_about_missing(program: Program, node: ast.AST) -> bool:
+    """Whether a call looks for missing values, or applies a function of the caller's that does."""
     if isinstance(node, ast.ListComp | ast.Lambda):
-        return mentions_gaps(node)
+        return mentions_missing(node)
     if not isinstance(node, ast.Call):
         return False
     if _name(node.func) in _ASKING_FUNCTIONS or any(keyword.arg in _ASKING_KEYWORDS for keyword in node.keywords):
         return True
     arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
     for function in [node.func, *arguments]:
-        if isinstance(function, ast.Lambda) and asks_about_gaps(program, function):
+        if isinstance(function, ast.Lambda) and asks_about_missing(program, function):
             return True
         if _function_asks(program.outside_value(function)):
             return True
@@ -116,8 +118,8 @@ def asks_about_gaps(program: Program, node: ast.AST) -> bool:
     return False
 
 
-def mentions_gaps(node: ast.AST) -> bool:
-    """Whether the code itself names a function that looks for gaps."""
+def mentions_missing(node: ast.AST) -> bool:
+    """Whether the code itself names a function that looks for missing values."""
     return any(_name(part) in _ASKING_FUNCTIONS for part in ast.walk(node))
 
 
@@ -128,7 +130,7 @@ def _name(node: ast.AST) -> str | None:
 def _function_asks(function: Any) -> bool:
     if getattr(function, "__name__", None) in _ASKING_FUNCTIONS:
         return True
-    # A library's function may look for gaps only to check its input.
+    # A library's function may look for missing values only to check its input.
     library = str(getattr(function, "__module__", "")).partition(".")[0] in ("numpy", "pandas", "scipy", "patsy")
     return not library and _code_asks(getattr(function, "__code__", None))
 
@@ -142,7 +144,7 @@ def _code_asks(code: object) -> bool:
 def _decided(program: Program, operation: ast.BinOp, side: ast.expr, inputs: Inputs) -> Bools:
     """Where one side settles the answer alone: False for ``&``, and True for ``|``."""
     decided = np.zeros(row_count(inputs), dtype=bool)
-    known = ~gaps_of(program, side, inputs)
+    known = ~missing_rows(program, side, inputs)
     if known.any():
         values = program.run(side, take(inputs, known))
         if pd.api.types.is_bool_dtype(values):
@@ -175,18 +177,18 @@ def _branches(program: Program, call: ast.Call) -> _Branches:
     return []
 
 
-def _gaps_of_choice(
+def _missing_in_choice(
     program: Program, branches: _Branches, inputs: Inputs, lacks: Callable[[Program, ast.expr | None, Inputs], Bools]
 ) -> Bools:
-    """The rows whose condition has a gap, or whose chosen branch `lacks` a value."""
-    gaps = np.zeros(row_count(inputs), dtype=bool)
-    undecided = ~gaps
+    """The rows whose condition is missing, or whose chosen branch `lacks` a value."""
+    missing = np.zeros(row_count(inputs), dtype=bool)
+    undecided = ~missing
     for condition, choice in branches:
-        gaps |= undecided & gaps_of(program, condition, inputs)
-        undecided &= ~gaps
+        missing |= undecided & missing_rows(program, condition, inputs)
+        undecided &= ~missing
         chosen = undecided.copy()
         if condition is not None and undecided.any():
             chosen[undecided] = _truth(program.run(condition, take(inputs, undecided)))
-        gaps |= chosen & lacks(program, choice, inputs)
+        missing |= chosen & lacks(program, choice, inputs)
         undecided &= ~chosen
-    return gaps
+    return missing

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from sparseiso.core.errors import InputError
 
+# Functions and methods of numpy and pandas, by name.
 _GIVE_BOOLEANS = {"isna", "isnull", "notna", "notnull", "isnan", "isfinite", "isin", "between"}
 _GIVE_BOOLEANS |= {"contains", "startswith", "endswith", "eq", "ne", "lt", "le", "gt", "ge"}
 _LOGICAL = ast.BitAnd | ast.BitOr | ast.BitXor

@@ -14,10 +14,10 @@ from sparseiso.formula.frame import Frame, quoted
 from sparseiso.formula.resolve import QUOTED, column_in, normalise, refuse_r_habits
 from sparseiso.formula.spellings import SPELLINGS
 
-_STRUCTURE = re.compile(rf"{QUOTED}|[()\[\]{{}}~+\-,`'\"]")
+_STRUCTURE = re.compile(rf"{QUOTED}|[()\[\]{{}}~+\-,`'\"]")  # quoted text, or a character that groups or splits
 _CALL = re.compile(r"(\w*)\s*\((.*)\)", re.DOTALL)
-_JOINED = re.compile(r"(?<![\w.])[\w.]+(?:[-+][\w.]*)+")
-_KEYWORD = re.compile(r"(\w+)\s*=(?!=)\s*(.*)", re.DOTALL)
+_JOINED = re.compile(r"(?<![\w.])[\w.]+(?:[-+][\w.]*)+")  # words joined by - or +, which may be one name
+_KEYWORD = re.compile(r"(\w+)\s*=(?!=)\s*(.*)", re.DOTALL)  # name=value, but not name == value
 _CHAIN = re.compile(r"(?:[\w.]|\s*\(\)|\s*\[\])+")  # the outline of np.log(x), or of (a - b).dt.days
 _OPERATOR = re.compile(r"\*\*|%in%|[:*/^|]")
 

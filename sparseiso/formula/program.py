@@ -113,7 +113,7 @@ class _HideScopes(ast.NodeTransformer):
 
 
 class _Transform:
-    """One of patsy's transforms, which need plain floats and would learn NaN from one gap."""
+    """One of patsy's transforms, which need plain floats and would learn NaN from one missing value."""
 
     def __init__(self, transform: Any) -> None:
         self.inner = transform

@@ -18,7 +18,7 @@ from sparseiso.formula.missing_values import CLEANED, may_clean
 from sparseiso.formula.operators import refuse_caret, refuse_loose_comparison
 from sparseiso.formula.spellings import refuse_r_function, refuse_r_syntax
 
-QUOTED = r"`[^`]*`|'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
+QUOTED = r"`[^`]*`|'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""  # text in backticks or in either kind of quote
 LIBRARIES = {"np": np, "pd": pd}  # there without being imported
 
 

@@ -143,8 +143,7 @@ def _ordered_levels(name: str, levels: list[Any], has_order: bool) -> Ordinal:
     if len(levels) > ordinal.MAX_LEVELS:
         raise InputError(
             f"The response {name!r} has {len(levels):,} levels, and an ordinal one may have {ordinal.MAX_LEVELS}. "
-            "Merge "
-            "levels, or fit it as a number."
+            "Merge levels, or fit it as a number."
         )
     return Ordinal(name, tuple(levels))
 

@@ -1,9 +1,9 @@
 """Whether a term gives each row a value of its own, so that it means the same on new data.
 
-Comparing whole results is not enough: ``x.fillna(x.mean())`` is just x until there is a gap. So every step of the
-code is checked. A step that summarises a column, such as ``x.mean()``, is known by its shape, whatever the values.
+Comparing whole results is not enough: ``x.fillna(x.mean())`` is just x until a value is missing. So every step of
+the code is checked. A step that summarises a column, such as ``x.mean()``, is known by its shape, whatever the values.
 Any other step must give a row alone what it gives it in company. That is tried on real rows, and on made-up ones
-with a gap, an outlier or another row's value, which reach into the caller's own functions.
+with a missing value, an outlier or another row's value, which reach into the caller's own functions.
 """
 
 import ast
@@ -98,7 +98,7 @@ def _by_row(values: Any, n: int) -> pd.Series | None:
 
 def _differ(alone: Any, together: Any) -> bool:
     if _is_missing(together):
-        return False  # A comparison with a gap is NA or False, by the dtypes; `gaps` makes both missing.
+        return False  # Comparing a missing value gives NA or False, by dtype; `missing_values` treats both alike.
     if _is_missing(alone):
         return True
     if _is_number(alone) and _is_number(together):
@@ -116,7 +116,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _telling_rows(columns: list[pd.Series]) -> set[int]:
-    """The ends and the middle of the table, and each column's extremes, first change and first gap."""
+    """The ends and the middle of the table, and each column's extremes, first change and first missing value."""
     n = len(columns[0])
     rows = {0, n // 2, n - 1}
     for values in columns:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from sparseiso.formula.frame import Frame, is_plain_number
 
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE = 500_000  # only a chunk size
 
 
 def spare_codes(frame: Frame, used: Collection[str]) -> dict[str, np.ndarray]:

@@ -4,7 +4,7 @@ import re
 
 from sparseiso.core.errors import InputError
 
-_NUMPY = "log log2 log10 log1p exp expm1 sqrt sin cos tan tanh floor sign trunc"
+_NUMPY = "log log2 log10 log1p exp expm1 sqrt sin cos tan tanh floor sign trunc"  # the same names in R and numpy
 _ADVICE = {
     "offset": "An offset is a term of adjust, as in adjust='offset(np.log(years))'.",
     "strata strat": "Strata are a term of adjust, as in adjust='strata(site)'.",
@@ -21,8 +21,8 @@ _ADVICE = {
     "ordered as.ordered scored": "Make the column a pandas.Categorical(..., ordered=True).",
     "interaction": "Cross factors in adjust, as in adjust='C(site):C(sex)'.",
     "ns nsk rcs s pspline lo": (
-        "A predictor needs no spline, since its curve is fitted. For a covariate write adjust='cr(x, df=4)', a natural "
-        "cubic spline."
+        "A predictor needs no spline, since its curve is fitted. For a covariate write adjust='cr(x, df=4)', "
+        "a natural cubic spline."
     ),
     "lsp": "For a linear spline write adjust='bs(x, knots=[2], degree=1)'.",
     "ti t2": "For a tensor product write adjust='te(cr(x, df=3), cr(z, df=3))'.",
@@ -44,7 +44,7 @@ _ADVICE = {
 } | {name: f"Write np.{name}(x)." for name in _NUMPY.split()}
 SPELLINGS = {name: advice for names, advice in _ADVICE.items() for name in names.split()}
 
-_CALL = re.compile(r"(?<![\w.])(?:([A-Za-z][\w.]*):::?)?([A-Za-z][\w.]*)\s*\(")
+_CALL = re.compile(r"(?<![\w.])(?:([A-Za-z][\w.]*):::?)?([A-Za-z][\w.]*)\s*\(")  # f( or package::f(
 
 
 def refuse_r_function(name: str, text: str) -> None:

@@ -18,7 +18,7 @@ from sparseiso.sample.folds import FOLDS, Fold, inner_folds
 from sparseiso.sample.preparation import Preparation
 from sparseiso.sample.sample import Sample
 
-_CHUNK_CELLS = 2_000_000
+_CHUNK_CELLS = 2_000_000  # only a chunk size: 16 MB of floats
 _DECIMALS = 9  # past these, an end differs from a whole number only by rounding
 
 

@@ -13,8 +13,8 @@ from sparseiso.solvers.selection.problem import Support, isotonic_loss
 
 _CLEARLY = 3.0  # standard errors
 _MOST_WAVES = 4  # cosines for each other predictor, so that its curvature is not put down to this one
-_ROWS_PER_TERM = 5
-_MOST_ROWS = 5000
+_ROWS_PER_TERM = 5  # a rule of thumb: with fewer rows, fewer cosines are used
+_MOST_ROWS = 5000  # a cap on the work: a longer table is thinned evenly
 
 
 def misdirected(sample: Sample, support: Support, estimated: Bools) -> list[int]:

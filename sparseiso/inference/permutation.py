@@ -16,7 +16,7 @@ from sparseiso.sample.preparation import prepared
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.smooth.basis import Basis
 
-FOLDS = 5
+FOLDS = 5  # few, since every shuffle refits each of them
 _LEAST_PEERS = 5  # groups of about one size, among which rows are exchanged
 
 

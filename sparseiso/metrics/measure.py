@@ -100,27 +100,27 @@ def paired(ours: Measure, theirs: Measure, tested: Tested[Any], alpha: float) ->
     from scipy import stats
 
     widest = ours._range[1] - ours._range[0]
-    gap = Measure(
+    difference = Measure(
         ours.value - theirs.value,
         ours.influence - theirs.influence,
         max(ours.n_effective, theirs.n_effective),
         ours.information + theirs.information,
         limits=(-widest, widest),
     )
-    if math.isnan(gap.value):
+    if math.isnan(difference.value):
         return (math.nan,) * 4
-    variances = gap.variances(tested)
-    if abs(gap.value) <= _SAME * max(abs(ours.value), abs(theirs.value)):
-        return gap.value, *gap._widest(variances, tested.inflation, alpha), 1.0
-    if gap.standard_error(tested) <= _SAME * abs(gap.value):
+    variances = difference.variances(tested)
+    if abs(difference.value) <= _SAME * max(abs(ours.value), abs(theirs.value)):
+        return difference.value, *difference._widest(variances, tested.inflation, alpha), 1.0
+    if difference.standard_error(tested) <= _SAME * abs(difference.value):
         # Every unit differs alike, as when a few cases are all ranked first. This is the variance of a sign test.
         n = min(ours.n_effective, theirs.n_effective, variances[-1].df + 1, len(np.unique(tested.independent)))
-        variances = [Variance(gap.value**2 / n, math.inf)]
+        variances = [Variance(difference.value**2 / n, math.inf)]
     pvalue = max(
-        2 * stats.t.sf(abs(gap.value) / math.sqrt(value * tested.inflation), df) if value else 0.0
+        2 * stats.t.sf(abs(difference.value) / math.sqrt(value * tested.inflation), df) if value else 0.0
         for value, df in variances
     )
-    return gap.value, *gap._widest(variances, tested.inflation, alpha), float(pvalue)
+    return difference.value, *difference._widest(variances, tested.inflation, alpha), float(pvalue)
 
 
 def mean_of(

@@ -29,6 +29,6 @@ class Coding(Protocol):
 
 
 class Adjustment(Protocol):
-    """An ``adjust=`` formula, before it has seen any rows. `formula/` provides it."""
+    """An ``adjust=`` formula, before it has seen any rows. `formula/covariates.py` provides it."""
 
     def learn(self, raw: Floats, w: Floats) -> Coding: ...

@@ -62,7 +62,7 @@ def _from_pairs(pairs: Iterable[Any], places: Ints, n_rows: int) -> list[Fold]:
         raise InputError("cv holds no (train, test) pairs. A generator can be used only once, so make it a list.")
     named = np.unique(np.concatenate([part for fold in given for part in fold]))
     if np.array_equal(named, np.arange(len(places))):
-        # As many rows as were fitted, without a gap: the pairs were made from those, as a splitter's are.
+        # As many rows as were fitted, none skipped: the pairs were made from those, as a splitter's are.
         return given
     in_sample = np.full(n_rows, -1)
     in_sample[places] = np.arange(len(places))

@@ -1,4 +1,4 @@
-"""What is learnt from training rows before any model sees them: how to fill gaps, and how to code the covariates.
+"""What is learnt from training rows before any model sees them: the imputed values and the covariates' coding.
 
 Resampling learns it anew in each fold, so a test row has no part in its own median or in a spline's knots.
 """
@@ -12,14 +12,14 @@ from sparseiso.core.arrays import Floats, Ints, as_counts
 from sparseiso.sample.covariates import Coding, Covariates
 from sparseiso.sample.sample import Sample
 
-# How a column's gaps are filled. The indicators of one factor share a number of 0 or more.
+# How a column's missing values are filled. The indicators of one factor share a number of 0 or more.
 MEDIAN = -1
-COMMONEST = -2
+COMMONEST = -2  # the mode
 
 
 @dataclass(frozen=True)
 class Preparation:
-    fills: Floats | None = None  # for each predictor; None where rows with gaps are dropped
+    fills: Floats | None = None  # for each predictor; None where incomplete rows are dropped
     covariate_fills: Floats | None = None
     coding: Coding | None = None
 

@@ -14,7 +14,7 @@ from sparseiso.sample.covariates import Adjustment, Covariates
 
 @dataclass(frozen=True)
 class Recipe:
-    """What `preparation` is to learn from a sample's rows. The kinds are None unless gaps are to be filled."""
+    """What `preparation` is to learn from a sample's rows. The kinds are None unless values are to be imputed."""
 
     predictor_kinds: Ints | None = None
     covariate_kinds: Ints | None = None
@@ -25,7 +25,7 @@ class Recipe:
 class Sample:
     """Rows of positive weight. Every field but `family` and `recipe` has an entry a row, or is None.
 
-    A model is given a prepared sample, in which any gaps are filled and the covariates are coded.
+    A model is given a prepared sample, in which any missing values are imputed and the covariates are coded.
     """
 
     family: Family[Any]

@@ -49,9 +49,9 @@ def is_high(x):
     return x > 2
 
 
-def refuse_gaps(x):
+def refuse_missing(x):
     if x.isna().any():
-        raise ValueError("x has gaps")
+        raise ValueError("x has missing values")
     return x
 
 
@@ -171,7 +171,7 @@ def test_values(term, expected, backend):
     [
         ("I(x > 2)", [0, NAN, 1, NAN, 1]),
         ("is_high(x)", [0, NAN, 1, NAN, 1]),
-        ("refuse_gaps(x)", [1, NAN, 3, NAN, 5]),
+        ("refuse_missing(x)", [1, NAN, 3, NAN, 5]),
         ("x.isin([3])", [0, NAN, 1, NAN, 0]),
         ("x.astype(int)", [1, NAN, 3, NAN, 5]),
         ("np.where(x > 2, 1, 0)", [0, NAN, 1, NAN, 1]),
@@ -196,7 +196,7 @@ def test_values(term, expected, backend):
         ("center(x.fillna(3))", [-2, 0, 0, 0, 2]),
     ],
 )
-def test_a_row_is_missing_only_if_its_value_rests_on_a_gap(term, expected, backend):
+def test_a_row_is_missing_only_if_its_value_rests_on_a_missing_value(term, expected, backend):
     data = table(backend, x=[1, NAN, 3, NAN, 5], z=[2, 7, NAN, NAN, 4], word=["a", "b", None, "a", "b"])
     assert_array_equal(values(term, data), expected)
     learnt = design(f"y ~ {term}", data).terms[0]
@@ -211,7 +211,7 @@ def test_replacing_nan_keeps_the_row_but_making_nan_is_an_error():
         values("np.log(x.fillna(-1))", data)
 
 
-def test_large_whole_numbers_stay_exact_beside_a_gap():
+def test_large_whole_numbers_stay_exact_beside_a_missing_value():
     data = table(a=pd.array([2**60 + 1, None, 2**60 + 2], "Int64"), t0=2**60)
     assert_array_equal(values("I(a - t0)", data), [1, NAN, 2])
     assert_array_equal(values("I(a.fillna(t0) - t0)", data), [1, 0, 2])

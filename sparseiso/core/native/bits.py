@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from sparseiso.core.native.vectors import splat
 
-LANES = 32
+LANES = 32  # entries compared at once, and so the children of a node in solvers/isotonic/tree.py; a power of two
 
 Records = NDArray[Any]  # an array whose dtype comes from `record`
 Record = Any  # one entry of it: a view, so setting a field writes to the array

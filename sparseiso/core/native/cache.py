@@ -15,7 +15,7 @@ from typing import Any
 
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 
-_ROOT = Path(__file__).parents[3]
+_ROOT = Path(__file__).parents[3]  # the directory that holds the package
 _IMPORT = re.compile(r"^from (sparseiso[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 

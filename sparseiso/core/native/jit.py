@@ -25,6 +25,7 @@ int16 = cast(Callable[[Any], int], np.int16)
 int64 = cast(Callable[[Any], int], np.int64)
 uint64 = cast(Callable[[Any], int], np.uint64)
 
+# With numpy's error model a division needs no check for zero. The docstring gives the reasons for nogil and _nrt.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 

@@ -18,7 +18,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike, NDArray
 
-TILE = 64
+TILE = 64  # so that a flag for each lane fits in one int64
 _LINE_PAIR = 128  # bytes: processors fetch cache lines in twos
 _FLAGS = ir.VectorType(ir.IntType(1), TILE)
 _int = numba.int64

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 DIAGNOSTICS = ("residuals", "roc", "calibration")
-_ROWS_A_BIN = 40
-_FEWEST_BINS = 3
-_MOST_BINS = 10
+_ROWS_A_BIN = 40  # so that a bin's observed share has a standard error of at most 0.08
+_FEWEST_BINS = 3  # the fewest that can show a bend
+_MOST_BINS = 10  # the customary deciles of risk
 _STRIP = 0.14  # the depth of the histogram under a calibration plot, as a share of the scale
 
 

@@ -21,9 +21,11 @@ _LATEX = {
     "−": "$-$",
 }
 _GREEK = re.compile(r"GREEK (SMALL|CAPITAL) LETTER (\w+)")
+# LaTeX has a command only for the capitals that look unlike a Latin letter.
 _GREEK_CAPITALS = {"gamma", "delta", "theta", "lambda", "xi", "pi", "sigma", "upsilon", "phi", "psi", "omega"}
+# Grave, acute, circumflex, tilde, diaeresis, ring, caron and cedilla.
 _PLAIN_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
-NUMBER = re.compile(r"[-+<]?(\d[\d,]*\.?\d*|\.\d+|inf)(e[-+]?\d+)?%?")
+NUMBER = re.compile(r"[-+<]?(\d[\d,]*\.?\d*|\.\d+|inf)(e[-+]?\d+)?%?")  # as the tables print one
 
 
 def one_line(text: str) -> str:

@@ -20,8 +20,8 @@ from sparseiso.solvers.isotonic.monotone import RULES, Rule
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_PIXELS = 220
-_MOST_POINTS = 3000
+_PIXELS = 220  # along each axis: a trade of sharp edges against the number of predictions
+_MOST_POINTS = 3000  # more would hide the fit under them
 _REGIONS = ("#C6DFEE", "#F2F2F2", "#F6D5BC")  # negative, undetermined, positive
 
 

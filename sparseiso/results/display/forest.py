@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _ENDS = ["estimate", "ci_lower", "ci_upper"]
 _WIDEST_RATIO = 1e4  # an estimate beyond this comes from separation, and would squeeze the others to a point
 _REACH = 4.0  # how many times the typical row's distance from no effect an interval may stretch the axis
-_MOST_TICKS = 7
+_MOST_TICKS = 7  # more would crowd their labels
 _LETTER = 0.6  # the width of a digit, in font sizes
 
 

@@ -15,10 +15,11 @@ from sparseiso.results.display.escape import mathtext
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# All but the grey are from Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8C8C8C"
 COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 OUTSIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # for a legend
-STYLES = ("-", "--", "-.", ":")
+STYLES = ("-", "--", "-.", ":")  # so that curves differ without colour too
 
 
 def label(name: object, most: int = 40) -> str:

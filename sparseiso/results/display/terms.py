@@ -15,12 +15,12 @@ from sparseiso.results.records.model import Model
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_PANELS = 12
-_ACROSS = 3
+_MOST_PANELS = 12  # four rows of them, unless more predictors are selected
+_ACROSS = 3  # panels in a row, to suit a page
 _FEW_VALUES = 12  # up to this many are each drawn
 _GAP_ACROSS = 0.12  # of a panel
 _GAP_DOWN = 0.5  # with room for the ticks and the label
-_MOST_RUG_MARKS = 1000
+_MOST_RUG_MARKS = 1000  # more would merge into a band
 
 
 def term_panels(model: Model, fit: Fit, ax: "Axes | None") -> "Axes":

@@ -30,7 +30,7 @@ class Network(NamedTuple):
 # Rows of Network.nodes. The first four are indexed by point. A source's CURSOR is its place in the tree, and a
 # sink's is its place in its list of arcs.
 MASS, LEVEL, CURSOR, FIRST_ARC, SINKS, QUEUE, PATH_SINK, PATH_ARC = range(8)
-SOURCE, FLOW, NEXT = range(3)
+SOURCE, FLOW, NEXT = range(3)  # columns of Network.arcs
 
 
 def allocate(n: int, s: int, arcs_per_point: int) -> Network:
@@ -65,7 +65,7 @@ def upper_set(points: Ints, network: Network) -> bool:
 
 @step
 def _label(points: Ints, network: Network, first_leaf: int, n_sinks: int) -> bool:
-    """Give each point its distance from the unspent sources, or -1. Whether a sink with room was reached."""
+    """Give each point its distance from the unspent sources, or -1. Whether an unsaturated sink was reached."""
     nodes, arcs, tree = network
     tags, level, unseen = tree[-1], nodes[LEVEL], int64(1)
     for j in range(n_sinks):
@@ -76,7 +76,7 @@ def _label(points: Ints, network: Network, first_leaf: int, n_sinks: int) -> boo
         level[i] = 0 if nodes[MASS, i] > 0 else -1
         nodes[QUEUE, tail] = i
         tail += level[i] + 1
-    room = False
+    reached_sink = False
     while head < tail:
         i = nodes[QUEUE, head]
         head += 1
@@ -88,7 +88,7 @@ def _label(points: Ints, network: Network, first_leaf: int, n_sinks: int) -> boo
             untag(tags, node)
             j = nodes[SINKS, node - first_leaf]
             level[j] = level[i]
-            room |= nodes[MASS, j] < 0
+            reached_sink |= nodes[MASS, j] < 0
             arc = nodes[CURSOR, j] = nodes[FIRST_ARC, j]
             while arc >= 0:
                 source = arcs[arc, SOURCE]
@@ -101,7 +101,7 @@ def _label(points: Ints, network: Network, first_leaf: int, n_sinks: int) -> boo
         depth = level[nodes[SINKS, j]]
         tags[first_leaf + j] = 1 << (depth % _LEVEL_TAGS) if depth >= 0 else 0
     gather_up(tree, len(tree) - 1, first_leaf, n_sinks)
-    return room
+    return reached_sink
 
 
 @step

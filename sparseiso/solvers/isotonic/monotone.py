@@ -14,7 +14,7 @@ from sparseiso.solvers.isotonic.solve import isotonic_regression
 Rule = Literal["blend", "min", "max"]
 RULES: tuple[Rule, ...] = ("blend", "min", "max")
 
-_CHUNK_ROWS = 50_000
+_CHUNK_ROWS = 50_000  # only a chunk size
 
 
 @dataclass(frozen=True)

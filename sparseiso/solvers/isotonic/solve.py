@@ -19,7 +19,7 @@ from sparseiso.core.native.jit import int64, kernel, step
 from sparseiso.solvers.isotonic.cut import LEVEL, MASS, QUEUE, Network, allocate, upper_set
 
 _POINTS_PER_CALL = 20_000  # the kernel comes back this often, for Ctrl-C and the time limit
-_TOTAL_MASS = 2.0**61
+_TOTAL_MASS = 2.0**61  # masses are whole numbers, so that the cut is exact; their sums must fit in an int64
 _COARSE_MASS = 2**20  # a mass below this has lost most of its digits
 _NOISE = 1e-15  # of a sum, as a share of its terms' sizes
 

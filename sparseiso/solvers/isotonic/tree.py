@@ -12,7 +12,7 @@ from sparseiso.core.arrays import Ints
 from sparseiso.core.native.bits import LANES, at_least, lowest_bit, sharing_a_bit
 from sparseiso.core.native.jit import hot_step, step
 
-_SHIFT, _LAST = LANES.bit_length() - 1, LANES - 1
+_SHIFT, _LAST = LANES.bit_length() - 1, LANES - 1  # node >> _SHIFT is its parent, node & _LAST its place
 
 
 def allocate(n: int, s: int) -> Ints:

@@ -25,7 +25,7 @@ from sparseiso.core.parallel import Deadline, OutOfTime
 from sparseiso.solvers.isotonic.solve import isotonic_regression
 from sparseiso.solvers.selection.problem import Choice, Problem
 
-TOLERANCE = 1e-6
+TOLERANCE = 1e-6  # how nearly CBC is taken to meet a constraint
 MAX_CELLS = 30_000_000  # pairs of rows times candidates
 
 

@@ -18,8 +18,8 @@ from sparseiso.core.parallel import Deadline
 from sparseiso.solvers.selection.problem import Problem, Relaxation, Solution
 
 MAX_CELLS = 60_000_000  # pairs of rows times candidates
-MAX_CANDIDATES = 2000
-_SLACK = 1e-9
+MAX_CANDIDATES = 2000  # a round limit on the width of the linear programme
+_SLACK = 1e-9  # a shortfall smaller than this is rounding
 _SCORE_DECIMALS = 7  # linprog's own accuracy
 _HEAVY_TIES = 0.2  # the share of pairs tied in a column from which LPSR is biased against it
 

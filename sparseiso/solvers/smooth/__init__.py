@@ -10,6 +10,7 @@ or evidence, weighs the priors and the supports, so the data decide how far to b
 | `basis` | the functions of a column, and the priors on their coefficients |
 | `shortlist` | the supports that deserve the family's own likelihood |
 | `regression` | posterior and evidence for one set of functions |
+| `separation` | covariates that separate the outcomes, and the prior that keeps their fit finite |
 | `cholesky` | the linear systems of all the priors at once |
 | `constraint` | the nearest coefficients that make the function monotone |
 | `supports` | the monotone fit on one support, and its signs |

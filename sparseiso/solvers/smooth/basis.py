@@ -14,25 +14,25 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.solvers.smooth.surface import locate
 
-KNOTS = 13
-WAVES = 4
+KNOTS = 13  # for each column; odd, so that one is at the median. A choice of resolution, not a derived value
+WAVES = 4  # cosines for each column: few, so that a curve can bend but not follow noise
 _VALUE_SHARE = 0.3  # of the cosines' argument; the rest is the rank share. On ranks alone they cannot bend in a tail
 # The knots' quantiles are closer in the tails, where the values lie far apart.
 _EVEN = np.linspace(0, 1, KNOTS)
 _QUANTILES = (0.4 * _EVEN + 0.3 * (1 - np.cos(np.pi * _EVEN))).round(10)
-_FENCE = 8  # a value this many inter-decile ranges beyond the deciles is wild, and counts as lying there
+_FENCE = 8  # a value this many inter-decile ranges beyond the deciles is an outlier, and counts as lying there
 
 # For a pair: which function of the first column, which of the second, and the share of the prior variance.
 PRODUCTS = np.array([[0, 0], [1, 1], [1, 2], [2, 1]])
-_PRODUCT_SHARES = np.array([0.5, 1, 0.25, 0.25])
+_PRODUCT_SHARES = np.array([0.5, 1, 0.25, 0.25])  # the wavier products are given less
 _MOST_WITH_ALL_PRODUCTS = 5  # predictors; past this a pair has only the product of its values
 _MOST_WITH_PAIRS = 10  # and past this the fit is additive
 
 _SIZES = (0.03, 0.15, 0.75, 4, 20)  # the prior variance of a slope, in units of the noise variance
 _BENDS = ((0, 0), (0.1, 0.01), (1, 0.01), (1, 0.2))  # that of the curves and of the pairs, as shares of it
 _FLAT_SIZES = (300, 1e4)  # for lines only: nearly collinear columns need large slopes that cancel
-_ADDITIVE_SIZES = (0.001, 0.003, 0.01, 0.03, 0.15, 0.75, 4)
-_ADDITIVE_WAVES = 2
+_ADDITIVE_SIZES = (0.001, 0.003, 0.01, 0.03, 0.15, 0.75, 4)  # from lower, as many slopes share the signal
+_ADDITIVE_WAVES = 2  # fewer than WAVES, since this model holds many columns at once
 _ABSENT = 1e-12  # the variance of a function that a prior leaves out
 
 

@@ -13,11 +13,12 @@ from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.ranks import rank_shares
 from sparseiso.solvers.smooth.regression import Regression
 
+# Budgets, not derived values: the cost of the search for supports grows with the number of candidates.
 STRONG = 30
 _PARTNER_ROUNDS = 2
 _PARTNERS_PER_ROUND = 3
-_CHUNK_CELLS = 250_000
-_DECIMALS = 10
+_CHUNK_CELLS = 250_000  # only a chunk size: 2 MB of floats
+_DECIMALS = 10  # so that rounding error does not break ties
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Residuals:
     root: Floats
     given: Floats  # orthonormal columns that span what is in the model already
     response: Floats
-    tamed: Floats  # the same, or its ranks if it can be wild
+    robust: Floats  # the same, or its ranks if it can have outliers
     n: float
     noise: float
 
@@ -38,12 +39,12 @@ class Residuals:
         root = np.sqrt(np.maximum(curvature, 1e-3 * likelihood.w * curvature.sum() / likelihood.w.sum()) + 1e-300)
         given = _span(root[:, None] * np.column_stack([np.ones(len(root)), regression.covariates]))
         response = score / root
-        tamed = response
+        robust = response
         if likelihood.heavy_tailed:
-            tamed = root * rank_shares((response / root).round(_DECIMALS)[:, None], likelihood.w)[:, 0]
-        tamed = tamed - given @ (tamed @ given)
+            robust = root * rank_shares((response / root).round(_DECIMALS)[:, None], likelihood.w)[:, 0]
+        robust = robust - given @ (robust @ given)
         response -= given @ (response @ given)
-        return cls(root, given, response, tamed, float(likelihood.w.sum()), likelihood.noise)
+        return cls(root, given, response, robust, float(likelihood.w.sum()), likelihood.noise)
 
     def unexplained(self, columns: Floats) -> Floats:
         """Columns (n, k), scaled, less what the model holds already."""
@@ -82,7 +83,7 @@ def _chunks(X: Floats, columns: Ints) -> Iterator[Floats]:
 def associations(X: Floats, w: Floats, residuals: Residuals) -> Floats:
     """Each column's rank correlation with the working response, given what the model holds already."""
     return np.concatenate(
-        [residuals.correlations(rank_shares(part, w), residuals.tamed) for part in _chunks(X, np.arange(X.shape[1]))]
+        [residuals.correlations(rank_shares(part, w), residuals.robust) for part in _chunks(X, np.arange(X.shape[1]))]
     )
 
 

@@ -13,9 +13,7 @@ _LEAST_PIVOT = 1e-15  # as a share of its diagonal entry; rounding can leave les
 
 
 def solve_each(matrix: Floats, diagonals: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    """For each row of `diagonals` and `targets`, x with (matrix + diag) x = target; and that matrix's log
-    determinant.
-    """
+    """Solve (matrix + diag) x = target for each row of `diagonals` and `targets`: each x, and each log determinant."""
     count, size = diagonals.shape
     solutions = np.array(targets.T, order="C")
     pivots = np.array((diagonals + matrix.diagonal()).T, order="C")

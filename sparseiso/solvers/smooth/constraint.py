@@ -17,7 +17,7 @@ from sparseiso.core.arrays import Floats, Ints
 from sparseiso.solvers.smooth.basis import Shape
 
 _SLACK = 1e-7  # of a function's whole rise; what is left of a violation is mended directly
-_STEPS_PER_PARAMETER = 6
+_STEPS_PER_PARAMETER = 6  # only a cap, so that rounding cannot make the steps go on for ever
 
 
 @dataclass(frozen=True)
@@ -102,18 +102,18 @@ class _ActiveSet:
         while True:
             overlap = self.inverse @ normal
             direction = normal - overlap @ self.normals
-            room = float(direction @ direction)
-            full_step = shortfall / room if room > 1e-14 else np.inf
+            squared_norm = float(direction @ direction)
+            full_step = shortfall / squared_norm if squared_norm > 1e-14 else np.inf
             limits = np.divide(self.multipliers, overlap, out=np.full(len(overlap), np.inf), where=overlap > 1e-12)
             step = min(full_step, float(limits.min(initial=np.inf)))
             if step == np.inf:
                 return None
             move += step * direction
-            shortfall -= step * room
+            shortfall -= step * squared_norm
             multiplier += step
             self.multipliers = self.multipliers - step * overlap
             if step == full_step:
-                last = direction / room
+                last = direction / squared_norm
                 self.inverse = np.vstack([self.inverse - overlap[:, None] * last, last])
                 self.normals = np.vstack([self.normals, normal])
                 self.multipliers = np.append(self.multipliers, multiplier)

@@ -12,10 +12,9 @@ from sparseiso.solvers.smooth.regression import Regression
 from sparseiso.solvers.smooth.supports import FreeFit, MonotoneFit, PriorSigns
 from sparseiso.solvers.smooth.surface import Surface, combine
 
-TEMPER = (
-    5.0  # evidence is divided by this in a weight. It overstates how sure one can be, since no support is the truth
-)
-_ADDITIVE_SHARE = 0.6
+# Log evidence is divided by this in a weight. It overstates how sure one can be, since no support is the truth.
+TEMPER = 5.0
+_ADDITIVE_SHARE = 0.6  # the additive model's weight in the average: a fixed choice, not estimated from the data
 _MOST_DOUBT = 0.9  # so that a fit to noise is still not quite flat, and its directions can be seen
 _LEAST_GUIDANCE = 0.5  # the average's share in the response that a sparse fit is given, on a long table
 _MOST_GUIDANCE = 0.75  # and on a wide one, where more of what a support seems to explain is luck

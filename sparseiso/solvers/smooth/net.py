@@ -20,15 +20,15 @@ from sparseiso.solvers.smooth.supports import MonotoneFit
 from sparseiso.solvers.smooth.surface import with_trends
 
 POOL = 2000  # the strongest columns, among which it chooses
-MOST_USED = 150
+MOST_USED = 150  # columns; a cap on the size of the linear systems
 _RIDGE = 1.0  # the penalty is its size times (the sum of |slope| + _RIDGE times half the sum of squares)
 _SHRINK = 0.75  # from one penalty to the next
-_MOST_PENALTIES = 30
+_MOST_PENALTIES = 30  # by which the penalty is under a thousandth of the first
 _PATIENCE = 6  # penalties with no gain, after which the path ends
 _MOST_LEVERAGE = 0.5  # on average. Nearer to interpolation the approximation flatters a fit
-_MOST_ROUNDS = 8
+_MOST_ROUNDS = 8  # for one penalty; only a cap on the work
 _JOINING = 15  # columns a round
-_SETTLED = 0.01
+_SETTLED = 0.01  # a smaller gain ends the rounds, and a pull must pass the penalty by this share to join
 
 
 @dataclass(frozen=True)

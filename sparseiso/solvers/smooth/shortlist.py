@@ -12,7 +12,7 @@ from sparseiso.core.arrays import Floats, Ints
 from sparseiso.solvers.smooth.basis import Basis, own_variances
 from sparseiso.solvers.smooth.candidates import Residuals
 
-_BEAM = 40
+_BEAM = 40  # supports kept at each size: a budget, not a derived value
 _PRIORS = ((0.3, 1, 2), (1e4, 0, 0), (0.3, 0, 0))  # the size, the bend and the waves: curves, free lines, stiff lines
 _FULL_BEAM_SIZE = 3  # a larger support has a narrower beam, since its systems are larger
 

@@ -12,8 +12,8 @@ from sparseiso.solvers.smooth.regression import Posterior, Regression
 from sparseiso.solvers.smooth.surface import Surface, with_trends
 
 _REVERSAL = 3.0  # the log evidence that a sign must gain to oppose the column's own correlation
-_MOST_STEPS = 8
-_SETTLED = 0.05
+_MOST_STEPS = 8  # Newton steps, and halvings of each; only a cap on the work
+_SETTLED = 0.05  # the steps end when the quadratic approximation predicts the loss this closely
 
 
 @dataclass(frozen=True)

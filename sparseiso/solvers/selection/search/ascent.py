@@ -40,10 +40,9 @@ _SCHEDULES = {
     2: [0.3, 0.6, 1, 1.5, 2.2, 3.3, 5, 8, 0, 0, 14, *_LATE_TURNS],
     3: [0.8, 2, 8, 0, 0, 16, *_LATE_TURNS],
 }
-_MOST_FLOW_BYTES = 24 << 20
-_LEAST_VARIANCE = (
-    2.0  # of a row about its fit, in squared bytes. Where a fit is closer than that, bytes cannot see its loss
-)
+_MOST_FLOW_BYTES = 24 << 20  # only a cap on a worker's memory: with fewer edges the bound is weaker, but valid
+# Of a row about its fit, in squared bytes. Where a fit is closer than that, bytes cannot see its loss.
+_LEAST_VARIANCE = 2.0
 _PATIENCE = 8  # tiles that end at their first test, before the test is tried a turn sooner
 _EPS = float(np.finfo(float).eps)
 

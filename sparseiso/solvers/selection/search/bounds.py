@@ -35,12 +35,12 @@ from sparseiso.solvers.selection.search.sieve import (
 )
 from sparseiso.solvers.selection.search.tree import Cutoff
 
-_PASSES_BEFORE_WIDENING = 3
+_PASSES_BEFORE_WIDENING = 3  # widening costs about as much as a few supports
 _LEAST_LOSS = 1e-200  # the sieve's scale would overflow for less
 _LEAST_WEIGHT = 1e-100  # over the greatest. Below it, products of weights could overflow in the bounds on tiles
 _SIEVE_EVERY = 48  # nodes, while it is clearing under a third of the tiles
 
-NO_TILES, ASCENT, CELLS = range(3)
+NO_TILES, ASCENT, CELLS = range(3)  # which bound is taken on a whole tile
 # The tiles that the sieve has lately been given and has cleared, and the nodes since it last ran.
 _TALLY = record(given=np.float64, cleared=np.float64, n_skipped=np.int64)
 
@@ -113,9 +113,7 @@ def has_tile_bound(tiles: TileScratch, limit: float) -> bool:
 def bound_tile(
     rows: SortedRows, columns: Columns, path: Ints, alive: int, cutoff: Cutoff, tiles: TileScratch
 ) -> tuple[int, int]:
-    """The lanes that are left in the tile of the path's last column, with their bounds in `floors`; and the
-    work done.
-    """
+    """The lanes left in the tile of the path's last column, and the work done. Their bounds are put in `floors`."""
     tile = path[len(path) - 1] // TILE
     if tiles.method == CELLS:
         return cell_bound(rows, columns.lanes, path, tile, alive, cutoff.tied, tiles.floors, tiles.pooled)

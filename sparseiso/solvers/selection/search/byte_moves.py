@@ -27,7 +27,7 @@ from sparseiso.core.native.vectors import (
 )
 from sparseiso.solvers.selection.search.edges import usable_lanes
 
-PARTS = 128
+PARTS = 128  # of a byte's unit, in which the rest of a response is held
 _RUN = 512  # rows whose squares add up within an int32
 
 

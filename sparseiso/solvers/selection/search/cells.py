@@ -5,8 +5,8 @@ pooled into one mass and one weight. Then the ascent of ascent.py runs on the gr
 above.
 
 It is in float64. Every value is a mean of responses, so an operation is off by at most eps of a cell's weight times the
-greatest |y|. A cell takes part in fewer than n + 4096 of them. So 16 eps (n + 4096) sum(w) max(y²) covers the bound's
-error.
+greatest |y|. A cell takes part in fewer than n + 4096 of them. So 16 eps (n + 4096) sum(w) max(y²) covers
+the bound's error.
 """
 
 from typing import NamedTuple
@@ -31,6 +31,7 @@ from sparseiso.core.native.vectors import (
 )
 from sparseiso.solvers.selection.search.rows import SortedRows
 
+# Past these the grid is too large to sweep cheaply. They and the number of sweeps change only the speed.
 MOST_LEVELS = 10
 MOST_CELLS = 512
 _SWEEPS = 12

@@ -13,7 +13,7 @@ from sparseiso.solvers.selection.problem import Problem
 from sparseiso.solvers.selection.search.leaders import Leaders
 from sparseiso.solvers.selection.search.shard import Shard, is_off_course, mean_share_done
 
-_SHARES = (0.02, 0.1, 0.25, 0.5, 0.7, 0.85, 0.95)
+_SHARES = (0.02, 0.1, 0.25, 0.5, 0.7, 0.85, 0.95)  # of the best loss: the cutoffs to try, from a half outward
 _ROUNDS = 12  # into which the time is cut, so that a hopeless try is soon given up
 _HOPELESS = 3.0  # the time that a try is on course to take, over the time left. The first supports are the slowest
 

@@ -24,10 +24,10 @@ from sparseiso.solvers.selection.search.shard import (
 # Thresholds on supports times rows. They choose how the work is done, and never change a finished answer.
 PARALLEL_WORK = 2_000_000
 LOCAL_SEARCH_WORK = 50_000_000
-_SHORT = 300  # rows
+_SHORT = 300  # rows; more than this do not count toward LOCAL_SEARCH_WORK
 _CERTIFYING_SHARE = 0.25  # of the time limit
 _OFF_COURSE = 1.5  # the time that a search still needs at its latest pace, over the time left
-_ROUND_SECONDS = 0.5
+_ROUND_SECONDS = 0.5  # how often progress and pace are looked at
 _REMOTE_ROUND_SECONDS = 5.0  # a round elsewhere starts by receiving the ranks and rebuilding the tables
 
 

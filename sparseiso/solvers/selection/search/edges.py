@@ -29,12 +29,12 @@ from sparseiso.core.native.vectors import (
 )
 from sparseiso.solvers.selection.search.rows import Columns
 
-_NEAREST_COST = 4
+_NEAREST_COST = 4  # keeps the nearest pairs from seeming free; it changes only the speed
 # Under one column, falls of up to about two standard deviations of a difference are all seen. Under two, a list serves
 # few tiles, and the far lags cost more to scan than they give.
 _LAGS_PER_REACH = (8, 5)
-_MOST_LAGS = 1024
-_TOP = 65535
+_MOST_LAGS = 1024  # caps the table of listed pairs, which has a row for each lag
+_TOP = 65535  # the greatest uint16
 
 EDGE = record(source=np.uint32, sink=np.uint32)  # rows, times TILE
 # The columns whose edges are listed; the stages and the lags listed so far; and the cost of a byte of the second rank.

@@ -4,7 +4,7 @@ Each positive row (a source) may send up to its weight to negative rows above it
 up to its own. Of two such rows one must be wrong, so any flow is a bound, and the greatest is the loss itself.
 
 The flow starts along the disjoint pairs, and then grows along paths. A path leaves a source with weight to spare and
-ends at a sink with room. On the way it may enter a full sink, whose sender then takes that much elsewhere.
+ends at an unsaturated sink. On the way it may enter a saturated one, whose sender then takes that much elsewhere.
 Sources are known here by their lines in the bit matrix.
 """
 
@@ -19,7 +19,7 @@ from sparseiso.core.native.vectors import aligned_zeros
 from sparseiso.solvers.selection.search.matrices import first_sink
 from sparseiso.solvers.selection.search.rows import SortedRows
 
-_ARCS_PER_ROW = 8
+_ARCS_PER_ROW = 8  # only a buffer size: when it is full the flow stops, and is still a bound
 # The weight that a row can still send or take; and the latest arc into it, or -1.
 _ROW = record(spare=np.float64, first_arc=np.int64)
 # What a line sends to a sink; and the next arc into the same sink, or -1.
@@ -36,7 +36,7 @@ class FlowScratch(NamedTuple):
     arcs: Records  # _ARC
     visits: Records  # (lines,) _VISIT
     queue: Ints  # (lines,): those that this search has reached
-    with_room: Ints  # the set of sinks that can take more
+    unsaturated: Ints  # the set of sinks that can take more
     sinks: Records  # _SINKS, for each word of a set
 
 
@@ -46,7 +46,7 @@ def allocate(n: int, set_words: int) -> FlowScratch:
         arcs=np.empty(_ARCS_PER_ROW * n, _ARC),
         visits=np.empty(n, _VISIT),
         queue=np.empty(n, np.int64),
-        with_room=aligned_zeros((set_words,), np.int64),
+        unsaturated=aligned_zeros((set_words,), np.int64),
         sinks=aligned_zeros((set_words,), _SINKS),
     )
 
@@ -58,8 +58,8 @@ def flow_bound(rows: SortedRows, left: Ints, right: Ints, pairs: Records, scratc
         scratch.rows[i].spare = rows.w[i]
         scratch.rows[i].first_arc = -1
         scratch.visits[i].search = -1
-    for word in range(len(scratch.with_room)):
-        scratch.with_room[word] = -1
+    for word in range(len(scratch.unsaturated)):
+        scratch.unsaturated[word] = -1
         scratch.sinks[word].hopeful = -1
     total = 0.0
     n_arcs = int64(0)
@@ -97,7 +97,7 @@ def _send(scratch: FlowScratch, source: int, origin: int, line: int, sink: int, 
     rows[source].spare -= amount
     rows[sink].spare -= amount
     if rows[sink].spare <= 0:
-        clear_bit(scratch.with_room, sink)
+        clear_bit(scratch.unsaturated, sink)
     while True:
         arc = arcs[n_arcs]
         arc.line = line
@@ -129,7 +129,7 @@ def _find_path(
     while n_done < n_queued:
         line = scratch.queue[n_done]
         n_done += 1
-        sink = first_sink(sources, left, right, line, scratch.with_room)
+        sink = first_sink(sources, left, right, line, scratch.unsaturated)
         if sink >= 0:
             return line, sink
         for word in range(left.shape[1]):  # its sinks are all full, so go on to their senders

@@ -5,7 +5,7 @@ from sparseiso.solvers.selection.problem import Choice
 from sparseiso.solvers.selection.search.leaders import Entry, Leaders, entry
 from sparseiso.solvers.selection.search.shard import SearchSpace, advance, extensions
 
-_BEAM = 3
+_BEAM = 3  # supports kept at each step; it changes no finished answer
 
 
 def local_search(search_space: SearchSpace, deadline: Deadline) -> list[Entry]:

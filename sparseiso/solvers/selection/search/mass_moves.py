@@ -11,7 +11,7 @@ from sparseiso.core.native.bits import Records
 from sparseiso.core.native.jit import hot_step, step, uint64
 from sparseiso.core.native.vectors import TILE, add, convert, full, load, maximum, multiply, store, subtract, where
 
-FULL = 2**22
+FULL = 2**22  # leaves nine bits of an int32 spare for the flows
 
 
 @step

@@ -17,6 +17,7 @@ from sparseiso.core.native.bits import Record, Records, lowest_bit, record
 from sparseiso.core.native.jit import hot_step, int64, step, uint64
 from sparseiso.solvers.selection.search.rows import SortedRows
 
+# Caps on the work for one support. The bound is valid wherever it stops, so they change only the speed.
 _PASSES = 8
 _SINKS_SAMPLED = 16
 _ARC = record(source=np.uint64, sink=np.uint64, moved=np.float64)

@@ -15,19 +15,19 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.native.bits import Records
-from sparseiso.core.native.jit import kernel
+from sparseiso.core.native.jit import int64, kernel
 from sparseiso.core.native.vectors import TILE, aligned_zeros
 from sparseiso.core.parallel import Mapper, in_turn
 from sparseiso.core.ranks import rank_columns
 from sparseiso.solvers.selection.problem import Problem
 from sparseiso.solvers.selection.search import matrices
 
-MAX_BLOCK_ROWS = 8192
-HELD_BYTES = 256 << 20
+MAX_BLOCK_ROWS = 8192  # a block's ranks must fit in int16, and its bit matrix grows as the square
+HELD_BYTES = 256 << 20  # only a cap on memory: the bit matrices past it are made when needed
 LONG = 1024  # rows. Past this a matrix is large beside the rows themselves, and squared loss does without where it can
 _HELD_FOR_PAIRS = 512  # a search with s <= 2 uses most matrices only once
-_CELLS_PER_PART = 100_000
-_LOW_BITS = np.array([(1 << count) - 1 for count in range(64)] + [-1], np.int64)
+_CELLS_PER_PART = 100_000  # only a chunk size
+_LOW_BITS = np.array([(1 << count) - 1 for count in range(64)] + [-1], np.int64)  # entry k has its k lowest bits set
 
 
 class SortedRows(NamedTuple):
@@ -107,7 +107,7 @@ def _squeeze(ranks: Ints, lanes: Ints) -> None:
         top = 0
         for rank in ranks[c]:
             top = max(top, rank)
-        factor = (255 << 32) // top if top > 255 else 1 << 32  # with 32 binary places
+        factor = (255 << 32) // int64(max(top, 255))  # with 32 binary places
         for i in range(ranks.shape[1]):
             lanes[c // TILE, 0, i, c % TILE] = (ranks[c, i] * factor + 0xFFFFFFFF) >> 32
             lanes[c // TILE, 1, i, c % TILE] = (ranks[c, i] * factor) >> 32

@@ -184,7 +184,5 @@ def _share_done(problem: Problem, shard: Shard) -> float:
 
 
 def is_off_course(before: float, share: float, seconds: float, allowed: float) -> bool:
-    """Whether a search whose share done rose from `before` in `seconds` needs, at that pace, over `allowed` seconds
-    more.
-    """
+    """Whether over `allowed` more seconds are needed, at the pace that the share done has risen from `before`."""
     return (1 - share) * seconds > allowed * (share - before)

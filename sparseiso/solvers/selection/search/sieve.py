@@ -21,7 +21,7 @@ from sparseiso.solvers.selection.search.matrices import first_sink
 from sparseiso.solvers.selection.search.pairs import pair_loss
 from sparseiso.solvers.selection.search.rows import SortedRows
 
-_WIDTH = 4
+_WIDTH = 4  # a column that keeps half of the pairs keeps one of four 15 times in 16
 _FULL_SCALE = 32_000  # the units of all groups add up to at most this
 _ROUND_UP = 1 + 1e-14  # so that a loss of a whole number of units is not rounded down to one fewer
 _MEMBER = record(source=np.int64, sink=np.int64, units=np.int64)  # a pair in a group, and its loss
@@ -29,8 +29,8 @@ _MEMBER = record(source=np.int64, sink=np.int64, units=np.int64)  # a pair in a 
 
 class WideningScratch(NamedTuple):
     sizes: Ints  # the number of members of each group
-    group_of_sink: Ints  # (n,): for the sinks in `with_room`
-    with_room: Ints  # the set of sinks whose group is not full
+    group_of_sink: Ints  # (n,): for the sinks in `open_sinks`
+    open_sinks: Ints  # the set of sinks whose group is not full
     alone: Ints  # the set of sinks whose group is still one pair
 
 
@@ -43,7 +43,7 @@ def allocate_widening(n: int, set_words: int) -> WideningScratch:
     return WideningScratch(
         sizes=np.empty(n, np.int64),
         group_of_sink=np.empty(n, np.int64),
-        with_room=aligned_zeros((set_words,), np.int64),
+        open_sinks=aligned_zeros((set_words,), np.int64),
         alone=aligned_zeros((set_words,), np.int64),
     )
 
@@ -85,9 +85,9 @@ def widen_groups(
     scratch: WideningScratch,
 ) -> None:
     """Give each group more pairs, made of one of its two rows and a row from the set `unpaired`, which is used up."""
-    sizes, group_of_sink, with_room, alone = scratch
+    sizes, group_of_sink, open_sinks, alone = scratch
     for word in range(len(alone)):
-        with_room[word] = alone[word] = 0
+        open_sinks[word] = alone[word] = 0
     for g in range(len(pairs)):
         sizes[g] = 1
     for size in range(1, _WIDTH):  # in turns, each group's source takes an unpaired sink
@@ -102,14 +102,14 @@ def widen_groups(
                 sizes[g] += 1
             else:
                 group_of_sink[pair.sink] = g
-                set_bit(with_room, pair.sink)
+                set_bit(open_sinks, pair.sink)
                 if size == 1:
                     set_bit(alone, pair.sink)
     for line in range(len(matrix)):  # each unpaired source joins a group's sink, by preference one still alone
         source = rows.sources[line].row
         if not has_bit(unpaired, source):
             continue
-        sink = first_sink(rows.sources, matrix, matrix, line, with_room)
+        sink = first_sink(rows.sources, matrix, matrix, line, open_sinks)
         if sink < 0:
             continue
         sink = max(sink, first_sink(rows.sources, matrix, matrix, line, alone))
@@ -118,7 +118,7 @@ def widen_groups(
         sizes[g] += 1
         clear_bit(alone, sink)
         if sizes[g] == _WIDTH:
-            clear_bit(with_room, sink)
+            clear_bit(open_sinks, sink)
 
 
 @hot_step

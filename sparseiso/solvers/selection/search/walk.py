@@ -34,7 +34,7 @@ from sparseiso.solvers.selection.search.rows import LONG, Columns, SortedRows
 from sparseiso.solvers.selection.search.tree import TIED_STRENGTH, UNSET, Cutoff, Tree, first_child, may_win_tie
 
 _WORK_PER_CALL = 4_000_000  # in words of bit matrix: some tens of milliseconds
-_SURVIVORS_PER_CALL = 64
+_SURVIVORS_PER_CALL = 64  # only a buffer size: when it is full the walk returns to have them fitted
 
 
 class Nodes(NamedTuple):
