@@ -14,21 +14,47 @@ from sparseiso.core.errors import (
     SparseIsoWarning,
     TimeLimitWarning,
 )
-from sparseiso.results.isotonic import load
+from sparseiso.datasets import Simulation
+from sparseiso.results.bound_report import BoundReport
+from sparseiso.results.display.tables import Summary
+from sparseiso.results.effects import Effects
+from sparseiso.results.isotonic import SparseIsoResults, load
+from sparseiso.results.linear import LinearResults
+from sparseiso.results.permutation import PermutationTest
+from sparseiso.results.prediction import Prediction
+from sparseiso.results.rules import Rules
 from sparseiso.results.side_by_side import summary_col
+from sparseiso.results.stability import Stability
+from sparseiso.results.survival import RiskGroups
+from sparseiso.results.tuning import Tuning
+from sparseiso.results.validation import Scores, Validation
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
+    "BoundReport",
     "ComparabilityWarning",
     "DegeneracyWarning",
     "DirectionWarning",
+    "Effects",
     "InputError",
+    "LinearResults",
     "MissingDataWarning",
+    "PermutationTest",
+    "Prediction",
+    "RiskGroups",
+    "Rules",
+    "Scores",
     "SeparationWarning",
+    "Simulation",
     "SolverError",
+    "SparseIsoResults",
     "SparseIsoWarning",
+    "Stability",
+    "Summary",
     "TimeLimitWarning",
+    "Tuning",
+    "Validation",
     "compare",
     "cv_sparse_isoreg",
     "datasets",

@@ -11,15 +11,16 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparseiso.api.arguments import Arguments
+from sparseiso.api.choices import Average, Directions, FamilyName, Missing, Smooth
 from sparseiso.api.fitting import Call, fit_design
 from sparseiso.api.options import resolve
 from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError
-from sparseiso.estimators.estimator import Estimator
+from sparseiso.estimators.estimator import Estimator, Method
 from sparseiso.formula.design import Design
 from sparseiso.results.isotonic import SparseIsoResults
-from sparseiso.solvers.isotonic.monotone import RULES
+from sparseiso.solvers.isotonic.monotone import RULES, Rule
 
 __all__ = ["SparseIsotonicClassifier", "SparseIsotonicRegressor"]
 
@@ -50,17 +51,17 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         self,
         s: int | None = None,
         *,
-        method: str = Arguments.method,
-        family: str = Arguments.family,
-        missing: str = Arguments.missing,
-        direction: Any = Arguments.direction,
+        method: Method = Arguments.method,
+        family: FamilyName = Arguments.family,
+        missing: Missing = Arguments.missing,
+        direction: Directions = Arguments.direction,
         include: Any = Arguments.include,
         screen: int | None = Arguments.screen,
         bins: int | None = Arguments.bins,
-        smooth: bool | str = Arguments.smooth,
+        smooth: Smooth = Arguments.smooth,
         precondition: bool = Arguments.precondition,
-        average: int | str = Arguments.average,
-        rule: str = Estimator.rule,
+        average: Average = Arguments.average,
+        rule: Rule = Estimator.rule,
         time_limit: float | None = Arguments.time_limit,
         n_jobs: int | None = Arguments.n_jobs,
         random_state: Any = Arguments.random_state,
@@ -141,42 +142,191 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
 
 
 class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
-    """A monotone function of `s` features, chosen by squared loss.
+    """A scikit-learn regressor and feature selector: a monotone function of `s` features.
 
-    The parameters are those of `sparse_isoreg`, and `rule` that of its ``predict``. `s` is 3 by default, or the number
-    of features if that is less. `direction` and `include` go by name; an array's features are x0, x1, ...
-    ``get_support`` and ``transform`` give the features that predictions use; an averaged fit uses more than `s`.
-    Predictions are in the units of y: with ``family="ordinal"``, the mean of its values by their probabilities.
+    Parameters
+    ----------
+    s : int, optional
+        How many features to select. By default 3, or all of them if there are fewer.
+    method : {"ipir", "lpsr", "slpsr", "slpsr-batch"}, default "ipir"
+        The exact search, or one of the two-stage heuristics.
+    family : {"auto", "gaussian", "binomial", "ordinal", "poisson"}, default "auto"
+        The kind of response. With "auto" the exact fit minimises squared error.
+    missing : {"drop", "raise", "impute"}, default "drop"
+        "impute" fills missing values with the training median. Otherwise they are refused.
+    direction : {"auto", "increasing", "decreasing", "both"} or dict, default "auto"
+        The features' signs: estimated, given, or searched. A dict goes by name; an array's features are x0, x1, ...
+    include : sequence of str, default ()
+        Names of features that are always selected. They count toward `s`.
+    screen : int, optional
+        Keep only this many candidates, by absolute rank correlation.
+    bins : int, optional
+        Select on this many quantile bins of each feature.
+    smooth : "auto" or bool, default "auto"
+        True for the smooth fit, which usually predicts better. "auto" is the exact fit wherever there is one.
+    precondition : bool, default False
+        Select on the supervised principal components' prediction in place of the response.
+    average : int or "all", default 1
+        Predict by the mean over this many best sets of features. "all" also averages in an additive model.
+    rule : {"blend", "min", "max"}, default "blend"
+        How an exact fit predicts between its training rows. "min" and "max" are the least and the greatest
+        monotone extension of the fitted values, and "blend" lies between them.
+    time_limit : float or None, default 60
+        Seconds for the selection, after which the best features so far are used, with a warning.
+    n_jobs : int or None, default -1
+        The number of workers; -1 is all cores, and None is one.
+    random_state : int, Generator or None, default 0
+        Seeds the batches of "slpsr-batch", and any resampling of ``result_``.
 
     Attributes
     ----------
     result_ : SparseIsoResults or None
-        Its ``cross_validate``, ``evaluate`` and ``permutation_test`` score `rule`. None after a constant response,
-        which is predicted from no features.
+        The fit, whose validation scores `rule`. None after a constant response, which is predicted from no features.
+    support_ : ndarray of bool
+        The features that predictions use, as ``get_support`` and ``transform`` give them. An average uses over `s`.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    See Also
+    --------
+    sparseiso.sparse_isoreg : The same fit from a formula, with covariates and survival.
+    sparseiso.sklearn.SparseIsotonicClassifier : For two classes.
+
+    References
+    ----------
+    Gamarnik and Gaudio (2019). Sparse High-Dimensional Isotonic Regression. NeurIPS.
 
     Examples
     --------
-    >>> SparseIsotonicRegressor(s=1).fit([[1, 5], [2, 3], [3, 4]], [1, 2, 4]).predict([[2.5, 0]]).tolist()
-    [3.0]
+    >>> from sparseiso.sklearn import SparseIsotonicRegressor
+    >>> SparseIsotonicRegressor(s=1).fit([[1, 5], [2, 3], [3, 4]], [1, 2, 4]).get_support().tolist()
+    [True, False]
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Select the features, and fit a monotone function of them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+        y : array-like of shape (n_samples,)
+            The numeric response.
+        sample_weight : array-like of shape (n_samples,), optional
+            Non-negative weights. Whole numbers act as repeated rows.
+
+        Returns
+        -------
+        SparseIsotonicRegressor
+            This estimator, fitted.
+
+        Raises
+        ------
+        ValueError
+            If the data or a parameter cannot be used.
+
+        Examples
+        --------
+        >>> from sparseiso.sklearn import SparseIsotonicRegressor
+        >>> SparseIsotonicRegressor(s=1).fit([[1, 5], [2, 3], [3, 4]], [1, 2, 4]).result_.selected
+        ['x0']
+        """
         X, y = self._validated(X, y, y_numeric=True)
         return self._fit(X, y.astype(float), sample_weight, "squared")
 
     def predict(self, X: Any) -> Floats:
+        """Predict the mean response.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            In the units of y: with ``family="ordinal"``, the mean of its values by their probabilities.
+
+        Raises
+        ------
+        sklearn.exceptions.NotFittedError
+            If `fit` has not been called.
+
+        Examples
+        --------
+        >>> from sparseiso.sklearn import SparseIsotonicRegressor
+        >>> SparseIsotonicRegressor().fit([[1], [2], [3]], [1, 2, 4]).predict([[2.5]]).tolist()
+        [3.0]
+        """
         return self._predict(X)
 
 
 class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
-    """A monotone classifier of two classes on `s` features. The parameters are `SparseIsotonicRegressor`'s.
+    """A scikit-learn classifier and feature selector: two classes, monotone in `s` features.
 
-    `family` can only be "auto" or "binomial".
+    Parameters
+    ----------
+    s : int, optional
+        How many features to select. By default 3, or all of them if there are fewer.
+    method : {"ipir", "lpsr", "slpsr", "slpsr-batch"}, default "ipir"
+        The exact search, or one of the two-stage heuristics.
+    family : {"auto", "binomial"}, default "auto"
+        Both mean a binary response. Other families are refused.
+    missing : {"drop", "raise", "impute"}, default "drop"
+        "impute" fills missing values with the training median. Otherwise they are refused.
+    direction : {"auto", "increasing", "decreasing", "both"} or dict, default "auto"
+        The features' signs: estimated, given, or searched. A dict goes by name; an array's features are x0, x1, ...
+    include : sequence of str, default ()
+        Names of features that are always selected. They count toward `s`.
+    screen : int, optional
+        Keep only this many candidates, by absolute rank correlation.
+    bins : int, optional
+        Select on this many quantile bins of each feature.
+    smooth : "auto" or bool, default "auto"
+        True for the smooth fit, which usually predicts better. "auto" is the exact fit wherever there is one.
+    precondition : bool, default False
+        Select on the supervised principal components' prediction in place of the response.
+    average : int or "all", default 1
+        Predict by the mean over this many best sets of features. "all" also averages in an additive model.
+    rule : {"blend", "min", "max"}, default "blend"
+        How an exact fit predicts between its training rows. "min" and "max" are the least and the greatest
+        monotone extension of the fitted values, and "blend" lies between them.
+    time_limit : float or None, default 60
+        Seconds for the selection, after which the best features so far are used, with a warning.
+    n_jobs : int or None, default -1
+        The number of workers; -1 is all cores, and None is one.
+    random_state : int, Generator or None, default 0
+        Seeds the batches of "slpsr-batch", and any resampling of ``result_``.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted. The second is the positive class.
+    result_ : SparseIsoResults or None
+        The fit, whose validation scores `rule`. None after a constant response, which is predicted from no features.
+    support_ : ndarray of bool
+        The features that predictions use, as ``get_support`` and ``transform`` give them. An average uses over `s`.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    See Also
+    --------
+    sparseiso.sparse_isoreg : The same fit from a formula, with covariates.
+    sparseiso.sklearn.SparseIsotonicRegressor : For amounts, counts and ordered levels.
+
+    References
+    ----------
+    Gamarnik and Gaudio (2019). Sparse High-Dimensional Isotonic Regression. NeurIPS.
 
     Examples
     --------
-    >>> SparseIsotonicClassifier(s=1).fit([[1], [2], [3]], ["no", "no", "yes"]).predict([[9]]).tolist()
-    ['yes']
+    >>> from sparseiso.sklearn import SparseIsotonicClassifier
+    >>> SparseIsotonicClassifier(s=1).fit([[1, 5], [2, 3], [3, 4]], [0, 0, 1]).get_support().tolist()
+    [True, False]
     """
 
     def __sklearn_tags__(self) -> Any:
@@ -185,6 +335,33 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Select the features, and fit a probability that is monotone in them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+        y : array-like of shape (n_samples,)
+            Labels of two classes.
+        sample_weight : array-like of shape (n_samples,), optional
+            Non-negative weights. Whole numbers act as repeated rows.
+
+        Returns
+        -------
+        SparseIsotonicClassifier
+            This estimator, fitted.
+
+        Raises
+        ------
+        ValueError
+            If there are more than two classes, or the data or a parameter cannot be used.
+
+        Examples
+        --------
+        >>> from sparseiso.sklearn import SparseIsotonicClassifier
+        >>> SparseIsotonicClassifier().fit([[1], [2], [3]], ["no", "no", "yes"]).classes_.tolist()
+        ['no', 'yes']
+        """
         if self.family not in ("auto", "binomial"):
             raise InputError(
                 f"family={self.family!r} gives no probabilities of two classes. Use family='auto' or 'binomial'; or "
@@ -200,6 +377,29 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         return self._fit(X, codes * 1.0, sample_weight, "auto")
 
     def predict_proba(self, X: Any) -> Floats:
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The columns are in the order of ``classes_``.
+
+        Raises
+        ------
+        sklearn.exceptions.NotFittedError
+            If `fit` has not been called.
+
+        Examples
+        --------
+        >>> from sparseiso.sklearn import SparseIsotonicClassifier
+        >>> SparseIsotonicClassifier().fit([[1], [2], [3]], [0, 0, 1]).predict_proba([[9]]).tolist()
+        [[0.0, 1.0]]
+        """
         positive = self._predict(X)
         if len(self.classes_) == 1:
             return np.ones((len(positive), 1))
@@ -208,5 +408,28 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         return np.column_stack([1 - positive, positive])
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict the likelier class; at a probability of a half, the positive one.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Labels from ``classes_``.
+
+        Raises
+        ------
+        sklearn.exceptions.NotFittedError
+            If `fit` has not been called.
+
+        Examples
+        --------
+        >>> from sparseiso.sklearn import SparseIsotonicClassifier
+        >>> SparseIsotonicClassifier().fit([[1], [2], [3]], ["no", "no", "yes"]).predict([[9]]).tolist()
+        ['yes']
+        """
         positive = is_positive(self._predict(X))
         return self.classes_[positive.astype(int)]

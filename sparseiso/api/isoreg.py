@@ -1,18 +1,21 @@
 """What users call to fit a sparse isotonic model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from sparseiso.api.arguments import NAMES, Arguments, callers_namespace
+from sparseiso.api.choices import Average, Directions, FamilyName, LossName, Missing, Smooth
 from sparseiso.api.fitting import Call
 from sparseiso.api.grid import DEFAULT_SIZES, tune
 from sparseiso.core.arguments import checks_keywords, one_of
-from sparseiso.inference.model_choice import CHOICES
+from sparseiso.estimators.estimator import Method
+from sparseiso.inference.model_choice import CHOICES, Choose
 from sparseiso.results.isotonic import SparseIsoResults
 from sparseiso.results.tuning import Tuning
 from sparseiso.sample.folds import FOLDS
+from sparseiso.solvers.selection.ipir import Solver
 
 
 @checks_keywords()
@@ -21,23 +24,23 @@ def sparse_isoreg(
     data: pd.DataFrame,
     s: int | None = Arguments.s,
     *,
-    method: str = Arguments.method,
-    family: str = Arguments.family,
+    method: Method = Arguments.method,
+    family: FamilyName = Arguments.family,
     adjust: str | None = Arguments.adjust,
     groups: Any = Arguments.groups,
-    direction: str | Mapping[str, str] = Arguments.direction,
-    loss: str = Arguments.loss,
+    direction: Directions = Arguments.direction,
+    loss: LossName = Arguments.loss,
     weights: Any = Arguments.weights,
     positive: Any = Arguments.positive,
-    missing: str = Arguments.missing,
+    missing: Missing = Arguments.missing,
     include: Sequence[str] | str = Arguments.include,
     screen: int | None = Arguments.screen,
     bins: int | None = Arguments.bins,
-    smooth: bool | str = Arguments.smooth,
+    smooth: Smooth = Arguments.smooth,
     precondition: bool = Arguments.precondition,
     n_best: int = Arguments.n_best,
-    average: int | str = Arguments.average,
-    solver: str = Arguments.solver,
+    average: Average = Arguments.average,
+    solver: Solver = Arguments.solver,
     presolve: bool = Arguments.presolve,
     time_limit: float | None = Arguments.time_limit,
     n_jobs: int = Arguments.n_jobs,
@@ -47,15 +50,18 @@ def sparse_isoreg(
 ) -> SparseIsoResults:
     """Find the `s` predictors on which a monotone function best explains the response, and fit it.
 
+    The function only rises, or only falls, in each predictor. The exact fit is a step function whose set of predictors
+    (its support) is proved to have the least training loss. The smooth fit usually predicts better.
+
     Parameters
     ----------
     formula : str
         Such as ``"y ~ a + b"`` or ``"y ~ . - id"``. A formula is code: do not take one from a stranger.
     data : pandas or polars DataFrame, or dict of columns
-        Never changed.
+        The response, the candidate predictors and any covariates. It is never changed.
     s : int, optional
         Exactly this many predictors are selected. By default all the formula's are used, if there are at most 10.
-    family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "cox"}
+    family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "cox"}, default "auto"
         "auto" is cox for ``Surv(time, event)``, ordinal for an ordered categorical of three or more levels, binomial
         for two values, and else gaussian. The last three families have only the smooth fit.
     adjust : str, optional
@@ -63,58 +69,80 @@ def sparse_isoreg(
         survival ``strata()``. They are always in the model, need not be monotone, and do not count toward `s`.
     groups : str, array or Series, optional
         The patient or site of each row. Every resampling and test keeps a group together.
-    method : {"ipir", "lpsr", "slpsr", "slpsr-batch"}
+    method : {"ipir", "lpsr", "slpsr", "slpsr-batch"}, default "ipir"
         "ipir" finds the support of least loss. The others are the paper's two-stage heuristics: linear programmes
         choose the support, and the exact fit follows.
-    direction : {"auto", "increasing", "decreasing", "both"} or dict
+    direction : {"auto", "increasing", "decreasing", "both"} or dict, default "auto"
         "auto" takes the sign of each rank correlation with the response, and "both" searches the signs. For a
         smooth fit either is the sign given the other predictors. A dict
         sets them by name and leaves the rest "auto".
-    loss : {"auto", "squared", "misclassification"}
+    loss : {"auto", "squared", "misclassification"}, default "auto"
         What selection minimises. "auto" is misclassification for a two-valued response.
     weights : str, array or Series, optional
         Whole numbers act as repeated rows. Rows of weight 0 are left out, then predicted.
-    positive : optional
+    positive : object, optional
         The positive class of a binary response; by default the later category, or the later in sorted order.
-    missing : {"drop", "raise", "impute"}
+    missing : {"drop", "raise", "impute"}, default "drop"
         What to do about incomplete rows. "impute" gives predictors and covariates the training median or commonest
         level, also in new data.
-    include : sequence of str
+    include : sequence of str, default ()
         Predictors forced into the support. They count toward `s` and `screen`.
     screen : int, optional
         Keep only this many candidates, by absolute rank correlation.
     bins : int, optional
         Select on this many quantile bins of each predictor, which regularises. The final fit is on the raw values.
-    smooth : "auto", True or False
+    smooth : "auto", True or False, default "auto"
         The smooth fit is a line where the data ask for no more, and else bends and interacts. It predicts much better
         than the exact fit, and proves nothing. "auto" is the exact fit wherever the other arguments allow one.
-    precondition : bool
+    precondition : bool, default False
         Select on the supervised-PC prediction in place of the response. With ``Surv(time, event)``
         that prediction is also what is fitted.
-    n_best : int
+    n_best : int, default 10
         How many of the best supports to rank.
-    average : int or "all"
+    average : int or "all", default 1
         Predict by the mean over this many best supports; ``selected`` is still the best. "all" averages smooth
         supports with an additive model of all the candidates, and gives the best predictions.
-    solver : {"auto", "cbc", "search"}
+    solver : {"auto", "cbc", "search"}, default "auto"
         "search" is the exact branch and bound. "cbc" hands the columns that it leaves to the integer programme,
         and "auto" does so when that is quick.
-    presolve : bool
+    presolve : bool, default True
         With False, CBC gets the whole integer programme, which is very slow.
-    time_limit : float or None
+    time_limit : float or None, default 60
         Seconds for the selection. After that, the best support so far is fitted, with a warning.
-    n_jobs : int
+    n_jobs : int, default -1
         Workers for the search and for resampling; -1 is all cores. A finished result never depends on it.
     progress : bool, optional
         Whether to show a progress bar. By default, only on long work.
-    random_state : int, Generator or None
+    random_state : int, Generator or None, default 0
         Seeds the batches of "slpsr-batch", and any resampling of the result.
-    eval_env : int or patsy.EvalEnvironment
+    eval_env : int or patsy.EvalEnvironment, default 0
         Where the formula's functions and constants are looked up: 0 is the caller, 1 the caller's caller.
 
     Returns
     -------
     SparseIsoResults
+        The fitted model, with ``selected``, ``predict``, ``summary``, ``effects`` and ``cross_validate``.
+
+    Raises
+    ------
+    InputError
+        If the formula, the data or an argument cannot be used, or two arguments cannot go together.
+    SolverError
+        If a solver fails.
+
+    Warns
+    -----
+    SparseIsoWarning
+        One of its kinds, where the answer is weaker than it looks: many rows were dropped, say, or time ran out.
+
+    See Also
+    --------
+    sparseiso.cv_sparse_isoreg : Choose `s` by cross-validation.
+    sparseiso.compare : Cross-validate several methods on the same folds.
+
+    References
+    ----------
+    Gamarnik and Gaudio (2019). Sparse High-Dimensional Isotonic Regression. NeurIPS.
 
     Examples
     --------
@@ -133,40 +161,72 @@ def cv_sparse_isoreg(
     s: int | Iterable[int] = DEFAULT_SIZES,
     *,
     bins: int | Iterable[int | None] | None = Arguments.bins,
-    average: int | str | Iterable[int | str] = Arguments.average,
-    rule: str = "min",
+    average: Average | Iterable[Average] = Arguments.average,
+    rule: Choose = "min",
     cv: Any = FOLDS,
     repeats: int = 1,
     groups: Any = None,
     weights: Any = Arguments.weights,
     positive: Any = Arguments.positive,
-    missing: str = Arguments.missing,
+    missing: Missing = Arguments.missing,
     eval_env: Any = 0,
     **arguments: Any,
 ) -> Tuning:
     """Choose `s`, `bins` and `average` by cross-validation, and fit the choice.
 
+    Every combination is tried on the same folds, and the selection is repeated inside each.
+
     Parameters
     ----------
-    s, bins, average
-        One value or several. Every combination is tried on the same folds. Several values of `s` are cut down to
-        those that the formula, `include` and `screen` allow.
-    rule : {"min", "1se"}
-        The least error, or the smallest `s` within one standard error of it.
-    cv, repeats
-        As for ``cross_validate``.
-    formula, data, groups, weights, positive, missing, eval_env, **arguments
-        As for `sparse_isoreg`.
+    formula : str
+        Such as ``"y ~ a + b"`` or ``"y ~ . - id"``.
+    data : pandas or polars DataFrame, or dict of columns
+        The response and the candidate predictors.
+    s : int or iterable of int, default range(1, 6)
+        The numbers of predictors to try. Those that the formula, `include` or `screen` rule out are skipped.
+    bins : int, None, or iterable of them, optional
+        The numbers of quantile bins to select on. None is the raw values.
+    average : int, "all", or iterable of them, default 1
+        The numbers of best supports to average.
+    rule : {"min", "1se"}, default "min"
+        Choose the least error, or the smallest `s` within one standard error of it.
+    cv : int, scikit-learn splitter, or iterable of (train, test) pairs, default 10
+        Folds are shuffled, and stratified for a binary response. Pairs hold positions in the data, or masks.
+    repeats : int, default 1
+        How many times to draw the folds.
+    groups : str, array or Series, optional
+        The patient or site of each row. A group stays in one fold.
+    weights : str, array or Series, optional
+        The rows' weights. Whole numbers act as repeated rows.
+    positive : object, optional
+        The positive class of a binary response; by default the later one.
+    missing : {"drop", "raise", "impute"}, default "drop"
+        What to do about incomplete rows.
+    eval_env : int or patsy.EvalEnvironment, default 0
+        Where the formula's functions and constants are looked up: 0 is the caller.
+    **arguments
+        Any other argument of `sparse_isoreg`, such as ``smooth=True``.
 
     Returns
     -------
     Tuning
         With ``table``, ``best_s``, ``best_fit``, ``nested()`` and ``summary()``.
 
+    Raises
+    ------
+    InputError
+        If the formula, the data, the folds or an argument cannot be used.
+
+    See Also
+    --------
+    sparseiso.sparse_isoreg : Fit one setting.
+    sparseiso.Tuning.nested : An estimate of the error that allows for the choice.
+
     Examples
     --------
     >>> import sparseiso as si
-    >>> si.cv_sparse_isoreg("mpg ~ weight + year", si.datasets.load("auto"), cv=3).best_s
+    >>> auto = si.datasets.load("auto")
+    >>> si.cv_sparse_isoreg("mpg ~ weight + year", auto, cv=3, smooth=True).best_s
     2
     """
     given = Arguments(

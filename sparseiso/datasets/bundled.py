@@ -2,10 +2,13 @@
 
 import re
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
 from sparseiso.core.arguments import one_of
+
+Name = Literal["alzheimer_csf", "auto", "concrete", "diabetes", "diamonds", "gbsg2", "hitters", "khan", "wdbc"]
 
 
 def _folder() -> Path:
@@ -19,27 +22,63 @@ def _descriptions() -> dict[str, str]:
     return {section.split()[0]: section.strip() for section in sections}
 
 
-def load(name: str) -> pd.DataFrame:
-    """Read a bundled data set. The response is its first column.
+def load(name: Name) -> pd.DataFrame:
+    """Read a data set that comes with the package.
 
     Parameters
     ----------
     name : {"alzheimer_csf", "auto", "concrete", "diabetes", "diamonds", "gbsg2", "hitters", "khan", "wdbc"}
+        Which data set.
+
+    Returns
+    -------
+    DataFrame
+        A fresh copy, whose first column is the response.
+
+    Raises
+    ------
+    InputError
+        If there is no data set of that name.
+
+    See Also
+    --------
+    sparseiso.datasets.describe : Each data set's columns, source and licence.
 
     Examples
     --------
-    >>> load("auto").shape
+    >>> import sparseiso as si
+    >>> si.datasets.load("auto").shape
     (392, 8)
     """
     return pd.read_csv(_folder() / f"{one_of('name', name, list(_descriptions()))}.csv.gz").copy()
 
 
-def describe(name: str | None = None) -> str:
-    """What a data set holds, who collected it, and its licence; or the same for all of them.
+def describe(name: Name | None = None) -> str:
+    """Say what a bundled data set holds, who collected it, and its licence.
+
+    Parameters
+    ----------
+    name : str, optional
+        A name that `load` takes. By default, all the data sets are described.
+
+    Returns
+    -------
+    str
+        The description, in Markdown.
+
+    Raises
+    ------
+    InputError
+        If there is no data set of that name.
+
+    See Also
+    --------
+    sparseiso.datasets.load : Read the data.
 
     Examples
     --------
-    >>> print(describe("concrete"))
+    >>> import sparseiso as si
+    >>> print(si.datasets.describe("concrete"))
     concrete
     ...Yeh (1998)...
     """

@@ -1,6 +1,7 @@
 """The anchor-point generator of Gamarnik and Gaudio (2019)."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from sparseiso.formula.frame import Frame
 
 @dataclass(frozen=True)
 class Simulation:
-    """Simulated data with its truth.
+    """Simulated data with its truth, as returned by `sparseiso.datasets.simulate`.
 
     Attributes
     ----------
@@ -24,6 +25,13 @@ class Simulation:
         The predictors that the true function depends on.
     anchors : DataFrame
         The anchor points, on those predictors.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> truth = si.datasets.simulate(n=50, d=5, s=2)
+    >>> truth.data.shape, len(truth.support)
+    ((50, 6), 2)
     """
 
     data: pd.DataFrame
@@ -31,7 +39,30 @@ class Simulation:
     anchors: pd.DataFrame
 
     def function(self, newdata: pd.DataFrame) -> pd.Series:
-        """The true function, without noise: 1 at or above any anchor, and else 0."""
+        """Evaluate the true function, without noise.
+
+        Parameters
+        ----------
+        newdata : DataFrame
+            Rows with the columns in `support`.
+
+        Returns
+        -------
+        Series
+            1 for a row at or above any anchor, and else 0.
+
+        Raises
+        ------
+        InputError
+            If a column is absent.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> truth = si.datasets.simulate(n_anchors=2)
+        >>> truth.function(truth.anchors).tolist()
+        [1.0, 1.0]
+        """
         frame = Frame(newdata, "newdata")
         points = np.column_stack([frame[name] for name in self.support])
         return pd.Series(_above_an_anchor(points, self.anchors.to_numpy()), index=frame.data.index)
@@ -46,7 +77,7 @@ def simulate(
     d: int = 20,
     s: int = 3,
     *,
-    model: str = "output",
+    model: Literal["output", "input"] = "output",
     noise_variance: float = 0.1,
     n_anchors: int = 10,
     random_state: int | np.random.Generator | None = 0,
@@ -55,23 +86,39 @@ def simulate(
 
     Parameters
     ----------
-    n, d, s : int
-        Rows, predictors, and the size of the true support.
-    model : {"output", "input"}
+    n, d, s : int, default 200, 20 and 3
+        The numbers of rows, of predictors, and of predictors that the function depends on.
+    model : {"output", "input"}, default "output"
         Gaussian noise is added to the function's value, ``y = f(x) + w``, or to its argument, ``y = f(x + w)``.
-    noise_variance : float
-    n_anchors : int
+    noise_variance : float, default 0.1
+        The variance of that noise.
+    n_anchors : int, default 10
         The function is 1 at or above any of this many uniform points.
-    random_state : int, Generator or None
+    random_state : int, Generator or None, default 0
+        The seed. None gives new data each time.
 
     Returns
     -------
     Simulation
-        With ``data``, ``support`` and ``function(newdata)``.
+        With ``data``, ``support``, ``anchors`` and ``function(newdata)``.
+
+    Raises
+    ------
+    InputError
+        If `s` is more than `d`, an argument is out of range, or the table would be too large.
+
+    See Also
+    --------
+    sparseiso.datasets.load : Real data.
+
+    References
+    ----------
+    Gamarnik and Gaudio (2019). Sparse High-Dimensional Isotonic Regression. NeurIPS.
 
     Examples
     --------
-    >>> truth = simulate(n=50, d=5, noise_variance=0)
+    >>> import sparseiso as si
+    >>> truth = si.datasets.simulate(n=50, d=5, noise_variance=0)
     >>> truth.function(truth.data).tolist() == truth.data["y"].tolist()
     True
     """

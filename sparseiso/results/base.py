@@ -24,6 +24,7 @@ from sparseiso.results.training import Training
 from sparseiso.results.validation import Validation
 from sparseiso.sample.folds import FOLDS
 from sparseiso.sample.sample import Sample
+from sparseiso.solvers.isotonic.monotone import Rule
 
 
 class FittedModel:
@@ -80,13 +81,41 @@ class FittedModel:
 
     @property
     def resid(self) -> pd.Series:
-        """The response minus `fittedvalues`."""
+        """The response minus `fittedvalues`, on the data's index. A survival fit has none."""
         design = self._data("resid").design
         observed = design.on_complete_rows(design.sample.y, design.idle.y)
         return self._family.in_units(observed) - self.fittedvalues
 
     def predict_proba(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
-        """For two classes or ordered levels: each one's probability, in a column under its own label."""
+        """Predict the probability of each of two classes, or of each ordered level.
+
+        Parameters
+        ----------
+        newdata : DataFrame, optional
+            The rows to predict, with the columns that the fit uses. By default, the training rows.
+
+        Returns
+        -------
+        DataFrame
+            A row a case, and a column a class under its own label.
+
+        Raises
+        ------
+        InputError
+            If the response has no classes, or `newdata` lacks a column.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.predict_class : The predicted label.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = {"dose": [1, 2, 3, 4], "cured": ["no", "no", "yes", "yes"]}
+        >>> fit = si.sparse_isoreg("cured ~ dose", data)
+        >>> fit.predict_proba({"dose": [4]}).to_dict("records")
+        [{'no': 0.0, 'yes': 1.0}]
+        """
         predicted = self._predicted(newdata)
         family = require(self._family, Labelled, "predict_proba")
         return predicted.frame(family.probabilities(predicted.forecast), family.labels)
@@ -98,26 +127,26 @@ class FittedModel:
         repeats: int = 1,
         groups: Any = None,
         *,
-        rule: str | None = None,
+        rule: Rule | None = None,
         threshold: float = THRESHOLD,
         time: float | None = None,
     ) -> Validation:
         """Estimate the error on new data, beside simple baselines on the same folds.
 
-        Directions, screening, selection and the fit are all repeated inside each fold.
+        Every step that looks at the response is repeated inside each fold: signs, screening, selection and the fit.
 
         Parameters
         ----------
-        cv : int, scikit-learn splitter, or iterable of (train, test) pairs
+        cv : int, scikit-learn splitter, or iterable of (train, test) pairs, default 10
             Folds are shuffled, and stratified for a binary response. Pairs hold positions in the data, or masks.
-        repeats : int
+        repeats : int, default 1
             How many times to draw the folds.
         groups : str, array or Series, optional
             Rows of one group, such as one patient, stay in one fold. By default, the fit's own.
         rule : {"blend", "min", "max"}, optional
-            The prediction rule to validate. ``rules()`` prints the min rule.
-        threshold : float
-            The probability at which a class is called.
+            The prediction rule of an isotonic fit to score; by default its own. ``rules()`` prints the min rule.
+        threshold : float, default 0.5
+            For two classes, the probability from which the positive class is predicted.
         time : float, optional
             For survival, also give AUC, the Brier score and calibration for the event by this time.
 
@@ -126,6 +155,25 @@ class FittedModel:
         Validation
             With ``error``, ``conf_int()``, ``measures``, ``predictions``, ``baselines``, ``differences`` and
             ``summary()``.
+
+        Raises
+        ------
+        InputError
+            If the folds cannot be used, an argument does not suit the response, or the model was loaded from a file.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.evaluate : The same report on an outside cohort.
+        sparseiso.compare : Several methods on the same folds.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> validation = fit.cross_validate(cv=3)
+        >>> bool(validation.error < validation.baselines.loc["constant", "error"])
+        True
         """
         training = self._data("cross_validate")
         training = replace(
@@ -137,11 +185,49 @@ class FittedModel:
 
     @checks_keywords()
     def evaluate(
-        self, newdata: pd.DataFrame, *, rule: str | None = None, threshold: float = THRESHOLD, time: float | None = None
+        self,
+        newdata: pd.DataFrame,
+        *,
+        rule: Rule | None = None,
+        threshold: float = THRESHOLD,
+        time: float | None = None,
     ) -> Validation:
-        """The report of `cross_validate` on an outside cohort, which must hold the response.
+        """Measure the error on an outside cohort, beside simple baselines.
 
-        The baselines are fitted on the training rows. A saved model has only the constant and the covariates alone.
+        The baselines are fitted on the training rows. A loaded model has only the constant and the covariates alone.
+
+        Parameters
+        ----------
+        newdata : DataFrame
+            Rows that played no part in the fit, with the response and the columns that the fit uses.
+        rule : {"blend", "min", "max"}, optional
+            The prediction rule of an isotonic fit to score; by default its own. ``rules()`` prints the min rule.
+        threshold : float, default 0.5
+            For two classes, the probability from which the positive class is predicted.
+        time : float, optional
+            For survival, also give AUC, the Brier score and calibration for the event by this time.
+
+        Returns
+        -------
+        Validation
+            With ``error``, ``conf_int()``, ``measures``, ``baselines``, ``differences`` and ``summary()``.
+
+        Raises
+        ------
+        InputError
+            If `newdata` lacks a column, or an argument does not suit the response.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.cross_validate : The same report without new data.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto[::2], smooth=True)
+        >>> bool(fit.evaluate(auto[1::2]).measures["rsquared"] > 0.8)
+        True
         """
         frame = Frame(newdata, "newdata")
         criteria = Criteria.checked(self._family, threshold, time)
@@ -151,9 +237,37 @@ class FittedModel:
 
     @checks_keywords()
     def kaplan_meier(self, newdata: pd.DataFrame | None = None, n_groups: int = 2) -> RiskGroups:
-        """For survival: curves of risk groups that are cut on the training rows.
+        """Give the survival curves of risk groups, which are cut at quantiles of the training rows' scores.
 
-        Has ``table`` and ``plot()``; and on `newdata`, the log-rank test's ``statistic`` and ``pvalue``.
+        Parameters
+        ----------
+        newdata : DataFrame, optional
+            An outside cohort, with its times and events. By default the training rows, which get no log-rank test
+            because the score was chosen to separate them.
+        n_groups : int, default 2
+            The number of risk groups, from 2 to 6.
+
+        Returns
+        -------
+        RiskGroups
+            With ``table`` and ``plot()``; and on `newdata`, the log-rank test's ``statistic`` and ``pvalue``.
+
+        Raises
+        ------
+        InputError
+            If the response is not a survival time, or the model was loaded from a file.
+
+        See Also
+        --------
+        sparseiso.Validation.kaplan_meier : The same for out-of-fold rows.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> patients = si.datasets.load("gbsg2")
+        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
+        >>> fit.kaplan_meier(patients[300:]).pvalue < 0.05
+        True
         """
         design = self._data("kaplan_meier").design
         sample = design.sample

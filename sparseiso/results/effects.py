@@ -15,14 +15,26 @@ if TYPE_CHECKING:
 
 
 class Effects(Report):
-    """Returned by ``effects``.
+    """Effects with intervals and p-values that allow for the selection, as returned by ``effects``.
 
     Attributes
     ----------
     table : DataFrame
         A row for each selected predictor and covariate. ``estimate``, ``ci_lower`` and ``ci_upper`` are the change in
-        the link from ``low`` to ``high``. ``selected_share`` is the share of the splits that chose the predictor with
-        this direction; NaN for a covariate, or where there were no splits.
+        the linear predictor from ``low`` to ``high``, and ``pvalue`` tests it. ``selected_share`` is the share of the
+        splits that chose the predictor with this sign; NaN for a covariate, or where there were no splits.
+
+    See Also
+    --------
+    sparseiso.SparseIsoResults.effects : How they are estimated.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> auto = si.datasets.load("auto")
+    >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+    >>> list(fit.effects(n_splits=2).table)
+    ['low', 'high', 'estimate', 'ci_lower', 'ci_upper', 'pvalue', 'selected_share']
     """
 
     def __init__(
@@ -47,7 +59,21 @@ class Effects(Report):
             return self.table.assign(**{key: np.exp(self.table[key]) for key in ("estimate", "ci_lower", "ci_upper")})
 
     def summary(self) -> Summary:
-        """Odds, hazard or rate ratios, or differences in the mean; and what was tested."""
+        """Report the effects as odds, hazard or rate ratios, or as differences in the mean.
+
+        Returns
+        -------
+        Summary
+            Print it, or convert it to HTML, LaTeX or CSV.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> patients = si.datasets.load("gbsg2")
+        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
+        >>> "hazard ratio" in fit.effects().summary().as_text()
+        True
+        """
         shown = self._as_reported()
         shown = shown.assign(
             **{key: shown[key].map(_three_digits, na_action="ignore") for key in ("estimate", "ci_lower", "ci_upper")},
@@ -67,7 +93,25 @@ class Effects(Report):
         return Summary("Effects", [facts, Table.of_frame(shown.rename(columns=headings))], self._notes)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """A forest plot."""
+        """Draw a forest plot. An arrow marks an interval that runs off the axis.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> patients = si.datasets.load("gbsg2")
+        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
+        >>> ax = fit.effects().plot()
+        """
         words = self._family.words
         return forest(self._as_reported(), words.effect, words.is_ratio, self._alpha, ax)
 

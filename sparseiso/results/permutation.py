@@ -7,6 +7,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.inference.permutation import FOLDS
+from sparseiso.results.differences import ALPHA
 from sparseiso.results.display import plots
 from sparseiso.results.display.tables import Report, Summary, Table
 
@@ -15,16 +16,29 @@ if TYPE_CHECKING:
 
 
 class PermutationTest(Report):
-    """Returned by ``permutation_test``.
+    """A test of whether the predictors carry any signal, as returned by ``permutation_test``.
 
     Attributes
     ----------
     statistic : float
-        The cross-validated Brier score, or mean squared error.
+        The cross-validated loss, such as the Brier score or the mean squared error. The summary names it.
     null : ndarray
         The same for each permutation.
     pvalue : float
         (1 + the number of permutations that did at least as well) / (1 + their number).
+
+    See Also
+    --------
+    sparseiso.SparseIsoResults.permutation_test : Run the test.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> auto = si.datasets.load("auto")
+    >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+    >>> test = fit.permutation_test(n_permutations=1)
+    >>> bool(test.statistic < test.null.min())
+    True
     """
 
     def __init__(self, scores: Floats, name: str, given: Sequence[str], caveats: Sequence[str]) -> None:
@@ -36,9 +50,27 @@ class PermutationTest(Report):
         self._caveats = caveats
 
     def summary(self) -> Summary:
-        """The statistic, its null distribution and the p-value."""
+        """Report the statistic, its null distribution and the p-value.
+
+        Returns
+        -------
+        Summary
+            Print it, or convert it to HTML, LaTeX or CSV.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> fit.permutation_test(n_permutations=1).summary().title
+        'Permutation Test'
+        """
         facts = Table.of_facts(
-            [("Statistic", f"cross-validated {self._name}"), ("Observed", self.statistic), ("p-value", self.pvalue)],
+            [
+                ("Statistic", f"{FOLDS}-fold cross-validated {self._name}"),
+                ("Observed", self.statistic),
+                ("p-value", self.pvalue),
+            ],
             [
                 ("Permutations", len(self.null)),
                 ("Null median", np.median(self.null)),
@@ -49,17 +81,33 @@ class PermutationTest(Report):
         if self._given:
             null = (
                 f"This tests what the other predictors add to {' and '.join(self._given)}. Those stay in place, with "
-                "the "
-                "part of each predictor that they explain, and only the rest is permuted; so the test is approximate."
+                "the part of each predictor that they explain, and only the rest is permuted; so the test is approximate."
             )
-        notes = [
-            f"{null} A small p-value shows that there is signal, not that the selected predictors are the ones that "
-            "carry it.",
-            f"Each permutation repeats the whole fit in {FOLDS} folds. Training loss would be no test: on wide data, "
-            "permuted responses fit perfectly too.",
-        ]
+        notes = [null]
+        if (least := 1 / (1 + len(self.null))) > ALPHA:
+            notes.append(f"With so few permutations the p-value cannot be below {least:.2g}. Raise n_permutations.")
+        if self.pvalue <= ALPHA:
+            notes.append("This shows that there is signal, not that the selected predictors are those that carry it.")
         return Summary("Permutation Test", [facts], [*notes, *self._caveats])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """The null distribution, and the observed statistic."""
+        """Plot the null distribution, and the observed statistic.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> ax = fit.permutation_test(n_permutations=3).plot()
+        """
         return plots.null_distribution(self.null, self.statistic, self.pvalue, self._name, ax)

@@ -14,7 +14,20 @@ from sparseiso.results.newdata import on_new_rows
 
 
 class Prediction:
-    """Returned by ``get_prediction``."""
+    """Predictions with their intervals, as returned by `SparseIsoResults.get_prediction`.
+
+    See Also
+    --------
+    sparseiso.SparseIsoResults.predict : The predictions alone.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> auto = si.datasets.load("auto")
+    >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+    >>> fit.get_prediction(auto[:3]).summary_frame().shape
+    (3, 5)
+    """
 
     def __init__(
         self, rules: pd.DataFrame, calibration: Calibration | None = None, centres: Floats | None = None
@@ -22,7 +35,12 @@ class Prediction:
         self._rules, self._calibration, self._centres = rules, calibration, centres
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """A row for each new row.
+        """Tabulate the predictions and their intervals, a row for each new row.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One minus the intervals' level.
 
         Returns
         -------
@@ -31,6 +49,19 @@ class Prediction:
             not a confidence interval. For a numeric response, ``obs_ci_lower`` and ``obs_ci_upper`` are a CV+
             prediction interval, which covers at least about 1 - 2 alpha and typically 1 - alpha. It is not below 0
             unless a training response is. For counts and ordered levels it is rounded outward to whole numbers.
+
+        Raises
+        ------
+        InputError
+            If `alpha` is not between 0 and 1.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> list(fit.get_prediction(auto[:3]).summary_frame(alpha=0.1))
+        ['mean', 'rule_min', 'rule_max', 'obs_ci_lower', 'obs_ci_upper']
         """
         alpha = number_between("alpha", alpha, 0, 1)
         if self._calibration is None or self._centres is None:

@@ -48,8 +48,7 @@ def cross_validate(training: Training, criteria: Criteria, cv: object, repeats: 
     sample = replace(sample, family=criteria.family)
     refits = {MODEL: training.refit} | baselines(sample, estimator)
     tested = cross_predict(sample, refits, folds, estimator.workers)
-    caveats = ["Every step that looks at the response was repeated inside each fold.", *training.caveats]
-    return Validation(criteria.trial(tested, scheme, sample, caveats), design.index[design.sample_rows])
+    return Validation(criteria.trial(tested, scheme, sample, training.caveats), design.index[design.sample_rows])
 
 
 @dataclass(frozen=True)

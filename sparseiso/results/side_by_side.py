@@ -10,23 +10,34 @@ from sparseiso.results.display.tables import Summary, Table
 def summary_col(
     results: Sequence[FittedModel] | Mapping[str, FittedModel], model_names: Sequence[str] | None = None
 ) -> Summary:
-    """Put fits side by side, a column each.
+    """Put fits side by side in one table, a column each.
 
     Parameters
     ----------
     results : list or dict of fits
         From `sparse_isoreg`, `load` or `sparseiso.highdim`. A dict's keys name the columns.
     model_names : list of str, optional
+        A heading for each fit. By default a dict's keys, or (1), (2), ...
 
     Returns
     -------
     Summary
         An isotonic fit shows each selected predictor's direction, and a linear one its largest slopes.
 
+    Raises
+    ------
+    InputError
+        If `results` holds anything but fits, or `model_names` has another length.
+
+    See Also
+    --------
+    sparseiso.compare : Compare methods by their cross-validated error.
+
     Examples
     --------
     >>> import sparseiso as si
-    >>> fits = [si.sparse_isoreg("mpg ~ . - origin", si.datasets.load("auto"), s) for s in (1, 2)]
+    >>> auto = si.datasets.load("auto")
+    >>> fits = [si.sparse_isoreg("mpg ~ weight + year", auto, s, smooth=True) for s in (1, 2)]
     >>> si.summary_col(fits).tables[0].data[:3]
     [['', '(1)', '(2)'], ['weight', 'decreasing', 'decreasing'], ['year', '', 'increasing']]
     """
@@ -47,5 +58,5 @@ def summary_col(
     for part in zip(*(fit._column() for fit in fits)):  # the predictors, then the facts
         labels = dict.fromkeys(name for cells in part for name in cells)
         rows += [[name, *(cells.get(name) for cells in part)] for name in labels]
-    notes = ["Fit statistics are in-sample. Compare fits by cross_validate(), not by these."]
+    notes = ["The fit statistics are in-sample. To compare how well the fits predict, use cross_validate()."]
     return Summary("Fits Side by Side", [Table(rows, ["", *model_names])], notes)

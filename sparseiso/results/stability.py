@@ -17,7 +17,7 @@ _SHOWN = 10
 
 
 class Stability(Report):
-    """Returned by ``stability``.
+    """How often each predictor is selected on random halves of the rows, as returned by ``stability``.
 
     Attributes
     ----------
@@ -25,6 +25,18 @@ class Stability(Report):
         The share of resamples that selected each predictor, largest first.
     supports : DataFrame
         Each set of ``terms`` that was selected, with its ``frequency``.
+
+    See Also
+    --------
+    sparseiso.SparseIsoResults.stability : Run the resampling.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> auto = si.datasets.load("auto")
+    >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+    >>> fit.stability(n_resamples=3).frequencies.to_dict()
+    {'weight': 1.0, 'year': 0.0}
     """
 
     def __init__(self, found: list[tuple[int, ...]], names: list[str], selected: list[str]) -> None:
@@ -45,22 +57,61 @@ class Stability(Report):
         return self._by_name[leading | self._by_name.index.isin(self._selected)]
 
     def summary(self) -> Summary:
-        """The most often selected predictors and supports."""
+        """Report the most often selected predictors, and sets of predictors.
+
+        Returns
+        -------
+        Summary
+            Print it, or convert it to HTML, LaTeX or CSV.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> fit.stability(n_resamples=3).summary().tables[0].data[1]
+        ['weight', '1.00', 'yes']
+        """
         by_name = [(name, f"{share:.2f}", name in self._selected) for name, share in self._shown(_SHOWN).items()]
         by_support = [(f"{share:.2f}", ", ".join(terms)) for terms, share in self._supports[:5]]
         own = sum(share for terms, share in self._supports if list(terms) == self._selected)
         notes = [
-            f"The whole selection was repeated on {self._count} random halves of the rows. They gave "
-            f"{len(self.supports)} distinct support{'s' if len(self.supports) > 1 else ''}, and the fit's own "
-            f"in {own:.0%}.",
-            "Frequencies describe the selection; they are not a better one. Refitting on the most frequent predictors "
-            "tends to predict worse, since they often stand in for one another.",
+            f"The selection was repeated on {self._count} random halves of the rows, and chose the fit's own set of "
+            f"predictors in {own:.0%} of them."
         ]
-        tables = [Table(by_name, ["", "frequency", "in the fit"]), Table(by_support, ["frequency", "support"])]
+        if len(self.supports) > 1:
+            notes[0] += f" It chose {len(self.supports)} different sets in all."
+        if self._by_name.drop(self._selected).max() > self._by_name[self._selected].min():
+            notes.append(
+                "A predictor outside the fit was selected more often than one in it. Refitting on the most frequent "
+                "predictors tends to predict worse, since they often stand in for one another."
+            )
+        tables = [
+            Table(by_name, ["", "frequency", "in the fit"]),
+            Table(by_support, ["frequency", "set of predictors"]),
+        ]
         return Summary("Stability of the Selection", tables, notes)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """The largest selection frequencies, with the fit's own predictors in colour."""
+        """Plot the largest selection frequencies, with the fit's own predictors in colour.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> ax = fit.stability(n_resamples=3).plot()
+        """
         ax = plots.bars(self._shown(15), "share of resamples (in colour: in the fit)", ax, self._selected)
         ax.set_xlim(0, 1)
         return ax

@@ -52,7 +52,7 @@ class LogRank:
 
 
 class RiskGroups(Report):
-    """Returned by ``kaplan_meier``.
+    """Kaplan-Meier curves of risk groups and the log-rank test between them, as returned by ``kaplan_meier``.
 
     Attributes
     ----------
@@ -65,6 +65,19 @@ class RiskGroups(Report):
         band ``ci_lower`` and ``ci_upper``, and ``at_risk``, the number of rows followed at least that long.
     statistic, pvalue : float or None
         The log-rank test. None where it would be false, as on the training rows; the summary then says why.
+
+    See Also
+    --------
+    sparseiso.SparseIsoResults.kaplan_meier : For the training rows or an outside cohort.
+    sparseiso.Validation.kaplan_meier : For the rows of a validation.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> patients = si.datasets.load("gbsg2")
+    >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
+    >>> list(fit.kaplan_meier().table)
+    ['group', 'time', 'survival', 'ci_lower', 'ci_upper', 'at_risk']
     """
 
     def __init__(
@@ -88,7 +101,21 @@ class RiskGroups(Report):
         self._notes = notes
 
     def summary(self) -> Summary:
-        """Each group's size, events and median survival, and the log-rank test."""
+        """Report each group's size, events and median survival, and the log-rank test.
+
+        Returns
+        -------
+        Summary
+            Print it, or convert it to HTML, LaTeX or CSV.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> patients = si.datasets.load("gbsg2")
+        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
+        >>> fit.kaplan_meier().summary().tables[0].data[0]
+        ['group', 'rows', 'events', 'median survival']
+        """
         rows = [(group, len(event), event.sum(), self._median(group)) for group, (_, event) in self._follow_up.items()]
         tables = [Table(rows, ["group", "rows", "events", "median survival"])]
         if (test := self._test) is not None:
@@ -106,7 +133,25 @@ class RiskGroups(Report):
         return float(reached.iloc[0] + (reached if passed.empty else passed).iloc[0]) / 2
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Each group's Kaplan-Meier curve, with its band, censoring marks and numbers at risk."""
+        """Plot each group's Kaplan-Meier curve, with its band, censoring marks and numbers at risk.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; give its figure ``layout="constrained"`` to make room for the text. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> patients = si.datasets.load("gbsg2")
+        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
+        >>> ax = fit.kaplan_meier(patients[300:]).plot()
+        """
         return kaplan_meier(self.table, self._follow_up, self._caption(), ax)
 
     def _caption(self) -> str:
@@ -158,7 +203,7 @@ def _objection(rows: Followed) -> str | None:
             "new data, or use cross_validate().kaplan_meier()."
         )
     if rows.is_weighted:
-        return "There is no log-rank test, since its variance is false for rows of unequal weights."
+        return "There is no log-rank test, since it is not valid for rows of unequal weights."
     if rows.is_clustered:
         return "There is no log-rank test, since it needs independent rows, and some share a value of groups=."
     return None

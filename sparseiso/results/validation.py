@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,8 @@ from sparseiso.results.survival import Followed, RiskGroups, levels, risk_groups
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Diagnostic = Literal["residuals", "roc", "calibration"]
 
 MODEL = "this model"
 _HEADINGS = {
@@ -53,7 +55,7 @@ class Trial:
 
 
 class Scores(Report):
-    """Several models' predictions of the same held-out rows.
+    """Several models' errors on the same held-out rows, as returned by `sparseiso.compare`.
 
     Attributes
     ----------
@@ -62,6 +64,18 @@ class Scores(Report):
     differences : DataFrame
         Indexed by (baseline, measure): the best model minus each other one, paired by row, with ``difference``,
         ``ci_lower``, ``ci_upper`` and ``pvalue``. The summary names that model.
+
+    See Also
+    --------
+    sparseiso.Validation : One model beside its baselines.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> auto = si.datasets.load("auto")
+    >>> scores = si.compare("mpg ~ weight + year", auto, s=1, methods=["ipir-smooth"], cv=2)
+    >>> list(scores.table)[:3]
+    ['error', 'ci_lower', 'ci_upper']
     """
 
     def __init__(self, trial: Trial) -> None:
@@ -90,7 +104,24 @@ class Scores(Report):
         return self.differences.xs(self._deciding, level="measure")
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Each model's error, with its interval."""
+        """Plot each model's error, with its 95% interval.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> ax = si.compare("mpg ~ weight + year", auto, s=1, methods=["ipir-smooth"], cv=2).plot()
+        """
         return plots.intervals(self.table, f"error ({self._trial.family.words.error})", ax)
 
     def _title(self) -> str:
@@ -100,7 +131,8 @@ class Scores(Report):
         _, level, beaten = sides(self._on_deciding_measure())
         value = cell(self.table.loc[self._subject, self._deciding])
         yield f"The least {self._deciding_name} is that of {self._subject}, {value}.{_standing(level, beaten)}"
-        yield "The p-values do not allow for the best having been picked from among several."
+        if len(self.table) > 2:
+            yield "The p-values are not adjusted for multiple comparisons, or for picking the best."
 
     def _measures_table(self) -> Table:
         tested = self._trial.tested[self._subject]
@@ -165,7 +197,21 @@ class Scores(Report):
             )
 
     def summary(self) -> Summary:
-        """The table, how it was made, and who wins."""
+        """Report each model's measures, their paired differences, and which differences are clear at the 5% level.
+
+        Returns
+        -------
+        Summary
+            Print it, or convert it to HTML, LaTeX or CSV.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> fit.cross_validate(cv=2).summary().title
+        'Cross-Validation'
+        """
         trial = self._trial
         family = trial.family
         tested = next(iter(trial.tested.values()))
@@ -185,20 +231,36 @@ class Scores(Report):
 
 
 class Validation(Scores):
-    """Returned by ``cross_validate`` and ``evaluate``.
+    """A model's error on held-out rows beside simple baselines', as returned by ``cross_validate`` and ``evaluate``.
 
     Attributes
     ----------
     error : float
-        The share misclassified, or the mean squared error.
+        The family's error, such as the share misclassified or the mean squared error. The summary names it.
+    table : DataFrame
+        A row a model: ``error`` and its 95% interval, and the family's other measures.
     measures : Series
         The model's row of `table`.
     baselines : DataFrame
         The other rows of `table`: simple models, given the same rows.
     differences : DataFrame
-        Indexed by (baseline, measure): this model minus the baseline, paired by row.
+        Indexed by (baseline, measure): this model minus the baseline, paired by row, with ``difference``, ``ci_lower``,
+        ``ci_upper`` and ``pvalue``.
     predictions : Series
-        Held-out predictions on the user's index, averaged over the folds that tested a row.
+        Held-out predictions on the data's index, averaged over the folds that tested a row.
+
+    See Also
+    --------
+    sparseiso.SparseIsoResults.cross_validate : Validate on the training data.
+    sparseiso.SparseIsoResults.evaluate : Validate on an outside cohort.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> auto = si.datasets.load("auto")
+    >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+    >>> list(fit.cross_validate(cv=2).table.index[:2])
+    ['this model', 'constant']
     """
 
     def __init__(self, trial: Trial, index: pd.Index) -> None:
@@ -211,25 +273,107 @@ class Validation(Scores):
         self.predictions = trial.family.in_units(means.set_axis(index))
 
     def conf_int(self, alpha: float = 0.05, measure: str = "error") -> tuple[float, float]:
-        """A confidence interval for one of `measures`."""
+        """Give a confidence interval for one of the model's measures.
+
+        After cross-validation it is approximate, and widened by Nadeau and Bengio's correction for overlapping training
+        sets.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            One minus the interval's level.
+        measure : str, default "error"
+            A measure in `measures`, such as "auc" or "rsquared".
+
+        Returns
+        -------
+        tuple of float
+            The lower and the upper limit.
+
+        Raises
+        ------
+        InputError
+            If this response has no such measure, or `alpha` is not between 0 and 1.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> validation = fit.cross_validate(cv=2)
+        >>> low, high = validation.conf_int()
+        >>> bool(low < validation.error < high)
+        True
+        """
         found = self._measures[MODEL]
         return found[one_of("measure", measure, list(found))].interval(
             self._tested, number_between("alpha", alpha, 0, 1)
         )
 
-    def plot(self, ax: "Axes | None" = None, *, kind: str = "errors") -> "Axes":
-        """The "errors" beside the baselines', or the held-out "residuals", "roc" curve or "calibration".
+    def plot(self, ax: "Axes | None" = None, *, kind: Literal["errors"] | Diagnostic = "errors") -> "Axes":
+        """Plot the error beside the baselines', or a diagnostic of the held-out predictions.
 
-        For survival the last two need ``time=``. Calibration takes each row once, from the first repeat.
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        kind : {"errors", "residuals", "roc", "calibration"}, default "errors"
+            For survival the last two need a validation made with ``time=``. Calibration takes each row once, from the
+            first repeat.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Raises
+        ------
+        InputError
+            If `kind` does not suit the response.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> ax = fit.cross_validate(cv=2).plot(kind="residuals")
         """
         if one_of("kind", kind, ("errors", *DIAGNOSTICS)) == "errors":
             return super().plot(ax)
         return diagnostic(kind, self._trial.family, self._tested, ax, held_out=True)
 
     def kaplan_meier(self, n_groups: int = 2) -> RiskGroups:
-        """For survival: curves of the tested rows in groups of about equal size, with a log-rank test.
+        """Give the survival curves of the tested rows in risk groups of about equal size, with a log-rank test.
 
-        Each row counts once, from the first repeat. For out-of-fold rows the test is approximate.
+        Each row counts once, from the first repeat. Out-of-fold rows are cut within their fold, and their test is
+        approximate.
+
+        Parameters
+        ----------
+        n_groups : int, default 2
+            The number of risk groups, from 2 to 6.
+
+        Returns
+        -------
+        RiskGroups
+            With ``table``, ``pvalue`` and ``plot()``.
+
+        Raises
+        ------
+        InputError
+            If the response is not a survival time.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.kaplan_meier : Groups that are cut on the training rows.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> patients = si.datasets.load("gbsg2")
+        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
+        >>> fit.evaluate(patients[300:]).kaplan_meier().pvalue < 0.05
+        True
         """
         tested = first_predictions(self._tested)
         time, event = require(self._trial.family, Survival, "kaplan_meier").times(tested.outcome)
@@ -253,16 +397,23 @@ class Validation(Scores):
 
     def _verdict(self) -> Iterator[str]:
         better, level, beaten = sides(self._on_deciding_measure())
-        if better:
-            yield f"A baseline wins. Row by row, the {self._deciding_name} is clearly lower for: {'; '.join(better)}."
-        else:
-            yield f"No baseline wins clearly, by the {self._deciding_name}, row by row.{_standing(level, beaten)}"
+        yield _against_baselines(self._deciding_name, better, level, beaten)
         if COVARIATES_ONLY in beaten:
             yield "The predictors add to the covariates."
         elif COVARIATES_ONLY in self.table.index:
             yield "These rows do not show that the predictors add to the covariates."
 
 
+def _against_baselines(measure: str, better: list[str], level: list[str], beaten: list[str]) -> str:
+    if better:
+        return f"A baseline wins. The {measure} is clearly lower for: {'; '.join(better)}."
+    if not beaten:
+        return f"This model's {measure} is not clearly different from that of any baseline."
+    if not level:
+        return f"This model beats every baseline: its {measure} is clearly lower."
+    return f"This model's {measure} is clearly lower than for: {'; '.join(beaten)}.{_standing(level, [])}"
+
+
 def _standing(level: list[str], beaten: list[str]) -> str:
     text = f" Clearly worse: {'; '.join(beaten)}." if beaten else ""
-    return f"{text} Not told apart: {'; '.join(level)}." if level else text
+    return f"{text} No clear difference from: {'; '.join(level)}." if level else text

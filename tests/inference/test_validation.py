@@ -74,7 +74,7 @@ def test_permutation_pvalues_are_valid_on_noise_and_small_on_signal(wdbc):
 
 def test_the_summary_says_when_a_baseline_wins(auto):
     assert "A baseline wins" in si.sparse_isoreg("y ~ .", linear(100, 0), 2).cross_validate(5).summary().notes[0]
-    assert "No baseline wins" in si.sparse_isoreg("mpg ~ . - origin", auto, 2).cross_validate(5).summary().notes[0]
+    assert si.sparse_isoreg("mpg ~ . - origin", auto, 2).cross_validate(5).summary().notes[0].startswith("This model")
 
 
 def test_groups_stay_together():

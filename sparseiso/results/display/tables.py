@@ -222,18 +222,49 @@ def _csv(rows: list[list[str]]) -> str:
 
 
 class Summary:
-    """A report: print it, show it in a notebook, or convert it.
+    """Tables and notes to print, show in a notebook, or convert; what every ``summary()`` returns.
 
     Attributes
     ----------
-    tables : list of statsmodels SimpleTable
+    title : str
+        The heading.
+    tables : list of statsmodels.iolib.table.SimpleTable
+        Each has ``data`` and ``as_latex_tabular()``. Edits to its cells and title show in every format.
     notes : list of str
+        The notes, which are numbered below the tables.
+
+    See Also
+    --------
+    sparseiso.summary_col : A summary of several fits side by side.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> auto = si.datasets.load("auto")
+    >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+    >>> si.summary_col([fit]).tables[0].data[1]
+    ['weight', 'decreasing']
     """
 
     def __init__(self, title: str, tables: Sequence[Table], notes: Iterable[str] = ()) -> None:
         self.title, self.tables, self.notes = escape.one_line(title), list(tables), list(map(escape.one_line, notes))
 
     def as_text(self) -> str:
+        """Give the summary as plain text, as ``print`` shows it.
+
+        Returns
+        -------
+        str
+            The title, the tables and the numbered notes.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> "weight" in si.summary_col([fit]).as_text()
+        True
+        """
         width = max(table.text_width for table in self.tables)
         lines = [self.title.center(width).rstrip(), "=" * width]
         for table in self.tables:
@@ -243,17 +274,61 @@ class Summary:
         return "\n".join(lines)
 
     def as_html(self) -> str:
+        """Give the summary as HTML, as a notebook shows it.
+
+        Returns
+        -------
+        str
+            A fragment for the body of a page, with all names escaped.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> si.summary_col([fit]).as_html().splitlines()[0]
+        '<p><strong>Fits Side by Side</strong></p>'
+        """
         tables = [table.as_html() for table in self.tables]
         notes = [f"<p>{_html(note)}</p>" for note in self._numbered()]
         return "\n".join([f"<p><strong>{_html(self.title)}</strong></p>", *tables, *notes])
 
     def as_latex(self) -> str:
-        """A fragment for the body of a document. It needs no packages."""
+        """Give the summary as LaTeX.
+
+        Returns
+        -------
+        str
+            A fragment for the body of a document, which needs no packages. Long tables are cut to fit a page.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> "tabular" in si.summary_col([fit]).as_latex()
+        True
+        """
         title = rf"\begin{{center}}\textbf{{{escape.latex(self.title)}}}\end{{center}}"
         notes = [rf"{{\footnotesize\sloppy\noindent {_latex_breakable(note)}\par}}" for note in self._numbered()]
         return "\n".join([title, *(table.as_latex_tabular() for table in self.tables), *notes]) + "\n"
 
     def as_csv(self) -> str:
+        """Give the summary as comma-separated values.
+
+        Returns
+        -------
+        str
+            The tables, then the notes. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> "weight,decreasing" in si.summary_col([fit]).as_csv()
+        True
+        """
         rows = [row for table in self.tables for row in [[], *table.csv_rows()]]
         return _csv([[self.title], *rows, [], *([note] for note in self._numbered())])
 

@@ -1,0 +1,14 @@
+"""The words that a fit's arguments take, as types. Those that one solver or estimator owns are defined beside it."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from sparseiso.solvers.selection.problem import Loss
+
+FamilyName = Literal["auto", "gaussian", "binomial", "ordinal", "poisson", "cox"]
+Missing = Literal["drop", "raise", "impute"]
+Direction = Literal["auto", "increasing", "decreasing", "both"]
+Directions = Direction | Mapping[str, Direction]
+LossName = Literal["auto"] | Loss
+Smooth = bool | Literal["auto"]
+Average = int | Literal["all"]
