@@ -17,7 +17,8 @@ from sparseiso.api.options import resolve
 from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError
-from sparseiso.estimators.estimator import Estimator, Method
+from sparseiso.estimators.estimator import Estimator
+from sparseiso.estimators.settings import Method
 from sparseiso.formula.design import Design
 from sparseiso.results.isotonic import SparseIsoResults
 from sparseiso.solvers.isotonic.monotone import RULES, Rule

@@ -10,7 +10,7 @@ from sparseiso.api.choices import Average, Directions, FamilyName, LossName, Mis
 from sparseiso.api.fitting import Call
 from sparseiso.api.grid import DEFAULT_SIZES, tune
 from sparseiso.core.arguments import checks_keywords, one_of
-from sparseiso.estimators.estimator import Method
+from sparseiso.estimators.settings import Method
 from sparseiso.inference.model_choice import CHOICES, Choose
 from sparseiso.results.isotonic import SparseIsoResults
 from sparseiso.results.tuning import Tuning

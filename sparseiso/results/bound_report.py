@@ -22,7 +22,7 @@ _TITLES = {"l2_error": "Theorem 1", "support_recovery": "Theorem 2", "prediction
 
 
 class BoundReport(Report):
-    """Returned by ``consistency_bound``.
+    """What the theory guarantees for one fit, as returned by `SparseIsoResults.consistency_bound`.
 
     Attributes
     ----------
@@ -33,6 +33,18 @@ class BoundReport(Report):
         it covers the method that was used.
     p1 : float
         Theorem 2's signal strength, as supplied or estimated.
+
+    References
+    ----------
+    Gamarnik and Gaudio (2019). Sparse High-Dimensional Isotonic Regression. NeurIPS.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> data = {"dose": [1, 2, 3, 4], "y": [1, 4, 2, 5]}
+    >>> fit = si.sparse_isoreg("y ~ dose", data)
+    >>> list(fit.consistency_bound().table.index)
+    ['l2_error', 'support_recovery', 'prediction_error']
     """
 
     def __init__(
@@ -80,7 +92,21 @@ class BoundReport(Report):
         return bounds.compression_bound(self._n, d, self._s, corners, self._classifier.errors, self._alpha)
 
     def summary(self) -> Summary:
-        """The table, with what it means in plain words."""
+        """Report the bounds, whether they apply to this fit, and what they mean in plain words.
+
+        Returns
+        -------
+        Summary
+            Print it, or convert it to HTML, LaTeX or CSV.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = {"dose": [1, 2, 3, 4], "y": [1, 4, 2, 5]}
+        >>> fit = si.sparse_isoreg("y ~ dose", data)
+        >>> fit.consistency_bound().summary().title
+        'Consistency Bounds'
+        """
         n, d, s = self._n, self._d, self._s
         facts = Table.of_facts(
             [("n", n), ("d, with signs" if self._record.signs_searched else "d", d), ("s", s), ("Rule", self._rule)],
@@ -106,7 +132,25 @@ class BoundReport(Report):
         return Summary("Consistency Bounds", tables, self._notes())
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Each theorem's failure probability against the sample size."""
+        """Plot each theorem's failure probability against the sample size.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = {"dose": [1, 2, 3, 4], "y": [1, 4, 2, 5]}
+        >>> fit = si.sparse_isoreg("y ~ dose", data)
+        >>> ax = fit.consistency_bound().plot()
+        """
         needed = self.table["log10_n_required"].iloc[:2]
         digits = np.geomspace(1, min(2 * max(10, *needed[np.isfinite(needed)], 10), 1e300), 2000)
         recovery = [bounds.recovery_log_failure(10 ** min(x, 300), self._d, self._s, self.p1) for x in digits.tolist()]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -41,8 +41,10 @@ from sparseiso.results.rules import Rules, rules
 from sparseiso.results.stability import Stability
 from sparseiso.results.storage import envelope
 from sparseiso.results.training import Training
+from sparseiso.results.validation import Diagnostic
 from sparseiso.sample.sample import Sample
-from sparseiso.solvers.isotonic.monotone import RULES
+from sparseiso.solvers.isotonic.monotone import RULES, Rule
+from sparseiso.solvers.selection.problem import Status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,7 +62,15 @@ class Origin:
 
 
 class SparseIsoResults(FittedModel):
-    """A sparse isotonic fit, as returned by `sparse_isoreg`.
+    """A fitted sparse isotonic model, as returned by `sparse_isoreg` and `load`.
+
+    It has no ``bse``, ``pvalues`` or ``conf_int``, since the usual ones are invalid after a selection: use `effects`.
+    Its fit statistics are in-sample; `cross_validate` estimates the error on new data.
+
+    See Also
+    --------
+    sparseiso.sparse_isoreg : Fit a model.
+    sparseiso.load : Read a saved one.
 
     Examples
     --------
@@ -114,7 +124,7 @@ class SparseIsoResults(FittedModel):
         return self._record.lower_bound if isinstance(self._record, ExactRecord) else np.nan
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status:
         """``"optimal"``, ``"time_limit"`` or ``"heuristic"``."""
         return self._record.status
 
@@ -143,9 +153,31 @@ class SparseIsoResults(FittedModel):
         return self._by_label(self._record.inclusion, "inclusion") if isinstance(self._record, SmoothRecord) else None
 
     def update(self, **changes: Any) -> "SparseIsoResults":
-        """Repeat the call with some arguments changed, as in ``fit.update(smooth=True)``.
+        """Repeat the call with some arguments changed.
 
-        A change of `formula`, or of an argument about the data, reads the original table again, as it is now.
+        Parameters
+        ----------
+        **changes
+            Arguments of `sparse_isoreg`. A change of ``formula``, or of an argument about the data, reads the original
+            table again, with any edits made to it since.
+
+        Returns
+        -------
+        SparseIsoResults
+            A new fit. This one is unchanged.
+
+        Raises
+        ------
+        InputError
+            If an argument cannot be used, or the model was loaded from a file.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> fit.update(s=2).selected
+        ['weight', 'year']
         """
         return self._made_from("update").again(**changes)
 
@@ -169,35 +201,116 @@ class SparseIsoResults(FittedModel):
         """The in-sample share of the weighted variance that is explained; for survival, of the stand-in score."""
         return self._record.rsquared
 
-    def predict(self, newdata: pd.DataFrame | None = None, rule: str = Estimator.rule) -> pd.Series:
-        """The mean; a probability; the expected level, counting from 1; or for survival the log relative hazard.
+    def predict(self, newdata: pd.DataFrame | None = None, rule: Rule = Estimator.rule) -> pd.Series:
+        """Predict the response.
 
         Parameters
         ----------
         newdata : DataFrame, optional
-            Needs only the columns that the fit uses. By default, the training rows.
-        rule : {"blend", "min", "max"}
-            "min" and "max" are the least and the greatest monotone extension of the fit. "blend" lies between them.
+            The rows to predict, with the columns that the fit uses. By default, the training rows.
+        rule : {"blend", "min", "max"}, default "blend"
+            How an exact fit predicts between its training rows. "min" and "max" are the least and the greatest
+            monotone extension of the fitted values, and "blend" lies between them.
 
         Returns
         -------
         Series
-            On newdata's index, with NaN where a predictor is missing.
+            The mean; the positive class's probability; the expected ordered level, counting from 1; or for survival the
+            log relative hazard. It is on newdata's index, with NaN where a predictor is missing and not imputed.
+
+        Raises
+        ------
+        InputError
+            If `newdata` lacks a column that the fit uses, or is not given to a loaded model.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.get_prediction : With prediction intervals.
+        sparseiso.SparseIsoResults.predict_proba : The probability of each class.
+        sparseiso.SparseIsoResults.predict_survival : Survival probabilities.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = {"dose": [1, 2, 3, 4], "y": [1, 4, 2, 5]}
+        >>> fit = si.sparse_isoreg("y ~ dose", data)
+        >>> [fit.predict({"dose": [3.5]}, rule).item() for rule in ("min", "blend", "max")]
+        [3.0, 4.0, 5.0]
         """
         return self._family.in_units(self._predicted(newdata, rule).series())
 
     def predict_class(
-        self, newdata: pd.DataFrame | None = None, rule: str = Estimator.rule, threshold: float = THRESHOLD
+        self, newdata: pd.DataFrame | None = None, rule: Rule = Estimator.rule, threshold: float = THRESHOLD
     ) -> pd.Series:
-        """The positive label where its probability is at least `threshold`, and else the other; or the
-        likeliest level.
+        """Predict one of two classes, or the likeliest ordered level.
+
+        Parameters
+        ----------
+        newdata : DataFrame, optional
+            The rows to predict, with the columns that the fit uses. By default, the training rows.
+        rule : {"blend", "min", "max"}, default "blend"
+            How an exact fit predicts between its training rows. "min" and "max" are the least and the greatest
+            monotone extension of the fitted values, and "blend" lies between them.
+        threshold : float, default 0.5
+            For two classes, the probability from which the positive class is predicted.
+
+        Returns
+        -------
+        Series
+            The response's own labels, on newdata's index.
+
+        Raises
+        ------
+        InputError
+            If the response has no classes, or `newdata` lacks a column.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.predict_proba : The probability of each class.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = {"dose": [1, 2, 3, 4], "cured": ["no", "no", "yes", "yes"]}
+        >>> fit = si.sparse_isoreg("cured ~ dose", data)
+        >>> fit.predict_class({"dose": [1, 4]}).tolist()
+        ['no', 'yes']
         """
         return self._predicted(newdata, rule).classes(self._family, threshold)
 
     def predict_survival(self, newdata: pd.DataFrame | None, times: Any) -> pd.DataFrame:
-        """For a Cox fit, the chance of outliving each of `times`: a row a case, and a column a time.
+        """Predict the probability of surviving past given times, from a Cox model.
 
-        The baseline hazard is Efron's, in each stratum. With `newdata` None, the cases are the training rows.
+        The baseline hazard is Efron's, in each stratum.
+
+        Parameters
+        ----------
+        newdata : DataFrame or None
+            The rows to predict. None is the training rows.
+        times : float or sequence of float
+            Non-negative times, in the response's units.
+
+        Returns
+        -------
+        DataFrame
+            A row a case, and a column a time.
+
+        Raises
+        ------
+        InputError
+            If the fit is not a Cox model, a time is negative, or `newdata` lacks a column.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.kaplan_meier : The observed survival of risk groups.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> patients = si.datasets.load("gbsg2")
+        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
+        >>> fit.predict_survival({"nodes": [1, 5, 20]}, times=[365, 1825]).shape
+        (3, 2)
         """
         columns = list(times) if np.iterable(times) and not isinstance(times, str) else [times]
         values = np.array([number_between("times", time, 0, closed=True) for time in columns or [times]])
@@ -237,29 +350,48 @@ class SparseIsoResults(FittedModel):
 
     @checks_keywords()
     def effects(self, newdata: pd.DataFrame | None = None, alpha: float = 0.05, n_splits: int = 50) -> Effects:
-        """Each selected predictor's and covariate's effect, with an interval and a p-value that allow for the
-        selection.
+        """Estimate each selected predictor's and covariate's effect, allowing for the selection.
+
+        An effect is the change in the linear predictor from a variable's 10th to its 90th percentile, or between a
+        factor's levels. Its variance is a leverage-corrected sandwich (CR2), clustered by ``groups``.
 
         Parameters
         ----------
         newdata : DataFrame, optional
             Rows that played no part in the fit, on which to estimate. By default the training rows are split in half
             again and again, one half to select and the other to test; or used whole, if nothing was selected.
-        alpha : float
+        alpha : float, default 0.05
             One minus the intervals' level.
-        n_splits : int
+        n_splits : int, default 50
+            How many times to split the training rows.
 
         Returns
         -------
         Effects
             With ``table``, ``summary()`` and ``plot()``.
 
+        Raises
+        ------
+        InputError
+            If an argument cannot be used, or the model was loaded from a file.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.tidy : Descriptive effects, without intervals.
+
+        References
+        ----------
+        Meinshausen, Meier and Bühlmann (2009), for the many splits.
+
+        Bell and McCaffrey (2002), for the variance and its degrees of freedom.
+
         Examples
         --------
         >>> import sparseiso as si
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year + acceleration", si.datasets.load("auto"), 2)
-        >>> fit.effects(n_splits=5).table["estimate"].round().to_dict()
-        {'weight': -15.0, 'year': 8.0}
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> bool(fit.effects(n_splits=2).table.loc["weight", "ci_upper"] < 0)
+        True
         """
         origin = self._made_from("effects")
         alpha = number_between("alpha", alpha, 0, 1)
@@ -280,7 +412,7 @@ class SparseIsoResults(FittedModel):
         return roles(origin.training.estimator, origin.fit)
 
     def tidy(self) -> pd.DataFrame:
-        """A row for each selected predictor.
+        """Describe each selected predictor's part in the fit, a row each.
 
         Returns
         -------
@@ -288,6 +420,18 @@ class SparseIsoResults(FittedModel):
             ``direction``; ``rank_correlation`` with the response; ``loss_if_dropped``, the training loss on the
             other selected predictors; and ``effect``, the change in the mean prediction as it goes from its 10th to
             its 90th percentile (over its whole range where those are equal).
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.effects : Effects with intervals and p-values.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> fit.tidy()["direction"].to_dict()
+        {'weight': 'decreasing'}
         """
         index = label_index(self._record.selected, self._record.label_kinds, "term")
         table = pd.DataFrame(map(asdict, self._roles), index=index)
@@ -295,7 +439,25 @@ class SparseIsoResults(FittedModel):
         return table
 
     def summary(self) -> Summary:
-        """The model, what was proved, the selected predictors and the runners-up."""
+        """Report the model, its terms, its in-sample fit and what was proved.
+
+        Returns
+        -------
+        Summary
+            Print it, or convert it to HTML, LaTeX or CSV.
+
+        See Also
+        --------
+        sparseiso.summary_col : Several fits side by side.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> "weight" in fit.summary().as_text()
+        True
+        """
         record = self._record
         if isinstance(record, SmoothRecord):
             return smooth_summary.summarise(record, self._model, self._fitted_effects, lambda: self._roles)
@@ -312,25 +474,50 @@ class SparseIsoResults(FittedModel):
         return gather(self._made_from("consistency_bound").fit)
 
     def consistency_bound(
-        self, eps: float = 0.1, alpha: float = 0.05, rule: str = "min", p1: float | None = None
+        self, eps: float = 0.1, alpha: float = 0.05, rule: Rule = "min", p1: float | None = None
     ) -> BoundReport:
-        """The paper's guarantees at this n, d and s, and a bound on a classifier's error that allows for the search.
+        """Evaluate the theory's guarantees for this sample size, and bound a classifier's error.
+
+        The consistency theorems are usually vacuous at practical sizes, and the report says so. The bound on the error
+        allows for the search.
 
         Parameters
         ----------
-        eps : float
-            Theorem 1's tolerance, as a share of the response's range.
-        alpha : float
+        eps : float, default 0.1
+            The tolerance of theorem 1, on the fit's error, as a share of the response's range.
+        alpha : float, default 0.05
             The failure probability to aim for.
-        rule : {"min", "max", "blend"}
+        rule : {"min", "max", "blend"}, default "min"
             The prediction rule that the bounds speak of.
         p1 : float, optional
-            Theorem 2's signal strength. By default it is estimated, optimistically, on the selected predictors.
+            The signal strength of theorem 2, on finding the true predictors. By default it is estimated,
+            optimistically, on the selected ones.
 
         Returns
         -------
         BoundReport
             With ``table`` and ``summary()``.
+
+        Raises
+        ------
+        InputError
+            If an argument is out of range.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.cross_validate : An estimate of the error, in place of a bound.
+
+        References
+        ----------
+        Gamarnik and Gaudio (2019). Sparse High-Dimensional Isotonic Regression. NeurIPS.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = {"dose": [1, 2, 3, 4], "y": [1, 4, 2, 5]}
+        >>> fit = si.sparse_isoreg("y ~ dose", data)
+        >>> fit.consistency_bound().table["informative"].tolist()
+        [False, False, False]
         """
         return BoundReport(self._record, self._evidence, eps, alpha, rule, p1)
 
@@ -346,7 +533,7 @@ class SparseIsoResults(FittedModel):
         return dict(zip(record.supports[0].terms, record.supports[0].directions)), facts
 
     def rules(self, threshold: float | None = None) -> Rules:
-        """The min rule as thresholds, in the predictors' own names and units.
+        """Write an exact fit's min rule as thresholds, in the predictors' own names and units.
 
         Parameters
         ----------
@@ -355,25 +542,66 @@ class SparseIsoResults(FittedModel):
 
         Returns
         -------
-        DataFrame
-            ``rule``, and its ``prediction`` or ``probability``; the first rule that holds applies. The frame's
-            ``summary()`` gives it as text, HTML, LaTeX or CSV. A predictor with only the values 0 and 1 is taken to
-            have no others, so a condition that both meet is left out.
+        Rules
+            A DataFrame of each ``rule`` and its ``prediction`` or ``probability``; the first that holds applies. A
+            predictor with only the values 0 and 1 is taken to have no others, so a condition that both meet is left
+            out.
+
+        Raises
+        ------
+        InputError
+            If the fit is smooth or averaged, or `threshold` is given for a response that is not binary.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.predict : With ``rule="min"``, the same predictions.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = {"dose": [1, 2, 3, 4], "y": [1, 4, 2, 5]}
+        >>> fit = si.sparse_isoreg("y ~ dose", data)
+        >>> fit.rules().to_numpy().tolist()
+        [['if dose >= 4', 5.0], ['if dose >= 2', 3.0], ['otherwise', 1.0]]
         """
         return rules(self._model, self._record, threshold)
 
-    def plot(self, ax: "Axes | None" = None, *, kind: str = "fit") -> "Axes":
-        """Draw the fit, and return the axes.
+    def plot(
+        self, ax: "Axes | None" = None, *, kind: Literal["fit", "terms", "dependence"] | Diagnostic = "fit"
+    ) -> "Axes":
+        """Plot the fit, its terms, or a diagnostic of the training rows.
 
         Parameters
         ----------
-        ax : matplotlib Axes, optional
-        kind : {"fit", "terms", "dependence", "residuals", "roc", "calibration"}
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        kind : {"fit", "terms", "dependence", "residuals", "roc", "calibration"}, default "fit"
             "fit" is a curve for one predictor, a staircase for two, slices for three and "terms" for more.
             "terms", or "dependence", is a panel a predictor: the mean prediction over its own units, with a rug.
-            The last three show the training rows; those of ``cross_validate().plot`` are the honest ones.
+            The last three show the training rows, and so are optimistic.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Raises
+        ------
+        InputError
+            If `kind` does not suit the response, or the model was loaded from a file.
+
+        See Also
+        --------
+        sparseiso.Validation.plot : The diagnostics on held-out rows.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> ax = fit.plot()
         """
-        kind = one_of("kind", kind, ("fit", "terms", "dependence", *DIAGNOSTICS))
+        one_of("kind", kind, ("fit", "terms", "dependence", *DIAGNOSTICS))
         fit = self._made_from("plot").fit
         if kind in DIAGNOSTICS:
             ax = diagnostic(
@@ -387,13 +615,62 @@ class SparseIsoResults(FittedModel):
         return term_panels(self._model, fit, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, for `sparseiso.load`. It keeps the used predictors' values, but not the table."""
+        """Write the model to a JSON file.
+
+        The file holds training values of the predictors in use, but not the table.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write, or to replace.
+
+        See Also
+        --------
+        sparseiso.load : Read it back.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fit.save(f"{folder}/fit.json")
+        """
         envelope.write(
             Stored(self._record, self._model, self._roles, self._evidence, self._references, self._fitted_effects), path
         )
 
     def stability(self, n_resamples: int = 100) -> Stability:
-        """Repeat the whole selection on random halves of the rows. Has ``frequencies`` and ``supports``."""
+        """Repeat the whole selection on random halves of the rows, to see how much it varies.
+
+        Parameters
+        ----------
+        n_resamples : int, default 100
+            The number of halves. They are seeded by the fit's ``random_state``, and keep its ``groups`` together.
+
+        Returns
+        -------
+        Stability
+            With ``frequencies``, ``supports``, ``summary()`` and ``plot()``.
+
+        Raises
+        ------
+        InputError
+            If `n_resamples` is out of range, or the model was loaded from a file.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.permutation_test : Test whether there is any signal.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> fit.stability(n_resamples=3).frequencies.idxmax()
+        'weight'
+        """
         training = self._data("stability")
         design = training.design
         count = whole_number("n_resamples", n_resamples, 1, _MOST_RESAMPLES)
@@ -403,7 +680,38 @@ class SparseIsoResults(FittedModel):
         return Stability(found, design.names, list(self._record.selected))
 
     def permutation_test(self, n_permutations: int = 199) -> PermutationTest:
-        """Test whether the whole pipeline predicts better than on permuted responses. Has ``pvalue``."""
+        """Test whether the model predicts better than it does on permuted data.
+
+        Each permutation repeats the selection and the fit under cross-validation, since on wide data the training loss
+        is low for noise too. With covariates or ``include``, the test is of what the other predictors add.
+
+        Parameters
+        ----------
+        n_permutations : int, default 199
+            The number of permutations. The p-value is at least 1 / (1 + `n_permutations`).
+
+        Returns
+        -------
+        PermutationTest
+            With ``pvalue``, ``statistic``, ``null``, ``summary()`` and ``plot()``.
+
+        Raises
+        ------
+        InputError
+            If `n_permutations` is out of range, or the model was loaded from a file.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.effects : A p-value for each predictor.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> fit.permutation_test(n_permutations=3).pvalue
+        0.25
+        """
         training = self._data("permutation_test")
         estimator = training.estimator
         count = whole_number("n_permutations", n_permutations, 1, _MOST_RESAMPLES)
@@ -413,9 +721,35 @@ class SparseIsoResults(FittedModel):
         return PermutationTest(scores, self._family.words.score, given, caveats)
 
     def get_prediction(self, newdata: pd.DataFrame) -> Prediction:
-        """Predictions whose ``summary_frame(alpha)`` has the range of the rules and, for a numeric response, intervals.
+        """Predict with the range of the rules and, for numbers, counts and ordered levels, CV+ prediction intervals.
 
-        The intervals come from ten refits of the whole pipeline, so `newdata` needs the columns that those select.
+        Parameters
+        ----------
+        newdata : DataFrame
+            The rows to predict. The intervals come from ten refits, so it needs every column that those select.
+
+        Returns
+        -------
+        Prediction
+            Its ``summary_frame(alpha)`` is the table.
+
+        Raises
+        ------
+        InputError
+            If `newdata` lacks a column, or intervals are needed from a model that was loaded from a file.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.predict : The predictions alone.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> table = fit.get_prediction(auto[:3]).summary_frame(alpha=0.1)
+        >>> bool(table["mean"].between(table["obs_ci_lower"], table["obs_ci_upper"]).all())
+        True
         """
         newdata = Frame(newdata, "newdata").data
         names = {"mean": "blend", "rule_min": "min", "rule_max": "max"}
@@ -440,21 +774,39 @@ class SparseIsoResults(FittedModel):
 
 
 def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoResults:
-    """Read a model that ``save`` wrote. It predicts, evaluates and summarises, but cannot be resampled or plotted.
+    """Read a model that `SparseIsoResults.save` wrote.
 
     Parameters
     ----------
-    path : str or path
-    trusted : bool
+    path : str or path-like
+        The JSON file, from this release or an earlier one.
+    trusted : bool, default False
         Loading runs no code. A model with a term such as ``np.log(x)`` would run that term, so it needs True.
+
+    Returns
+    -------
+    SparseIsoResults
+        It predicts, evaluates and summarises. Without its training data it cannot be resampled or plotted.
+
+    Raises
+    ------
+    InputError
+        If the file is not a saved model, or holds code and is not `trusted`.
+
+    See Also
+    --------
+    sparseiso.SparseIsoResults.save : Write a model.
 
     Examples
     --------
-    >>> import pathlib, tempfile, sparseiso as si
+    >>> import sparseiso as si
+    >>> auto = si.datasets.load("auto")
+    >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+    >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     si.sparse_isoreg("mpg ~ weight", si.datasets.load("auto"), 1).save(pathlib.Path(folder, "fit.json"))
-    ...     si.load(pathlib.Path(folder, "fit.json"))
-    <SparseIsoResults: mpg on weight (-); optimal>
+    ...     fit.save(f"{folder}/fit.json")
+    ...     si.load(f"{folder}/fit.json").selected
+    ['weight']
     """
     stored = envelope.read(path, flag("trusted", trusted))
     results = SparseIsoResults(stored.record, stored.model, None)

@@ -81,7 +81,8 @@ class PermutationTest(Report):
         if self._given:
             null = (
                 f"This tests what the other predictors add to {' and '.join(self._given)}. Those stay in place, with "
-                "the part of each predictor that they explain, and only the rest is permuted; so the test is approximate."
+                "the part of each predictor that they explain, and only the rest is permuted; so the test is "
+                "approximate."
             )
         notes = [null]
         if (least := 1 / (1 + len(self.null))) > ALPHA:

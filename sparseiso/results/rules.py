@@ -21,13 +21,39 @@ _OPPOSITES = {">=": "<", "<=": ">", "==": "!=", "!=": "==", ">": "<=", "<": ">="
 
 
 class Rules(pd.DataFrame):
-    """A DataFrame of rules, whose ``summary()`` gives text, HTML, LaTeX and CSV."""
+    """A DataFrame of threshold rules, as returned by `SparseIsoResults.rules`.
+
+    The first ``rule`` that holds applies. The other column is its ``prediction``, ``probability`` or ``class``.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> data = {"dose": [1, 2, 3, 4], "cured": ["no", "no", "yes", "yes"]}
+    >>> fit = si.sparse_isoreg("cured ~ dose", data)
+    >>> fit.rules(threshold=0.5).to_numpy().tolist()
+    [['if dose >= 3', 'yes'], ['otherwise', 'no']]
+    """
 
     @property
     def _constructor(self) -> type["Rules"]:
         return Rules
 
     def summary(self) -> Summary:
+        """Report the rules as a table that keeps names as text in every format.
+
+        Returns
+        -------
+        Summary
+            Print it, or convert it to HTML, LaTeX or CSV.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = {"dose": [1, 2, 3, 4], "cured": ["no", "no", "yes", "yes"]}
+        >>> fit = si.sparse_isoreg("cured ~ dose", data)
+        >>> fit.rules().summary().title
+        'Threshold Rules'
+        """
         note = "Take the first rule that holds. This is the min rule: the lowest monotone extension of the fit."
         return Summary("Threshold Rules", [Table.of_frame(self, index=None)], [note])
 
