@@ -8,6 +8,8 @@ import re
 import shutil
 from pathlib import Path
 
+from docutils import nodes
+
 import sparseiso
 
 DOCS = Path(__file__).resolve().parent
@@ -82,6 +84,7 @@ def on_missing_reference(app, env, node, text):
 
 def setup(app):
     shutil.rmtree(DOCS / "api", ignore_errors=True)  # autosummary never removes the page of a name that has gone
+    app.add_generic_role("math", nodes.literal, override=True)  # typeset mathematics would fetch MathJax from the web
     app.connect("source-read", on_source_read)
     app.connect("include-read", on_include_read)
     app.connect("missing-reference", on_missing_reference)
