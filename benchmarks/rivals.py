@@ -9,9 +9,11 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
 from sparseiso.baselines.sklearn_models import logistic
-from sparseiso.core.arrays import logistic as inverse_logit
 from sparseiso.core.ranks import rank_columns, rank_correlations
-from sparseiso.solvers.linear.glm import Scaling, fit_designs
+from sparseiso.families.binomial import Binomial
+from sparseiso.families.gaussian import Gaussian
+from sparseiso.solvers.linear.glm import Scaling
+from sparseiso.solvers.linear.subsets import best_of
 
 LASSO_COLUMNS = 2000
 REFITTED = 300  # of all triples, those best by least squares are fitted by their own likelihood
@@ -33,11 +35,9 @@ def best_triples(Z, y):
 
 def best_three(Z, y, new, binary):
     """Logistic slopes have a standard normal prior, without which separable data has no fit."""
-    triples = best_triples(Z, y)
-    thetas, values = fit_designs(Z[:, triples].transpose(1, 0, 2), y, np.ones(len(y)), binary, float(binary))
-    theta = thetas[values.argmin()]
-    link = theta[0] + new[:, triples[values.argmin()]] @ theta[1:]
-    return inverse_logit(link) if binary else link
+    family = Binomial("y", (0, 1)) if binary else Gaussian("y")
+    triple, theta = best_of(family.likelihood(np.asarray(y, float), np.ones(len(y))), Z, best_triples(Z, y))
+    return family.inverse_link(theta[0] + new[:, triple] @ theta[1:])
 
 
 def penalised(Z, y, new, binary, l1):

@@ -188,7 +188,7 @@ def _named(name: str, design: Design, shared: Arguments, run: Estimator) -> Refi
         return fit_constant
     learner: Learner = partial(sklearn_models.fit_rival, name, run.seed)
     if name in LINEAR:
-        learner = partial(LINEAR[name], context=tuned.Context(design.sample.family.logit, seed=run.seed))
+        learner = partial(LINEAR[name], context=tuned.Context(design.sample.family, seed=run.seed))
     if name == "linear-subset":
         learner = partial(best_subset, s=resolve(design, shared).s)
     return partial(fit_screened, learner, run)

@@ -14,6 +14,7 @@ from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.predictor import Predictor
 from sparseiso.estimators.screening import AUTO
 from sparseiso.estimators.smooth import null_predictor
+from sparseiso.families.gaussian import Gaussian
 from sparseiso.inference.resample import Refit
 from sparseiso.metrics.tested import Forecast
 from sparseiso.sample.covariates import Covariates
@@ -24,13 +25,13 @@ from sparseiso.solvers.linear.subsets import best_subset
 from sparseiso.solvers.linear.tuned import Context, fit_ridge
 
 COVARIATES_ONLY = "covariates only"
-MOST_COLUMNS = 200  # the baselines' own screen, where the fit has none
+MOST_COLUMNS = 200  # the baselines' own screen, where the fit has none: it bounds the cost of refitting them
 
 
 def mean_model(sample: Sample) -> Linear:
     """The mean response. For survival any number would do, since a constant ranks no rows."""
     level = np.average(sample.family.columns(sample.outcome)[0], weights=sample.w)
-    return Linear(float(level), np.zeros(sample.X.shape[1]), False)
+    return Linear(float(level), np.zeros(sample.X.shape[1]), Gaussian(sample.family.response))
 
 
 def fit_constant(sample: Sample) -> OnColumns:
@@ -54,7 +55,7 @@ def _best_single(sample: Sample) -> _Single:
 
 
 def _top_cox(s: int, sample: Sample) -> Linear:
-    return next(Screened.of(sample).models(principal, s, [s], logit=False, final=False))
+    return next(Screened.of(sample).models(principal, s, [s], sample.family, final=False))
 
 
 def _for_a_mean(sample: Sample, like: Estimator) -> dict[str, Refit]:
@@ -62,7 +63,7 @@ def _for_a_mean(sample: Sample, like: Estimator) -> dict[str, Refit]:
     learners: dict[str, Learner] = {
         "best single predictor": _best_single,
         f"{kind}, best {like.s}": partial(best_subset, s=like.s),
-        f"penalised {kind}": partial(fit_ridge, context=Context(sample.family.logit, seed=like.seed), n_alphas=10),
+        f"penalised {kind}": partial(fit_ridge, context=Context(sample.family, seed=like.seed), n_alphas=10),
     }
     return {name: partial(fit_screened, learner, like) for name, learner in learners.items()}
 

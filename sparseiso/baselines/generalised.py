@@ -1,4 +1,4 @@
-"""Linear models under any family's likelihood, with the covariates: rivals for fits that scikit-learn has none for."""
+"""Linear baselines under any family's likelihood, with the covariates."""
 
 from dataclasses import dataclass
 
@@ -18,9 +18,9 @@ from sparseiso.solvers.smooth.regression import Regression
 from sparseiso.solvers.smooth.separation import restrained
 from sparseiso.solvers.smooth.shortlist import best_lines
 
-_REFITTED = 30  # of the subsets that are best by least squares
+_REFITTED = 30  # of the subsets that are best by least squares, which ranks them only roughly as the likelihood does
 _MILD = 1.0  # the prior variance of a scaled slope, in units of the noise: it keeps separable data finite
-_RIDGE_VARIANCES = np.geomspace(1e-5, 10, 13)
+_RIDGE_VARIANCES = np.geomspace(1e-5, 10, 13)  # two a decade, from a nearly constant fit to a nearly free one
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,13 @@ import numpy as np
 from sparseiso.baselines.arrays import Predicts, correlations
 from sparseiso.baselines.baselines import mean_model
 from sparseiso.core.arrays import Floats
+from sparseiso.families.abilities import TwoClasses
 from sparseiso.sample.folds import inner_folds
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.linear.glm import Scaling
 
 NAMES = ("knn", "svm", "linear-l2", "linear-l1", "boosting")
-_TUNING_FOLDS = 3
+_TUNING_FOLDS = 3  # few, since every setting is refitted in each, inside each outer fold
 _KERNELS = [{"kernel": "poly", "degree": degree, "coef0": 1, "gamma": "auto"} for degree in (1, 2, 3)]
 
 Prepare = Callable[[Floats], Any]  # from the sample's columns to what an estimator takes
@@ -97,7 +98,7 @@ class _Classification(_Regression):
 
 
 def _task(sample: Sample) -> type[_Regression]:
-    return {"gaussian": _Regression, "binomial": _Classification}[sample.family.name]
+    return _Classification if isinstance(sample.family, TwoClasses) else _Regression
 
 
 def takes_weights(estimator: Any) -> bool:

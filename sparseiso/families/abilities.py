@@ -12,6 +12,7 @@ import numpy as np
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError
 from sparseiso.families.base import Family
+from sparseiso.families.likelihood import Likelihood
 from sparseiso.metrics.measure import Measure, mean_of
 from sparseiso.metrics.tested import Forecast, Tested
 
@@ -98,6 +99,10 @@ class Survival(ABC):
     @abstractmethod
     def times(self, outcome: Any) -> tuple[Floats, Bools]:
         """The times, and which of them are events."""
+
+    @abstractmethod
+    def breslow_likelihood(self, outcome: Any, w: Floats) -> Likelihood:
+        """The partial likelihood with Breslow's ties, which is cheaper than Efron's."""
 
     @abstractmethod
     def stratified(self, outcome: Any, stratum: Ints) -> Any:

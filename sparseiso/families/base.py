@@ -30,8 +30,6 @@ class Words:
     effect: str  # of a predictor
     is_ratio: bool = True  # whether that is the exponential of a change in the link
     deciding: str = "error"  # the measure on which verdicts rest
-    plain_model: str = "gaussian"  # what a linear method fits, unless it is logistic
-    slope_notes: tuple[str, ...] = ()
     fit_notes: tuple[str, ...] = ()  # for the summary of a smooth fit
 
 
@@ -42,8 +40,7 @@ class Family(ABC, Generic[Outcome]):
     name: ClassVar[str]
     words: ClassVar[Words]
     losses: ClassVar[tuple[str, ...]] = ()  # what an exact fit can minimise, the natural one first
-    logit: ClassVar[bool] = False  # whether the linear methods are logistic
-    widest_offset: ClassVar[float] = 25.0  # on a log scale, more than this is a mistake
+    widest_offset: ClassVar[float] = 25.0  # on a log scale this is a factor of 7e10, so the log was forgotten
 
     # Reading the response.
 
@@ -89,6 +86,10 @@ class Family(ABC, Generic[Outcome]):
     def forecast(self, link: Floats, own: Floats) -> Forecast:
         """From the link, and the likelihood's own parameters."""
 
+    def inverse_link(self, link: Floats) -> Floats:
+        """The mean, from a linear predictor with its intercept. A family that models no mean returns the predictor."""
+        return link
+
     def training_loss(self, outcome: Outcome, w: Floats, link: Floats, own: Floats) -> float:
         """For 'loss if dropped': the deviance."""
         return float(-2 * self.likelihood(outcome, w).values(link[None], own[None])[0])
@@ -106,7 +107,7 @@ class Family(ABC, Generic[Outcome]):
     def axis_label(self) -> str:
         return self.response
 
-    # Criteria predictions.
+    # Validating predictions.
 
     def with_chances(self, forecast: Forecast, baseline: Any, stratum: Ints) -> Forecast:
         """The forecast, with whatever more this family's measures need of it."""

@@ -38,7 +38,6 @@ class Binomial(Numeric, TwoClasses, Risks):
         deciding="brier",
     )
     losses = ("misclassification", "squared")
-    logit = True
 
     def strata(self, outcome: Floats) -> Ints:
         return outcome.astype(int)
@@ -61,6 +60,9 @@ class Binomial(Numeric, TwoClasses, Risks):
 
     def likelihood(self, outcome: Floats, w: Floats) -> Likelihood:
         return _Logistic(outcome, w)
+
+    def inverse_link(self, link: Floats) -> Floats:
+        return logistic(link)
 
     def forecast(self, link: Floats, own: Floats) -> Forecast:
         return Forecast(logistic(np.clip(link + own[0], -SUREST, SUREST)))
@@ -165,7 +167,7 @@ def _is_certain(tested: Tested[Floats]) -> bool:
 
 
 class _Logistic(MeanLikelihood):
-    noise = 3.0
+    noise = 3.0  # about the variance of the logistic distribution, pi^2 / 3
 
     def first_intercept(self) -> float:
         return float(np.log((self.w @ self.y + 0.5) / (self.w @ (1 - self.y) + 0.5)))

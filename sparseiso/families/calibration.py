@@ -9,11 +9,13 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.families.likelihood import Likelihood
+from sparseiso.families.newton import PenalisedLikelihood
 from sparseiso.metrics.measure import Measure
 from sparseiso.metrics.tested import Tested
 from sparseiso.metrics.variance import Information
 
-_MOST_STEPS = 40
+_TOLERANCE = 1e-14  # in log-likelihood per unit of weight: tight, so that only a diverging fit is left with a step
+_CONVERGED = 1e-7  # a relative step. One that diverges keeps steps of a few per cent
 _ROUNDING = 1e-12  # relative: what is left of a constant after an offset is added and taken away
 
 
@@ -36,32 +38,20 @@ def calibration_intercept(likelihood: Likelihood, link: Floats, tested: Tested[A
 
 
 def _last_coefficient(likelihood: Likelihood, design: Floats, offset: Floats, tested: Tested[Any]) -> Measure:
-    """By Newton's method. Unknown where the likelihood has no maximum, as when the classes are quite apart."""
-    n_own = len(likelihood.start)
-    parameters = np.r_[likelihood.start - likelihood.absorbing * offset.mean(), np.zeros(design.shape[1])]
-
-    def at(point: Floats) -> tuple[Floats, Floats]:
-        return offset + design @ point[n_own:], point[:n_own]
-
-    def value(point: Floats) -> float:
-        with np.errstate(over="ignore"):
-            return float(likelihood.values(*(part[None] for part in at(point)))[0])
-
-    for _ in range(_MOST_STEPS):
-        gradient, information = likelihood.expand(design, *at(parameters))
-        if np.linalg.det(information) <= 0:
-            break
+    """Unknown where the likelihood has no maximum, as when the classes are separated."""
+    start = np.r_[likelihood.start - likelihood.absorbing * offset.mean(), np.zeros(design.shape[1])]
+    objective = PenalisedLikelihood(likelihood, design, np.zeros(len(start)), offset)
+    try:
+        parameters = objective.maximise(start, _TOLERANCE * likelihood.w.mean())
+        fitted = objective.split(parameters)
+        gradient, information = likelihood.expand(design, *fitted)
         inverse = np.linalg.inv(information)
-        step = inverse @ gradient
-        if np.abs(step).max() < 1e-7 * (1 + np.abs(parameters).max()):
-            influence = likelihood.row_scores(design, *at(parameters)) @ inverse[-1]
-            by_row = Information(likelihood.working(*at(parameters)).curvature, design[:, 0] if design.size else None)
-            coefficient = float(parameters[-1] + step[-1])
-            return Measure(
-                coefficient, influence, tested.effective_rows(tested.w), (by_row,), limits=(-math.inf, math.inf)
-            )
-        before = value(parameters)
-        while not value(parameters + step) >= before - 1e-9 * abs(before):
-            step /= 2
-        parameters = parameters + step
-    return Measure.unknown(tested)
+    except np.linalg.LinAlgError:
+        return Measure.unknown(tested)
+    step = inverse @ gradient
+    if np.linalg.det(information) <= 0 or not np.abs(step).max() < _CONVERGED * (1 + np.abs(parameters).max()):
+        return Measure.unknown(tested)
+    influence = likelihood.row_scores(design, *fitted) @ inverse[-1]
+    by_row = Information(likelihood.working(*fitted).curvature, design[:, 0] if design.size else None)
+    coefficient = float(parameters[-1] + step[-1])
+    return Measure(coefficient, influence, tested.effective_rows(tested.w), (by_row,), limits=(-math.inf, math.inf))

@@ -42,12 +42,9 @@ class Cox(Family[Times], Survival):
         prediction="prediction",
         linear="Cox",
         effect="hazard ratio",
-        plain_model="Cox",
-        slope_notes=("Slopes are log hazard ratios. The intercept only centres the score on the training rows.",),
         fit_notes=(
             "The model is Cox's, with Efron's ties. predict() gives the log relative hazard, in which a direction and "
-            "an "
-            "effect are stated; predict_survival() gives survival curves. 'loss if dropped' is minus twice the log "
+            "an effect are stated; predict_survival() gives survival curves. 'loss if dropped' is minus twice the log "
             "partial likelihood.",
         ),
     )
@@ -95,6 +92,9 @@ class Cox(Family[Times], Survival):
 
     def likelihood(self, outcome: Times, w: Floats) -> Likelihood:
         return PartialLikelihood(outcome.time, outcome.event, outcome.stratum, w)
+
+    def breslow_likelihood(self, outcome: Times, w: Floats) -> Likelihood:
+        return PartialLikelihood(outcome.time, outcome.event, outcome.stratum, w, breslow=True)
 
     def forecast(self, link: Floats, own: Floats) -> Forecast:
         return Forecast(link)

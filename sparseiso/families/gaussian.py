@@ -81,7 +81,7 @@ class _LeastSquares(MeanLikelihood):
         return -((self.y - link) ** 2) / 2
 
     def moments(self, link: Floats) -> tuple[Floats, Floats]:
-        return link, np.ones(len(link))
+        return link, np.ones(link.shape)
 
     def dispersion(self, pearson: float) -> float:
         return pearson

@@ -1,4 +1,4 @@
-"""What the smooth fit needs to know of a family: its log-likelihood as a function of the link.
+"""What a fit needs to know of a family: its log-likelihood as a function of the linear predictor, `link` for short.
 
 Besides a link for each row, a likelihood may have parameters of its own, such as an intercept.
 """
@@ -97,9 +97,9 @@ class MeanLikelihood(Likelihood):
 
     def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
         score, curvature = self.working(link, own)
-        design = np.column_stack([np.ones(len(link)), design])
-        rooted = design * np.sqrt(curvature)[:, None]
-        return Expansion(score @ design, rooted.T @ rooted)
+        design = np.concatenate([np.ones((*link.shape, 1)), design], axis=-1)  # any first axis is of several fits
+        rooted = design * np.sqrt(curvature)[..., None]
+        return Expansion((score[..., None, :] @ design)[..., 0, :], rooted.swapaxes(-1, -2) @ rooted)
 
     def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
         return self.working(link, own).score[:, None] * np.column_stack([np.ones(len(link)), design])

@@ -6,7 +6,7 @@ is (D / m) (a + j) with a = m S / D. So all that a tie needs are the sums over j
 1 / (a + j)^2, and those have series whose cost does not grow with m.
 
 A whole-number weight, of any size, acts as that many tied rows. With other weights there is a term for each tied row,
-and each term has their mean weight, as in R's coxph.
+and each term has their mean weight, as in R's coxph. Breslow's approximation is the case of one term a tie.
 """
 
 import math
@@ -20,7 +20,7 @@ from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.native.jit import kernel
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
 
-_LEAST_RISK = -300.0  # a log risk, relative to the stratum's greatest
+_LEAST_RISK = -300.0  # a log risk, relative to the stratum's greatest. Its exponential can still be squared
 _SERIES_FROM = 32.0  # from this a + j on, the terms that the series leave out are below rounding
 
 
@@ -62,7 +62,7 @@ class _RiskSets(NamedTuple):
 class PartialLikelihood(Likelihood):
     noise = 1.6  # the variance of the log of an exponential time
 
-    def __init__(self, time: Floats, event: Bools, stratum: Ints, w: Floats) -> None:
+    def __init__(self, time: Floats, event: Bools, stratum: Ints, w: Floats, breslow: bool = False) -> None:
         self.w = w
         self.start = np.empty(0)
         self._order = np.lexsort((-time, stratum))
@@ -85,7 +85,7 @@ class PartialLikelihood(Likelihood):
         self._has_event = deaths > 0
         self._deaths = deaths[self._has_event]
         counts = deaths if (w == w.round()).all() else self._by_tie(self._event.astype(np.float64))
-        self._n_terms = counts[self._has_event]
+        self._n_terms = np.ones(len(self._deaths)) if breslow else counts[self._has_event]
         self._tied = np.flatnonzero(self._n_terms > 1)
         ends = np.r_[self._tie_starts[1:], len(w)]
         self._ties = np.column_stack([ends, self._has_event, opens_stratum[self._tie_starts]]).astype(np.int64)

@@ -70,8 +70,11 @@ class Poisson(Numeric, Intervals):
     def likelihood(self, outcome: Floats, w: Floats) -> Likelihood:
         return _LogLinear(outcome, w)
 
+    def inverse_link(self, link: Floats) -> Floats:
+        return np.exp(np.clip(link, -_LARGEST_LINK, _LARGEST_LINK))
+
     def forecast(self, link: Floats, own: Floats) -> Forecast:
-        return Forecast(np.exp(np.clip(link + own[0], -_LARGEST_LINK, _LARGEST_LINK)))
+        return Forecast(self.inverse_link(link + own[0]))
 
     def error(self, tested: Tested[Floats]) -> Measure:
         return skewed(mean_of(_deviance(tested.outcome, tested.predicted), tested), tested)

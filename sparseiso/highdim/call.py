@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypedDict, TypeVar
+from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from sparseiso.core.arguments import flag, one_of, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.core.parallel import SERIAL
 from sparseiso.estimators.estimator import Estimator
+from sparseiso.families.gaussian import Gaussian
 from sparseiso.formula.design import Design, build_design
 from sparseiso.results.linear import LinearResults
 from sparseiso.results.records.names import with_labels
@@ -21,15 +22,16 @@ from sparseiso.results.training import Training
 from sparseiso.solvers.linear.tuned import Context, LinearFit
 
 T = TypeVar("T")
-_BASELINE_SIZE = 3
+LinearFamily = Literal["auto", "gaussian", "binomial", "cox"]
+_BASELINE_SIZE = 3  # predictors in the best-subset baseline, as in `compare` by default
 
 
 class Common(TypedDict, total=False):
-    family: str
+    family: LinearFamily
     standardize: bool
     weights: Any
     positive: Any
-    missing: str
+    missing: Literal["drop", "raise"]
     n_jobs: int
     progress: bool | None
     random_state: Any
@@ -82,7 +84,7 @@ def begin(
     progress: bool | None = Arguments.progress,
     random_state: Any = Arguments.random_state,
 ) -> LinearCall:
-    family = one_of("family", family, ("auto", "gaussian", "binomial"))
+    family = one_of("family", family, get_args(LinearFamily))
     missing = one_of("missing", missing, ("drop", "raise"))
     design = build_design(formula, data, environment, weights=weights, positive=positive, missing=missing)
     design = with_labels(design, data)
@@ -100,5 +102,5 @@ def begin(
         raise InputError(f"Every predictor is constant, starting with {design.names[0]!r}. Add one that varies.")
     s = min(_BASELINE_SIZE, len(design.terms))
     like = resolve(design, Arguments(s, precondition=True, n_jobs=n_jobs, progress=progress, random_state=random_state))
-    logit = sample.family.logit and family != "gaussian"
-    return LinearCall(design, Context(logit, flag("standardize", standardize), like.seed, like.workers), like)
+    modelled = Gaussian(sample.family.response) if family == "gaussian" else sample.family
+    return LinearCall(design, Context(modelled, flag("standardize", standardize), like.seed, like.workers), like)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.errors import InputError
+from sparseiso.families.abilities import Survival
 from sparseiso.metrics.tested import THRESHOLD, Forecast
 from sparseiso.results.base import FittedModel
 from sparseiso.results.display import fit_summary, plots
@@ -24,8 +25,8 @@ from sparseiso.solvers.linear.tuned import LinearFit
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SHOWN = 15
-_PATH_ROWS = 2000
+_SHOWN = 15  # slopes in a summary or a plot, so that it fits a screen
+_PATH_ROWS = 2000  # more steps than a plot has pixels
 
 
 class LinearResults(FittedModel):
@@ -59,7 +60,8 @@ class LinearResults(FittedModel):
         return f"<LinearResults: {self._title.lower()} of {self._response.name} on {len(self.selected)} predictors>"
 
     def _in_units(self, model: Linear) -> np.ndarray:
-        low, stretch = (0.0, 1.0) if model.logit else (self._family.in_units(0.0), self._family.stretch)
+        is_log_scale = model.family.words.is_ratio  # log odds and log hazards do not have the response's units
+        low, stretch = (0.0, 1.0) if is_log_scale else (self._family.in_units(0.0), self._family.stretch)
         return np.r_[low + stretch * model.intercept, stretch * model.slopes]
 
     def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:
@@ -88,7 +90,11 @@ class LinearResults(FittedModel):
         moved, place = np.unique(steps.columns, return_inverse=True)
         totals = np.zeros((len(stops), len(moved)))
         np.add.at(totals, (np.searchsorted(stops, np.arange(1, len(steps.moves) + 1)), place), steps.moves)
-        slopes = totals.cumsum(axis=0) / steps.scaling.scale[moved] * (1 if steps.logit else self._family.stretch)
+        slopes = (
+            totals.cumsum(axis=0)
+            / steps.scaling.scale[moved]
+            * (1 if steps.family.words.is_ratio else self._family.stretch)
+        )
         return pd.DataFrame(slopes, pd.Index(stops, name="step"), label_index(self._design.names[k] for k in moved))
 
     def _column(self) -> tuple[dict[str, object], dict[str, object]]:
@@ -109,37 +115,47 @@ class LinearResults(FittedModel):
             return plots.bars(self._per_sd().iloc[self._largest()], "slope per standard deviation", ax)
         spread = pd.Series(sample.X.std(axis=0), label_index(self._design.names))
         rival = None
-        if not steps.logit:
+        if not steps.family.words.is_ratio:
             Z = steps.scaling.apply(sample.X)
             alphas = lasso.largest_penalty(Z, sample.y, sample.w) * np.geomspace(1, 1e-3, 150)
-            models = lasso.lasso_models(Z, steps.scaling, sample.y, sample.w, alphas, False)
+            models = lasso.lasso_models(Z, steps.scaling, sample.y, sample.w, alphas, steps.family)
             rival = pd.DataFrame([self._in_units(model)[1:] for model in models], columns=spread.index) * spread
         return plots.paths(self.path * spread.loc[self.path.columns], rival, ax)
 
     def summary(self) -> Summary:
         """The model, its settings and its largest coefficients."""
         design = self._design
-        family = "binomial" if self._fit.model.logit else self._family.words.plain_model
+        family = self._fit.model.family
         left = [
             *fit_summary.data_facts(self._response.name, self._rows),
             ("Predictors", len(design.terms)),
             ("Selected", len(self.selected)),
         ]
-        right: list[tuple[str, object]] = [("Family", family), ("Standardised", self._standardized)]
+        right: list[tuple[str, object]] = [("Family", family.name), ("Standardised", self._standardized)]
         right += [(f"{name} (by CV)" if name in self._tuned else name, value) for name, value in self.settings.items()]
         if self.effective_df is not None:
             right.append(("Effective df", self.effective_df))
-        per_sd = self._per_sd()
-        rows = [("Intercept", self.params.iloc[0], None)]
-        rows += [(design.names[k], self.params.iloc[k + 1], per_sd.iloc[k]) for k in self._largest()]
         notes = [fit_summary.formula_note(design.formula)]
         if len(self.selected) > _SHOWN:
             notes.append(f"The {_SHOWN} largest of {len(self.selected):,} slopes are shown; params has them all.")
-        notes += self._family.words.slope_notes
         if self._tuned:
-            notes.append(f"Settings were chosen by {FOLDS}-fold cross-validation, with any screening inside the folds.")
-        notes.append(
-            "No standard errors are given, since selection and shrinkage make the usual ones false. cross_validate() "
-            "estimates the error on new data."
-        )
-        return Summary(self._title, [Table.of_facts(left, right), Table(rows, ["", "coef", "per std. dev."])], notes)
+            screening = ", with the screening inside the folds" if "n_features" in self.settings else ""
+            notes.append(f"Settings marked 'by CV' were chosen by {FOLDS}-fold cross-validation{screening}.")
+        if self.selected:
+            notes.append(
+                "No standard errors are given, since selection and shrinkage make the usual ones false. "
+                "cross_validate() estimates the error on new data."
+            )
+        return Summary(self._title, [Table.of_facts(left, right), self._coefficients()], notes)
+
+    def _coefficients(self) -> Table:
+        family, per_sd = self._fit.model.family, self._per_sd()
+        ratio = [family.words.effect] if family.words.is_ratio else []
+        rows: list[tuple[object, ...]] = []
+        if not isinstance(family, Survival):  # a Cox model's intercept only centres the score
+            rows.append(("Intercept", self.params.iloc[0], None, *[None for _ in ratio]))
+        with np.errstate(over="ignore"):
+            for k in self._largest():
+                slope = self.params.iloc[k + 1]
+                rows.append((self._design.names[k], slope, per_sd.iloc[k], *[np.exp(slope) for _ in ratio]))
+        return Table(rows, ["", "coef", "coef per std. dev.", *ratio])

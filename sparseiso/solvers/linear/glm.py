@@ -1,12 +1,16 @@
-"""Least squares and logistic regression with a quadratic penalty, for many small designs at once."""
+"""Linear models of any family, with a quadratic penalty on scaled columns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, logistic
+from sparseiso.core.arrays import Floats
+from sparseiso.families.base import Family
+from sparseiso.families.likelihood import Likelihood
+from sparseiso.families.newton import TOLERANCE, PenalisedLikelihood
 
-_NEWTON_STEPS = 100
+_LEAST_PENALTY = 1e-12  # per unit of weight: just above rounding, so that collinear columns or one class can be solved
 
 
 @dataclass(frozen=True)
@@ -15,11 +19,10 @@ class Linear:
 
     intercept: float
     slopes: Floats
-    logit: bool
+    family: Family[Any]
 
     def predict(self, X: Floats) -> Floats:
-        link = self.intercept + X @ self.slopes
-        return logistic(link) if self.logit else link
+        return self.family.inverse_link(self.intercept + X @ self.slopes)
 
 
 @dataclass(frozen=True)
@@ -36,44 +39,23 @@ class Scaling:
     def apply(self, X: Floats) -> Floats:
         return (X - self.mean) / self.scale
 
-    def model(self, intercept: float, slopes: Floats, logit: bool) -> Linear:
+    def model(self, intercept: float, slopes: Floats, family: Family[Any]) -> Linear:
         """The model with these coefficients on the scaled columns."""
         own = slopes / self.scale
-        return Linear(float(intercept - self.mean @ own), own, logit)
+        return Linear(float(intercept - self.mean @ own), own, family)
 
 
-def fit_designs(
-    Z: Floats, y: Floats, w: Floats, logit: bool, penalty: float, start: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """Minimise ``deviance + penalty * |slopes|²`` for each design in Z (m, n, k), with a free intercept.
+def fit_glm(likelihood: Likelihood, Z: Floats, penalty: float, start: Floats | None = None) -> tuple[Floats, Floats]:
+    """Minimise ``deviance + penalty * |slopes|²`` for a design (n, k), or for each of a stack (fits, n, k).
 
-    The deviance of least squares is the residual sum of squares. Returns the coefficients (m, 1 + k), intercept
-    first, and the minima.
+    The deviance of least squares is the residual sum of squares. Returns the coefficients, with the intercept first
+    as in `start`, and the penalised log-likelihoods. A partial likelihood has an intercept of 0.
     """
-    m, n, k = Z.shape
-    A = np.concatenate([np.ones((m, n, 1)), Z], axis=2)
-    At = A.transpose(0, 2, 1)
-    # The trace of a penalty on the intercept keeps a one-class sample solvable.
-    ridge = np.array([1e-12 * logit * w.sum(), *[max(penalty, 1e-12 * w.sum())] * k])
-
-    def objective(theta: Floats) -> tuple[Floats, Floats]:
-        link = (A @ theta[..., None])[..., 0]
-        deviance = 2 * (np.logaddexp(0, link) - y * link) if logit else (y - link) ** 2
-        return deviance @ w + theta**2 @ ridge, link
-
-    theta = np.zeros((m, k + 1)) if start is None else start
-    value, link = objective(theta)
-    for _ in range(_NEWTON_STEPS if logit else 1):
-        mean = logistic(link) if logit else link
-        curvature = w * mean * (1 - mean) if logit else np.broadcast_to(w, link.shape)
-        gradient = (At @ (w * (y - mean))[..., None])[..., 0] - ridge * theta
-        step = np.linalg.solve((At * curvature[:, None]) @ A + np.diag(ridge), gradient[..., None])[..., 0]
-        for _ in range(30):
-            new_value, link = objective(theta + step)
-            if not (worse := new_value > value * (1 + 1e-12)).any():
-                break
-            step[worse] /= 2
-        theta, settled, value = theta + step, (value - new_value <= 1e-11 * value).all(), new_value
-        if settled:
-            break
-    return theta, value
+    n_own = len(likelihood.start)
+    least = _LEAST_PENALTY * likelihood.w.sum()
+    objective = PenalisedLikelihood(likelihood, Z, np.array([least] * n_own + [max(penalty, least)] * Z.shape[-1]))
+    theta = np.zeros((*Z.shape[:-2], 1 + Z.shape[-1])) if start is None else start / likelihood.unit
+    parameters = objective.maximise(theta[..., 1 - n_own :], TOLERANCE * likelihood.w.mean())
+    theta[..., 1 - n_own :] = parameters * likelihood.unit
+    theta[..., 0] += likelihood.origin
+    return theta, objective.value(parameters)

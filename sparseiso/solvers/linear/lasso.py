@@ -1,8 +1,11 @@
 """scikit-learn's lasso, with weights and in the columns' own units."""
 
+from typing import Any
+
 import numpy as np
 
 from sparseiso.core.arrays import Floats
+from sparseiso.families.base import Family
 from sparseiso.solvers.linear.glm import Linear, Scaling
 
 
@@ -18,7 +21,7 @@ def largest_penalty(Z: Floats, target: Floats, w: Floats) -> float:
 
 
 def lasso_models(
-    Z: Floats, scaling: Scaling, target: Floats, w: Floats, alphas: Floats, logit: bool, tolerance: float = 1e-4
+    Z: Floats, scaling: Scaling, target: Floats, w: Floats, alphas: Floats, family: Family[Any], tolerance: float = 1e-4
 ) -> list[Linear]:
     """Minimise ``RSS / 2n + alpha * |slopes|₁`` on the centred columns Z, for each of the descending `alphas`."""
     from sklearn.linear_model import lasso_path
@@ -29,4 +32,4 @@ def lasso_models(
         if y.any()
         else np.zeros((Z.shape[1], len(alphas)))
     )
-    return [scaling.model(level, column, logit) for column in slopes.T]
+    return [scaling.model(level, column, family) for column in slopes.T]

@@ -21,8 +21,8 @@ def preconditioned_response(sample: Sample, s: int) -> Floats:
     folds = _folds_by_content(sample)
     k, m = counts[0], 1
     if len(folds) > 1:
-        k, m = best_components(sample, Context(sample.family.logit), folds, principal, counts, COMPONENTS)
-    return next(Screened.of(sample).models(principal, k, [m], sample.family.logit)).predict(sample.X)
+        k, m = best_components(sample, Context(sample.family), folds, principal, counts, COMPONENTS)
+    return next(Screened.of(sample).models(principal, k, [m], sample.family)).predict(sample.X)
 
 
 def _folds_by_content(sample: Sample) -> list[Fold]:

@@ -6,15 +6,17 @@ mapped back by V. The rows of any fold lie in the span of V too, so the same R s
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, logistic
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.parallel import one_blas_thread
+from sparseiso.families.base import Family
 from sparseiso.sample.sample import Sample
-from sparseiso.solvers.linear.glm import Linear, Scaling, fit_designs
+from sparseiso.solvers.linear.glm import Linear, Scaling, fit_glm
 
-_RANK_TOLERANCE = 1e-12
+_RANK_TOLERANCE = 1e-12  # relative: a smaller singular value is rounding
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,16 @@ class Ridge:
         high = 100 * squares.max() or 1.0
         return np.geomspace(high, max(1e-3 * np.median(squares), 1e-10 * high), count)
 
-    def path(self, rows: Ints | slice, alphas: Floats, logit: bool) -> Floats:
+    def path(self, rows: Ints | slice, alphas: Floats, family: Family[Any]) -> Floats:
         """Intercept and coefficients on R, (penalties, 1 + rank), fitted on the given rows."""
         R, y, w = self.R[rows], self.sample.y[rows], self.sample.w[rows]
-        if logit:
+        likelihood = family.likelihood(y, w)
+        if not likelihood.is_quadratic:
             thetas: list[Floats] = []
             for alpha in alphas:
-                thetas.append(fit_designs(R[None], y, w, True, alpha, thetas[-1] if thetas else None)[0])
-            return np.concatenate(thetas)
+                thetas.append(fit_glm(likelihood, R, alpha, thetas[-1] if thetas else None)[0])
+            return np.array(thetas)
+        # For least squares, one more decomposition gives every penalty's fit.
         centre, level = w @ R / w.sum(), w @ y / w.sum()
         U, values, Wt = np.linalg.svd(np.sqrt(w)[:, None] * (R - centre), full_matrices=False)
         kept = values > _RANK_TOLERANCE * values[0]
@@ -58,23 +62,21 @@ class Ridge:
         return np.column_stack([level - slopes @ centre, slopes])
 
     @one_blas_thread()
-    def held_out_loss(self, folds: Sequence[tuple[Ints, Ints]], alphas: Floats, logit: bool) -> Floats:
+    def held_out_loss(self, folds: Sequence[tuple[Ints, Ints]], alphas: Floats, family: Family[Any]) -> Floats:
         """The mean squared error of each penalty over the folds' test rows."""
         total, weight = np.zeros(len(alphas)), 0.0
         for train, test in folds:
-            theta = self.path(train, alphas, logit)
+            theta = self.path(train, alphas, family)
             link = theta[:, :1] + theta[:, 1:] @ self.R[test].T
-            total += (self.sample.y[test] - (logistic(link) if logit else link)) ** 2 @ self.sample.w[test]
+            total += (self.sample.y[test] - family.inverse_link(link)) ** 2 @ self.sample.w[test]
             weight += self.sample.w[test].sum()
         return total / weight
 
-    def fit(self, alpha: float, logit: bool) -> tuple[Linear, float]:
+    def fit(self, alpha: float, family: Family[Any]) -> tuple[Linear, float]:
         """The model, and its effective degrees of freedom without the intercept."""
-        theta = self.path(slice(None), np.array([alpha]), logit)[0]
-        w = self.sample.w
-        if logit:
-            mean = logistic(theta[0] + self.R @ theta[1:])
-            w = w * np.maximum(mean * (1 - mean), 1e-300)
+        theta = self.path(slice(None), np.array([alpha]), family)[0]
+        likelihood = family.likelihood(self.sample.y, self.sample.w)
+        w = np.maximum(likelihood.working(self.R @ theta[1:], theta[:1]).curvature, np.finfo(float).tiny)
         squares = np.linalg.svd(np.sqrt(w)[:, None] * (self.R - w @ self.R / w.sum()), compute_uv=False) ** 2
         squares = squares[squares > _RANK_TOLERANCE**2 * squares[0]]
-        return self.scaling.model(theta[0], theta[1:] @ self.Vt, logit), float((squares / (squares + alpha)).sum())
+        return self.scaling.model(theta[0], theta[1:] @ self.Vt, family), float((squares / (squares + alpha)).sum())

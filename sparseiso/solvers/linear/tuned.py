@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.core.parallel import SERIAL, Workers
+from sparseiso.families.base import Family
 from sparseiso.sample.folds import FOLDS, Fold, inner_folds
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.linear import lasso
@@ -17,8 +19,10 @@ from sparseiso.solvers.linear.glm import Linear
 from sparseiso.solvers.linear.ridge import Ridge
 from sparseiso.solvers.linear.stagewise import Stagewise, stagewise
 
-COMPONENTS = range(1, 6)
-MAX_RANK = 5000  # of rows and columns, the smaller
+COMPONENTS = range(1, 6)  # later components of screened columns are mostly noise
+MAX_RANK = 5000  # of rows and columns, the smaller. The decomposition's time grows as its cube
+_MOST_ITERATED_PENALTIES = 25  # a logistic fit takes several solves for each penalty
+_LOG_ODDS_SPREAD = 2.0  # about the standard deviation of the logistic distribution
 _STAGEWISE_REACH = 8.0  # how far the steps may go in all, in standard deviations of the response
 
 
@@ -26,10 +30,13 @@ _STAGEWISE_REACH = 8.0  # how far the steps may go in all, in standard deviation
 class Context:
     """What the methods have in common."""
 
-    logit: bool
+    family: Family[Any]  # of the model, which can be gaussian for two classes
     standardize: bool = True
     seed: int = 0
     workers: Workers = SERIAL
+
+    def is_least_squares(self, sample: Sample) -> bool:
+        return self.family.likelihood(sample.outcome, sample.w).is_quadratic
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ def best_components(
 
     def candidates(part: Sample) -> Iterable[Linear]:
         screened = Screened.of(part, context.standardize, cox_offset)
-        return (model for k in counts for model in screened.models(directions, k, sizes, context.logit, final=False))
+        return (model for k in counts for model in screened.models(directions, k, sizes, context.family, final=False))
 
     losses = _held_out(sample, candidates, folds, context).reshape(len(counts), len(sizes))
     # The true error changes slowly with the number of features, so neighbours' estimates are worth sharing.
@@ -106,7 +113,7 @@ def fit_components(
         k, m = best_components(sample, context, folds, directions, counts, sizes, cox_offset)
     screened = Screened.of(sample, context.standardize, cox_offset)
     k = min(k, len(screened.order))
-    model = next(screened.models(directions, k, [m], context.logit))
+    model = next(screened.models(directions, k, [m], context.family))
     return LinearFit(model, {"n_features": k, "n_components": min(m, k, sample.n - 1)})
 
 
@@ -117,19 +124,22 @@ def fit_ridge(sample: Sample, context: Context, alphas: Floats | None = None, n_
             f"{sample.X.shape[1]:,}. Use fewer of either."
         )
     ridge = Ridge.of(sample, context.standardize)
-    if alphas is None:  # a logistic fit takes several solves for each penalty
-        alphas = ridge.penalties(min(n_alphas, 25) if context.logit else n_alphas)
+    if alphas is None:
+        alphas = ridge.penalties(
+            n_alphas if context.is_least_squares(sample) else min(n_alphas, _MOST_ITERATED_PENALTIES)
+        )
     alpha = float(alphas[0])
     if len(alphas) > 1 and sample.n > 1:
         alpha = float(
-            alphas[ridge.held_out_loss(inner_folds(sample, FOLDS, context.seed), alphas, context.logit).argmin()]
+            alphas[ridge.held_out_loss(inner_folds(sample, FOLDS, context.seed), alphas, context.family).argmin()]
         )
-    model, df = ridge.fit(alpha, context.logit)
+    model, df = ridge.fit(alpha, context.family)
     return LinearFit(model, {"alpha": alpha}, effective_df=df)
 
 
 def fit_stagewise(sample: Sample, context: Context, step: float | None = None, n_steps: int | None = None) -> LinearFit:
-    unit = 2.0 if context.logit else float(np.sqrt(np.cov(sample.y, aweights=sample.w, ddof=0))) or 1.0
+    spread = float(np.sqrt(np.cov(sample.y, aweights=sample.w, ddof=0))) or 1.0
+    unit = spread if context.is_least_squares(sample) else _LOG_ODDS_SPREAD
     if not context.standardize:
         unit /= float(sample.X.std(axis=0).max()) or 1.0
     plan = {}
@@ -139,11 +149,11 @@ def fit_stagewise(sample: Sample, context: Context, step: float | None = None, n
 
     def candidates(part: Sample) -> Iterable[Linear]:
         for size, stops in plan.items():
-            yield from map(stagewise(part, size, stops[-1], context.logit, context.standardize).after, stops)
+            yield from map(stagewise(part, size, stops[-1], context.family, context.standardize).after, stops)
 
     grid = [(size, stop) for size, stops in plan.items() for stop in stops]
     step, n_steps = grid[_best(sample, candidates, context) if len(grid) > 1 else 0]
-    steps = stagewise(sample, step, n_steps, context.logit, context.standardize)
+    steps = stagewise(sample, step, n_steps, context.family, context.standardize)
     return LinearFit(steps.after(n_steps), {"step": step, "n_steps": n_steps}, steps=steps)
 
 
@@ -160,13 +170,13 @@ def fit_preconditioned(
     def denoised(part: Sample) -> tuple[Screened, Floats]:
         screened = Screened.of(part, context.standardize)
         model = next(
-            screened.models(principal, int(settings["n_features"]), [int(settings["n_components"])], context.logit)
+            screened.models(principal, int(settings["n_features"]), [int(settings["n_components"])], context.family)
         )
         return screened, model.intercept + part.X @ model.slopes
 
     def lassos(part: Sample, alphas: Floats, tolerance: float = 1e-4) -> list[Linear]:
         screened, target = denoised(part)
-        return lasso.lasso_models(screened.Z, screened.scaling, target, part.w, alphas, context.logit, tolerance)
+        return lasso.lasso_models(screened.Z, screened.scaling, target, part.w, alphas, context.family, tolerance)
 
     screened, target = denoised(sample)
     alphas = lasso.largest_penalty(screened.Z, target, sample.w) * np.geomspace(1, 0.02, 20)

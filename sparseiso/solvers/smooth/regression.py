@@ -7,20 +7,19 @@ priors.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
+from sparseiso.families.newton import PenalisedLikelihood, damped
 from sparseiso.solvers.smooth.cholesky import solve_each
 
 FLAT = 1e-8  # the prior precision of what is not penalised. It keeps a fit finite when the likelihood has no maximum
-_MOST_STEPS = 50
-_MOST_TURNS = 14  # of `posterior`, in which two priors can take turns at being the best
-_MOST_HALVINGS = 30
-_SETTLED = 0.02  # a gain in log-likelihood
-_HOPELESS = 12.0  # a deficit in log evidence
+_MOST_TURNS = 14  # of `posterior`. Newton needs about half as many, but two priors can take turns at being the best
+_SETTLED = 0.02  # a gain in log-likelihood, which would change a prior's weight by 2%
+_HOPELESS = 12.0  # a deficit in log evidence, which leaves a prior a weight of 6e-6
 
 
 @dataclass(frozen=True)
@@ -104,28 +103,12 @@ class Regression:
 
     def mode(self, design: Floats, variances: Floats, start: Floats | None = None) -> Floats:
         """The posterior mode under one prior, to full accuracy. An infinite variance leaves a coefficient free."""
-        precision = self.precisions(variances)
-        parameters = self.at_null(design) if start is None else start
-        for _ in range(_MOST_STEPS):
-            gradient, information = self.expand(design, parameters)
-            gradient = gradient - precision * parameters
-            step = np.linalg.solve(information + np.diag(precision), gradient)
-            if step @ gradient < 1e-9:
-                return parameters + step
-            parameters = self._damped(design, precision, parameters, step)
-        return parameters
+        columns = np.column_stack([self.covariates, design])
+        objective = PenalisedLikelihood(self.likelihood, columns, self.precisions(variances), self.offset)
+        return objective.maximise(self.at_null(design) if start is None else start)
 
     def _penalised(self, design: Floats, precision: Floats, parameters: Floats) -> Floats:
         return self.values(design, parameters) - (precision * parameters**2).sum(axis=-1) / 2
-
-    def _damped(self, design: Floats, precision: Floats, parameters: Floats, step: Floats) -> Floats:
-        """A step, halved until it gains. Undamped, one outlier can throw Newton's method far off."""
-        before = self._penalised(design, precision, parameters)
-        for _ in range(_MOST_HALVINGS):
-            if self._penalised(design, precision, parameters + step) >= before:
-                return parameters + step
-            step = step / 2
-        return parameters
 
     def posterior(self, design: Floats, variances: Floats) -> Posterior:
         """`variances` has a row for each of several priors, which are equally likely."""
@@ -151,7 +134,8 @@ class Regression:
                 or turn + 1 == _MOST_TURNS
             ):
                 break
-            parameters = self._damped(design, precisions[best], parameters, step) if overshot[best] else modes[best]
+            objective = partial(self._penalised, design, precisions[best])
+            parameters = damped(objective, parameters, step, here[best])[0] if overshot[best] else modes[best]
             if turn >= 2:  # a prior that is stiffer than the best, and far behind, will not come back
                 precisions = precisions[(evidence > evidence[best] - _HOPELESS) | (values >= values[best])]
         weights = np.exp(evidence - evidence[best])
