@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,30 @@ from sparseiso.solvers.linear import tuned
 from sparseiso.solvers.linear.components import partial_least_squares
 from sparseiso.solvers.linear.subsets import best_subset
 
-OURS: dict[str, dict[str, Any]] = {
+MethodName = Literal[
+    "ipir",
+    "ipir-smooth",
+    "ipir-averaged",
+    "ipir-all",
+    "ipir-preconditioned",
+    "lpsr",
+    "slpsr",
+    "slpsr-batch",
+    "supervised_pc",
+    "thresholded_pls",
+    "ridge",
+    "forward_stagewise",
+    "preconditioned_lasso",
+    "constant",
+    "linear-subset",
+    "knn",
+    "svm",
+    "linear-l2",
+    "linear-l1",
+    "boosting",
+    "covariates only",
+]
+ISOTONIC: dict[str, dict[str, Any]] = {
     "ipir": {},
     "ipir-smooth": {"smooth": True},
     "ipir-averaged": {"bins": 4, "average": 25},
@@ -54,7 +77,6 @@ LINEAR: dict[str, Callable[..., tuned.LinearFit]] = {
     "forward_stagewise": tuned.fit_stagewise,
     "preconditioned_lasso": tuned.fit_preconditioned,
 }
-NAMES = (*OURS, *LINEAR, "constant", "linear-subset", *sklearn_models.NAMES)
 DEFAULT = ("ipir", "ipir-smooth", "ipir-averaged", "slpsr", "constant", "linear-subset", *sklearn_models.NAMES)
 BY_LIKELIHOOD = ("ipir-smooth", "ipir-all", "constant", "linear-subset", "linear-l2")  # for any family and covariates
 BY_RISK_SCORE = ("ipir-preconditioned", "supervised_pc", "preconditioned_lasso")  # also for plain survival
@@ -66,9 +88,9 @@ def compare(
     data: pd.DataFrame,
     s: int = 3,
     *,
-    methods: Sequence[str] | None = None,
+    methods: Sequence[MethodName] | MethodName | None = None,
     estimators: Mapping[str, Any] | None = None,
-    family: str = Arguments.family,
+    family: Literal["auto", "gaussian", "binomial", "ordinal", "poisson", "cox"] = Arguments.family,
     adjust: str | None = Arguments.adjust,
     screen: int | None = Arguments.screen,
     cv: Any = FOLDS,
@@ -78,7 +100,7 @@ def compare(
     time: float | None = None,
     weights: Any = Arguments.weights,
     positive: Any = Arguments.positive,
-    missing: str = Arguments.missing,
+    missing: Literal["drop", "raise", "impute"] = Arguments.missing,
     time_limit: float | None = Arguments.time_limit,
     n_jobs: int = Arguments.n_jobs,
     progress: bool | None = Arguments.progress,
@@ -89,30 +111,77 @@ def compare(
 
     Parameters
     ----------
-    formula, data, s, family, adjust, groups, weights, positive, missing, time_limit, n_jobs, progress, random_state,
-    eval_env
-        As for `sparse_isoreg`.
+    formula : str
+        Such as ``"y ~ ."`` or ``"Surv(time, event) ~ ."``.
+    data : DataFrame
+        A row for each observation. It is not changed.
+    s : int, default 3
+        How many predictors the isotonic methods and "linear-subset" select.
     methods : sequence of str, optional
-        Ours are "ipir", "ipir-smooth", "ipir-averaged" (``bins=4, average=25``), "ipir-all" (``average="all"``),
-        "ipir-preconditioned", "slpsr",
-        "slpsr-batch", "lpsr", and the five of `sparseiso.highdim` by their function names.
-        The rivals are "constant", "linear-subset" (the best `s` linear terms), "knn", "svm" (polynomial),
-        "linear-l2", "linear-l1" and "boosting" (monotone). By default, the first three, "slpsr" and the rivals.
-        With `adjust`, or an ordinal, count or survival response, they are "ipir-smooth", "ipir-all", "constant",
-        "linear-subset" and "linear-l2", each of that family; "covariates only"; and for plain survival
-        "ipir-preconditioned", "supervised_pc" and "preconditioned_lasso".
+        The isotonic methods are "ipir", "ipir-smooth", "ipir-averaged" (``bins=4, average=25``), "ipir-all"
+        (``average="all"``), "ipir-preconditioned", "slpsr", "slpsr-batch" and "lpsr". The five of `sparseiso.highdim`
+        go by their function names. The baselines are "constant", "linear-subset" (the best `s` linear terms), "knn",
+        "svm" (polynomial), "linear-l2", "linear-l1" and "boosting" (monotone). The default is the first three,
+        "slpsr" and the baselines.
+
+        With `adjust`, or an ordinal, count or survival response, the choices are "ipir-smooth", "ipir-all",
+        "constant", "linear-subset" and "linear-l2", each of that family; "covariates only"; and for survival with
+        no covariates "ipir-preconditioned", "supervised_pc" and "preconditioned_lasso".
     estimators : dict, optional
         More rows, by name: any scikit-learn estimator, or a dict of arguments for `sparse_isoreg`. An estimator
         gets the coded predictors as an array or, if it cannot work with that, as a frame with their names.
+    family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "cox"}, default "auto"
+        The kind of response. "auto" recognises all but counts.
+    adjust : str, optional
+        Covariates that are in every model but the constant, as the right-hand side of a formula.
     screen : int, optional
-        Inside each fold, the methods get the same screened columns. The summary names any that screens otherwise.
-    cv, repeats, threshold, time
-        As for ``cross_validate``.
+        Inside each fold, keep this many of the predictors most associated with the response. The summary names
+        any method that screens otherwise.
+    cv : int or splitter, default 10
+        The number of folds, or a scikit-learn splitter.
+    repeats : int, default 1
+        How many times the rows are dealt into folds.
+    groups : str, array or Series, optional
+        The patient or site of each row. A group stays in one fold.
+    threshold : float, default 0.5
+        The probability from which the positive class is predicted.
+    time : float, optional
+        For survival, the time at which to add the AUC and the Brier score.
+    weights : str, array or Series, optional
+        Case weights, or the name of their column. Whole numbers act as repeated rows.
+    positive : optional
+        The positive class of a two-valued response; by default the later category, or the later in sorted order.
+    missing : {"drop", "raise", "impute"}, default "drop"
+        What to do about rows with missing values. Imputation is repeated inside each fold.
+    time_limit : float or None, optional
+        Seconds for each selection, after which the best subset so far is fitted.
+    n_jobs : int, optional
+        Workers for cross-validation; -1 is all cores. The result does not depend on it.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only on long work.
+    random_state : int, Generator or None, optional
+        Seeds the folds.
+    eval_env : int or patsy.EvalEnvironment, default 0
+        Where the formula's functions and constants are looked up: 0 is the caller, 1 the caller's caller.
 
     Returns
     -------
     Scores
-        With ``table``, ``differences`` and ``summary()``.
+        Each method's measures in ``table``, paired comparisons in ``differences``, and ``summary()``.
+
+    Raises
+    ------
+    InputError
+        If the formula or the data cannot be read, or a method is unknown or cannot take the response.
+
+    See Also
+    --------
+    sparse_isoreg : Fits one model, whose ``cross_validate`` compares it with simple baselines.
+
+    References
+    ----------
+    Hastie, T., Tibshirani, R. and Friedman, J. (2009). *The Elements of Statistical Learning*, 2nd edition,
+    section 7.10. Springer.
 
     Examples
     --------
@@ -127,7 +196,7 @@ def compare(
     shared = replace(shared, random_state=run.seed)
     default = _by_likelihood(design) or DEFAULT
     names = default if methods is None else [methods] if isinstance(methods, str) else methods
-    refits = {name: _named(one_of("methods", name, (*NAMES, COVARIATES_ONLY)), design, shared, run) for name in names}
+    refits = {name: _named(one_of("methods", name, get_args(MethodName)), design, shared, run) for name in names}
     if estimators is not None and not isinstance(estimators, Mapping):
         raise InputError("estimators must be a dict by name, such as {'forest': RandomForestRegressor()}.")
     for name, given in (estimators or {}).items():
@@ -139,7 +208,7 @@ def compare(
     sample, folds, scheme = plan_folds(design, cv, repeats, None, run.seed)
     criteria = Criteria.checked(sample.family, threshold, time)
     tested = cross_predict(replace(sample, family=criteria.family), refits, folds, run.workers)
-    settings = {name: OURS[name] for name in names if name in OURS}
+    settings = {name: ISOTONIC[name] for name in names if name in ISOTONIC}
     settings |= {name: dict(given) for name, given in (estimators or {}).items() if isinstance(given, Mapping)}
     own_options = {name: resolve(design, replace(shared, **arguments)) for name, arguments in settings.items()}
     notes = _screening_notes(design, run, own_options) + _weight_notes(design, names, estimators or {})
@@ -168,14 +237,14 @@ def _refuse_unless_offered(name: str, design: Design) -> None:
         raise InputError(f"{name!r} cannot take {what}. Use {listing(offered, len(offered))}.")
 
 
-def _ours(design: Design, arguments: Arguments) -> Refit:
+def _isotonic(design: Design, arguments: Arguments) -> Refit:
     return resolve(design, arguments).for_refits().fit
 
 
 def _named(name: str, design: Design, shared: Arguments, run: Estimator) -> Refit:
     _refuse_unless_offered(name, design)
-    if name in OURS:
-        return _ours(design, replace(shared, **OURS[name]))
+    if name in ISOTONIC:
+        return _isotonic(design, replace(shared, **ISOTONIC[name]))
     if name == COVARIATES_ONLY:
         if design.adjust is None:
             raise InputError(f"The method {name!r} needs covariates. Give adjust.")
@@ -197,7 +266,7 @@ def _named(name: str, design: Design, shared: Arguments, run: Estimator) -> Refi
 def _given(name: str, given: Any, design: Design, shared: Arguments, run: Estimator) -> Refit:
     if isinstance(given, Mapping):
         _check_settings(name, given)
-        return _ours(design, replace(shared, **given))
+        return _isotonic(design, replace(shared, **given))
     _refuse_unless_offered(f"estimators[{name}]", design)
     if isinstance(given, type) or not (hasattr(given, "fit") and hasattr(given, "predict")):
         raise InputError(f"estimators[{name!r}] must be an object with fit and predict, or a dict of arguments.")
@@ -235,7 +304,7 @@ def _columns_kept(design: Design, options: Estimator) -> int:
 
 
 def _own_screening(design: Design, run: Estimator, options: Estimator) -> str | None:
-    """How one of our methods came by its columns, if that is not the common way."""
+    """How an isotonic method came by its columns, if that is not the common way."""
     kept = _columns_kept(design, options)
     as_many = kept == _columns_kept(design, run)
     if kept == len(design.terms):

@@ -2,14 +2,7 @@
 
 Each returns a `LinearResults` with ``params``, ``selected``, ``settings``, ``predict``, ``summary()`` and
 ``cross_validate()``. A tuning argument takes a number, or "cv" to have it chosen in ten folds with all screening
-inside them. These arguments are common to all:
-
-family : {"auto", "gaussian", "binomial"}
-    "auto" is logistic for a two-valued response.
-standardize : bool
-    Whether columns are scaled to unit variance for the fit. ``params`` are in their own units either way.
-weights, positive, missing, n_jobs, progress, random_state, eval_env
-    As for `sparse_isoreg`.
+inside them.
 """
 
 from sparseiso.highdim.methods import forward_stagewise, preconditioned_lasso, ridge, supervised_pc, thresholded_pls

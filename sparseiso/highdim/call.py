@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import cleandoc
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 import numpy as np
@@ -25,6 +26,27 @@ T = TypeVar("T")
 LinearFamily = Literal["auto", "gaussian", "binomial", "cox"]
 _BASELINE_SIZE = 3  # predictors in the best-subset baseline, as in `compare` by default
 
+_COMMON_PARAMETERS = """
+    family : {"auto", "gaussian", "binomial", "cox"}, default "auto"
+        "auto" follows the response. "gaussian" fits a two-valued response by least squares.
+    standardize : bool, default True
+        Whether predictors are scaled to unit variance for the fit. ``params`` are in their own units either way.
+    weights : str, array or Series, optional
+        Case weights, or the name of their column. Whole numbers act as repeated rows.
+    positive : optional
+        The positive class of a two-valued response; by default the later category, or the later in sorted order.
+    missing : {"drop", "raise"}, default "drop"
+        What to do about rows with missing values.
+    n_jobs : int, optional
+        Workers for cross-validation; -1 is all cores. The result does not depend on it.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only on long work.
+    random_state : int, Generator or None, optional
+        Seeds the folds.
+    eval_env : int or patsy.EvalEnvironment, default 0
+        Where the formula's functions and constants are looked up: 0 is the caller, 1 the caller's caller.
+"""
+
 
 class Common(TypedDict, total=False):
     family: LinearFamily
@@ -35,6 +57,13 @@ class Common(TypedDict, total=False):
     n_jobs: int
     progress: bool | None
     random_state: Any
+
+
+def documents_common(method: T) -> T:
+    """Write the shared parameters into a method's docstring, so that each stands alone."""
+    # Python 3.13 strips the indentation of docstrings, and earlier versions keep it.
+    method.__doc__ = cleandoc(method.__doc__ or "").replace("{common_parameters}", cleandoc(_COMMON_PARAMETERS))
+    return method
 
 
 @dataclass(frozen=True)

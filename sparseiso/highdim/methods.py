@@ -1,8 +1,8 @@
-"""The five linear methods. The package's docstring has their common arguments."""
+"""The five linear methods."""
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,37 +10,67 @@ import pandas as pd
 from sparseiso.api.arguments import callers_namespace
 from sparseiso.core.arguments import checks_keywords, flag, number_between, whole_number
 from sparseiso.families.abilities import Survival, require
-from sparseiso.highdim.call import Common, begin, number_or_cv
+from sparseiso.highdim.call import Common, begin, documents_common, number_or_cv
 from sparseiso.results.linear import LinearResults
 from sparseiso.solvers.linear import tuned
 from sparseiso.solvers.linear.components import partial_least_squares
 
-_MAX_STEPS = 10_000_000
+_MAX_STEPS = 10_000_000  # the path keeps 24 bytes a step
 _positive = partial(number_between, low=0)
 
 
+@documents_common
 @checks_keywords(Common.__annotations__)
 def supervised_pc(
     formula: str,
     data: pd.DataFrame,
-    n_features: int | str = "cv",
-    n_components: int | str = "cv",
+    n_features: int | Literal["cv"] = "cv",
+    n_components: int | Literal["cv"] = "cv",
     *,
     cox_offset: bool = False,
     eval_env: Any = 0,
     **common: Unpack[Common],
 ) -> LinearResults:
-    """Regress on principal components of the columns most associated with the response.
+    """Fit supervised principal components.
+
+    Keeps the predictors most associated with the response, and fits a linear, logistic or Cox model to their leading
+    principal components.
 
     Parameters
     ----------
-    formula, data
-        The response is numeric, two-valued, or ``Surv(time, event)``.
-    n_features : int or "cv"
-        How many columns to keep, by absolute correlation or Cox score.
-    n_components : int or "cv"
-    cox_offset : bool
+    formula : str
+        Such as ``"y ~ ."``. The response is numeric, two-valued, or ``Surv(time, event)``.
+    data : DataFrame
+        A row for each observation. It is not changed.
+    n_features : int or "cv", default "cv"
+        How many predictors to keep, by absolute correlation with the response, or by Cox score.
+        "cv" chooses by ten-fold cross-validation, with the screening inside the folds.
+    n_components : int or "cv", default "cv"
+        How many components to regress on. "cv" chooses among 1 to 5.
+    cox_offset : bool, default False
         Add the median standard error to each Cox score's denominator, as R's superpc does by default.
+    {common_parameters}
+
+    Returns
+    -------
+    LinearResults
+        The fitted model, with its coefficients in ``params`` and its tuning values in ``settings``.
+
+    Raises
+    ------
+    InputError
+        If the formula or the data cannot be read, the response is of another kind, every predictor is constant, or
+        there are more components than features, or more features than predictors.
+
+    See Also
+    --------
+    thresholded_pls : Components that are also weighted by the response.
+    preconditioned_lasso : A sparse approximation to this fit.
+
+    References
+    ----------
+    Bair, E., Hastie, T., Paul, D. and Tibshirani, R. (2006). Prediction by supervised principal components.
+    *Journal of the American Statistical Association* 101, 119-137.
 
     Examples
     --------
@@ -55,17 +85,54 @@ def supervised_pc(
     return call.fit("Supervised Principal Components", tuned.fit_components, cox_offset=cox_offset, **counts)
 
 
+@documents_common
 @checks_keywords(Common.__annotations__)
 def thresholded_pls(
     formula: str,
     data: pd.DataFrame,
-    n_features: int | str = "cv",
-    n_components: int | str = "cv",
+    n_features: int | Literal["cv"] = "cv",
+    n_components: int | Literal["cv"] = "cv",
     *,
     eval_env: Any = 0,
     **common: Unpack[Common],
 ) -> LinearResults:
-    """Partial least squares on the `n_features` columns most correlated with the response.
+    """Fit partial least squares to the predictors most correlated with the response.
+
+    For two classes, the components enter a logistic regression.
+
+    Parameters
+    ----------
+    formula : str
+        Such as ``"y ~ ."``. The response is numeric or two-valued.
+    data : DataFrame
+        A row for each observation. It is not changed.
+    n_features : int or "cv", default "cv"
+        How many predictors to keep, by absolute correlation with the response.
+        "cv" chooses by ten-fold cross-validation, with the screening inside the folds.
+    n_components : int or "cv", default "cv"
+        How many components to regress on. "cv" chooses among 1 to 5.
+    {common_parameters}
+
+    Returns
+    -------
+    LinearResults
+        The fitted model, with its coefficients in ``params`` and its tuning values in ``settings``.
+
+    Raises
+    ------
+    InputError
+        If the formula or the data cannot be read, the response is of another kind, every predictor is constant, or
+        there are more components than features, or more features than predictors.
+
+    See Also
+    --------
+    supervised_pc : Principal components of the same predictors.
+    ridge : Shrinks every predictor and drops none.
+
+    References
+    ----------
+    Hastie, T., Tibshirani, R. and Friedman, J. (2009). *The Elements of Statistical Learning*, 2nd edition,
+    section 18.6. Springer.
 
     Examples
     --------
@@ -80,21 +147,51 @@ def thresholded_pls(
     )
 
 
+@documents_common
 @checks_keywords(Common.__annotations__)
 def ridge(
     formula: str,
     data: pd.DataFrame,
-    alpha: float | str | Iterable[float] = "cv",
+    alpha: float | Literal["cv"] | Iterable[float] = "cv",
     *,
     eval_env: Any = 0,
     **common: Unpack[Common],
 ) -> LinearResults:
-    """Minimise the residual sum of squares, or the logistic deviance, plus ``alpha`` times the sum of squared slopes.
+    """Fit ridge regression.
+
+    Minimises the residual sum of squares, or the logistic deviance, plus `alpha` times the sum of squared slopes. One
+    singular value decomposition serves every penalty and fold. The result has ``effective_df``.
 
     Parameters
     ----------
-    alpha : float, "cv", or several floats to choose among
-        One singular value decomposition serves every penalty and fold. The result has ``effective_df``.
+    formula : str
+        Such as ``"y ~ ."``. The response is numeric or two-valued.
+    data : DataFrame
+        A row for each observation. It is not changed.
+    alpha : float, iterable of float or "cv", default "cv"
+        The penalty, 0 or more. Ten-fold cross-validation chooses among several or, for "cv", on a grid.
+    {common_parameters}
+
+    Returns
+    -------
+    LinearResults
+        The fitted model, with its coefficients in ``params`` and its tuning values in ``settings``.
+
+    Raises
+    ------
+    InputError
+        If the formula or the data cannot be read, the response is of another kind, every predictor is constant, or
+        both rows and predictors number more than 5,000.
+
+    See Also
+    --------
+    forward_stagewise : A sparse fit, close to the lasso.
+    supervised_pc : Screens the predictors first.
+
+    References
+    ----------
+    Hastie, T., Tibshirani, R. and Friedman, J. (2009). *The Elements of Statistical Learning*, 2nd edition,
+    section 18.3. Springer.
 
     Examples
     --------
@@ -111,24 +208,54 @@ def ridge(
     return call.fit("Ridge Regression", tuned.fit_ridge, alphas=None if value is None else np.array([value]))
 
 
+@documents_common
 @checks_keywords(Common.__annotations__)
 def forward_stagewise(
     formula: str,
     data: pd.DataFrame,
-    step: float | str = "cv",
-    n_steps: int | str = "cv",
+    step: float | Literal["cv"] = "cv",
+    n_steps: int | Literal["cv"] = "cv",
     *,
     eval_env: Any = 0,
     **common: Unpack[Common],
 ) -> LinearResults:
-    """Again and again, move the coefficient of the column most correlated with the residual by `step`.
+    """Fit incremental forward stagewise regression.
+
+    Each step moves the slope of the predictor most correlated with the residual by a small fixed amount. The
+    result's ``path`` holds the slopes on the way, and ``plot()`` draws them.
 
     Parameters
     ----------
-    step : float or "cv"
-        In units of the response, or log odds, per standard deviation of a column.
-    n_steps : int or "cv"
-        The result's ``path`` holds the coefficients on the way, and ``plot()`` draws them beside the lasso's.
+    formula : str
+        Such as ``"y ~ ."``. The response is numeric or two-valued.
+    data : DataFrame
+        A row for each observation. It is not changed.
+    step : float or "cv", default "cv"
+        The size of a step, in units of the response, or log odds, per standard deviation of a predictor.
+    n_steps : int or "cv", default "cv"
+        How many steps to take. "cv", here and for `step`, chooses by ten-fold cross-validation.
+    {common_parameters}
+
+    Returns
+    -------
+    LinearResults
+        The fitted model, with its coefficients in ``params`` and its tuning values in ``settings``.
+
+    Raises
+    ------
+    InputError
+        If the formula or the data cannot be read, the response is of another kind, every predictor is constant, or
+        `step` is not positive.
+
+    See Also
+    --------
+    ridge : Shrinks every predictor and drops none.
+    preconditioned_lasso : Another sparse linear fit.
+
+    References
+    ----------
+    Hastie, T., Tibshirani, R. and Friedman, J. (2009). *The Elements of Statistical Learning*, 2nd edition,
+    section 3.8. Springer.
 
     Examples
     --------
@@ -145,25 +272,58 @@ def forward_stagewise(
     )
 
 
+@documents_common
 @checks_keywords(Common.__annotations__)
 def preconditioned_lasso(
     formula: str,
     data: pd.DataFrame,
-    alpha: float | str = "cv",
-    n_features: int | str = "cv",
-    n_components: int | str = "cv",
+    alpha: float | Literal["cv"] = "cv",
+    n_features: int | Literal["cv"] = "cv",
+    n_components: int | Literal["cv"] = "cv",
     *,
     eval_env: Any = 0,
     **common: Unpack[Common],
 ) -> LinearResults:
-    """The lasso on all columns, with the response replaced by its supervised-PC linear predictor.
+    """Fit the lasso to a denoised response.
+
+    The response is replaced by its linear predictor from supervised principal components, and the lasso then selects
+    among all the predictors.
 
     Parameters
     ----------
-    alpha : float or "cv"
-        The penalty in ``RSS / 2n + alpha * sum(abs(slopes))``.
-    n_features, n_components
-        As for `supervised_pc`.
+    formula : str
+        Such as ``"y ~ ."``. The response is numeric, two-valued, or ``Surv(time, event)``.
+    data : DataFrame
+        A row for each observation. It is not changed.
+    alpha : float or "cv", default "cv"
+        The penalty in ``RSS / 2n + alpha * sum(abs(slopes))``. "cv" chooses it after the components.
+    n_features : int or "cv", default "cv"
+        How many predictors to keep, by absolute correlation or Cox score, for the components.
+        "cv" chooses by ten-fold cross-validation, with the screening inside the folds.
+    n_components : int or "cv", default "cv"
+        How many components to regress on. "cv" chooses among 1 to 5.
+    {common_parameters}
+
+    Returns
+    -------
+    LinearResults
+        The fitted model, with its coefficients in ``params`` and its tuning values in ``settings``.
+
+    Raises
+    ------
+    InputError
+        If the formula or the data cannot be read, the response is of another kind, every predictor is constant, or
+        `alpha` is not positive.
+
+    See Also
+    --------
+    supervised_pc : The fit that denoises the response.
+    sparseiso.sparse_isoreg : With ``precondition=True``, selects monotone terms in the same way.
+
+    References
+    ----------
+    Paul, D., Bair, E., Hastie, T. and Tibshirani, R. (2008). "Preconditioning" for feature selection and regression
+    in high-dimensional problems. *Annals of Statistics* 36, 1595-1618.
 
     Examples
     --------

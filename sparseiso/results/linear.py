@@ -30,19 +30,36 @@ _PATH_ROWS = 2000  # more steps than a plot has pixels
 
 
 class LinearResults(FittedModel):
-    """A linear, logistic or Cox model.
+    """A fitted linear, logistic or Cox model, as the functions of `sparseiso.highdim` return it.
 
     Attributes
     ----------
     params : Series
-        The intercept and every predictor's slope, in the columns' own units. For survival, the intercept only
-        centres the linear predictor.
-    selected : list
+        The intercept and every predictor's slope, in the predictors' own units: log odds ratios for a logistic model
+        and log hazard ratios for Cox's, whose intercept only centres the linear predictor.
+    selected : list of str
         The predictors whose slope is not 0.
     settings : dict
         The value of each tuning argument, given or chosen.
     effective_df : float or None
         For ridge, the trace of the hat matrix, without the intercept.
+
+    See Also
+    --------
+    sparseiso.highdim.supervised_pc, sparseiso.highdim.ridge : Two of the five functions that return one.
+
+    References
+    ----------
+    Hastie, T., Tibshirani, R. and Friedman, J. (2009). *The Elements of Statistical Learning*, 2nd edition,
+    chapter 18. Springer.
+
+    Examples
+    --------
+    >>> import sparseiso as si
+    >>> data = si.datasets.load("diabetes")
+    >>> fit = si.highdim.supervised_pc("progression ~ .", data, 3, 1)
+    >>> fit.selected, fit.settings
+    (['bmi', 'bp', 's5'], {'n_features': 3, 'n_components': 1})
     """
 
     def __init__(
@@ -73,16 +90,97 @@ class LinearResults(FittedModel):
         return on_new_rows(self._design.inputs(self._used.tolist()), newdata, lambda X, _: Forecast(narrow.predict(X)))
 
     def predict(self, newdata: pd.DataFrame | None = None) -> pd.Series:
-        """The response, its probability, or for survival the linear predictor. Needs only the selected columns."""
+        """Predict the response.
+
+        Parameters
+        ----------
+        newdata : DataFrame, optional
+            Rows with the selected predictors; no other column is needed. By default, the training rows.
+
+        Returns
+        -------
+        Series
+            The mean, the probability of the positive class, or for survival the log relative hazard.
+
+        Raises
+        ------
+        InputError
+            If `newdata` lacks a selected predictor.
+
+        See Also
+        --------
+        predict_class : Labels, for a two-valued response.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = si.datasets.load("diabetes")
+        >>> fit = si.highdim.supervised_pc("progression ~ .", data, 3, 1)
+        >>> len(fit.predict(data[:5]))
+        5
+        """
         return self._family.in_units(self._predicted(newdata).series())
 
     def predict_class(self, newdata: pd.DataFrame | None = None, threshold: float = THRESHOLD) -> pd.Series:
-        """The positive label where its probability is at least `threshold`, and else the other one."""
+        """Predict the label of a two-valued response.
+
+        Parameters
+        ----------
+        newdata : DataFrame, optional
+            Rows with the selected predictors; no other column is needed. By default, the training rows.
+        threshold : float, default 0.5
+            The probability from which the positive class is predicted.
+
+        Returns
+        -------
+        Series
+            A label for each row.
+
+        Raises
+        ------
+        InputError
+            If the response is not two-valued, or `newdata` lacks a selected predictor.
+
+        See Also
+        --------
+        predict_proba : The probability of each label.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = si.datasets.load("diabetes")
+        >>> fit = si.highdim.ridge("I(progression > 140) ~ bmi + s5", data, 1)
+        >>> fit.predict_class(threshold=0.7).nunique()
+        2
+        """
         return self._predicted(newdata).classes(self._family, threshold)
 
     @property
     def path(self) -> pd.DataFrame:
-        """For forward stagewise, the slopes that moved, by step. A long path is thinned to 2,000 steps."""
+        """The slopes after each step of forward stagewise regression.
+
+        Returns
+        -------
+        DataFrame
+            A row for each step, and a column for each predictor that moved. A long path is thinned to 2,000 steps.
+
+        Raises
+        ------
+        InputError
+            If the fit is not from `forward_stagewise`.
+
+        See Also
+        --------
+        plot : Draws the path.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = si.datasets.load("diabetes")
+        >>> fit = si.highdim.forward_stagewise("progression ~ .", data, 1.0, 20)
+        >>> fit.path.shape
+        (21, 2)
+        """
         steps = self._fit.steps
         if steps is None:
             raise InputError(f"path is for forward_stagewise, and this is {self._title.lower()}. Use params.")
@@ -109,7 +207,33 @@ class LinearResults(FittedModel):
         return np.argsort(-self._per_sd().abs().to_numpy(), kind="stable")[: min(_SHOWN, len(self.selected))]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """The largest standardised slopes; for forward stagewise, their paths over those of the lasso."""
+        """Plot the largest standardised slopes or, for forward stagewise, their paths.
+
+        A least-squares path is drawn over the lasso's.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes drawn on.
+
+        See Also
+        --------
+        summary : The same slopes as a table.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = si.datasets.load("diabetes")
+        >>> fit = si.highdim.supervised_pc("progression ~ .", data, 3, 1)
+        >>> from matplotlib.figure import Figure
+        >>> len(fit.plot(Figure().subplots()).patches)
+        3
+        """
         steps, sample = self._fit.steps, self._design.sample
         if steps is None:
             return plots.bars(self._per_sd().iloc[self._largest()], "slope per standard deviation", ax)
@@ -123,7 +247,27 @@ class LinearResults(FittedModel):
         return plots.paths(self.path * spread.loc[self.path.columns], rival, ax)
 
     def summary(self) -> Summary:
-        """The model, its settings and its largest coefficients."""
+        """Summarise the model, its settings and its 15 largest standardised slopes.
+
+        A logistic model also shows odds ratios, and a Cox model hazard ratios, per unit of each predictor.
+
+        Returns
+        -------
+        Summary
+            Tables and notes, to print or to export with ``as_text``, ``as_html`` or ``as_latex``.
+
+        See Also
+        --------
+        cross_validate : Estimates the error on new data.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> data = si.datasets.load("diabetes")
+        >>> fit = si.highdim.supervised_pc("progression ~ .", data, 3, 1)
+        >>> "bmi" in fit.summary().as_text()
+        True
+        """
         design = self._design
         family = self._fit.model.family
         left = [

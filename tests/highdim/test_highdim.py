@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
+from statsmodels.duration.hazard_regression import PHReg
 
 import sparseiso as si
 from sparseiso import highdim
@@ -150,6 +151,15 @@ def test_time_zero_and_a_perfect_score(train):
     assert highdim.supervised_pc("Surv(time, event) ~ x", data, 1, 1).evaluate(data).measures["concordance"] == 1
 
 
+def test_a_cox_fit_with_tied_times_is_efrons_and_shows_hazard_ratios(train):
+    data = train.assign(time=train["time"].rank() // 8)
+    fit = highdim.supervised_pc("Surv(time, event) ~ x1 + x2", data, 2, 2, family="cox")
+    expected = PHReg(data["time"] + 1, data[["x1", "x2"]], data["event"], ties="efron").fit().params
+    assert_allclose(fit.params[1:], expected, atol=1e-7)
+    text = fit.summary().as_text()
+    assert "hazard ratio" in text and "Intercept" not in text and "screening" not in text
+
+
 def test_kaplan_meier_by_hand(train):
     fit = highdim.supervised_pc("Surv(time, event == 1) ~ x1", train, 1, 1)
     new = pd.DataFrame({"x1": [9, 9, 9, 9, -9], "time": [0, 2, 3, 5, 7], "event": [1, 0, 1, 0, 0]})
@@ -204,6 +214,7 @@ def test_compare_names_all_five_and_takes_survival(everyone):
         (highdim.supervised_pc, SURVIVAL, {"y": 2}, {"weights": "y"}, "weights cannot be combined"),
         (highdim.supervised_pc, NUMERIC, {}, {"n_features": 101}, "n_features=101"),
         (highdim.supervised_pc, NUMERIC, {}, {"n_features": 1, "n_components": 2}, "n_components=2"),
+        (highdim.supervised_pc, NUMERIC, {}, {"family": "cox"}, "family='cox' does not suit"),
         (highdim.ridge, SURVIVAL, {}, {}, "cannot take the response"),
         (highdim.ridge, NUMERIC, {}, {"family": "binomial"}, "family='binomial'"),
         (highdim.ridge, NUMERIC, {}, {"alpha": "auto"}, "number or 'cv'"),
