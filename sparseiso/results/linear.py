@@ -271,7 +271,7 @@ class LinearResults(FittedModel):
         design = self._design
         family = self._fit.model.family
         left = [
-            *fit_summary.data_facts(self._response.name, self._rows),
+            *fit_summary.data_facts(self._family, self._rows),
             ("Predictors", len(design.terms)),
             ("Selected", len(self.selected)),
         ]
