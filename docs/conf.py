@@ -28,6 +28,7 @@ myst_enable_extensions = ["colon_fence"]
 myst_heading_anchors = 3
 
 autosummary_ignore_module_all = False  # each module's __all__ decides what the API reference lists
+autosummary_context = {"top_level_names": sparseiso.__all__}
 autodoc_typehints = "none"  # the docstrings give the types in words
 numpydoc_show_class_members = False  # the class template lists them
 toc_object_entries_show_parents = "hide"
