@@ -14,7 +14,7 @@ from sparseiso.core.errors import (
     SparseIsoWarning,
     TimeLimitWarning,
 )
-from sparseiso.datasets import Simulation
+from sparseiso.datasets.simulation import Simulation
 from sparseiso.results.bound_report import BoundReport
 from sparseiso.results.display.tables import Summary
 from sparseiso.results.effects import Effects

@@ -1,6 +1,6 @@
 """Public data sets, and the paper's simulation."""
 
 from sparseiso.datasets.bundled import describe, load
-from sparseiso.datasets.simulation import Simulation, simulate
+from sparseiso.datasets.simulation import simulate
 
-__all__ = ["Simulation", "describe", "load", "simulate"]
+__all__ = ["describe", "load", "simulate"]

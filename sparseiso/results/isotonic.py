@@ -44,7 +44,6 @@ from sparseiso.results.training import Training
 from sparseiso.results.validation import Diagnostic
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.isotonic.monotone import RULES, Rule
-from sparseiso.solvers.selection.problem import Status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -120,12 +119,12 @@ class SparseIsoResults(FittedModel):
 
     @property
     def lower_bound(self) -> float:
-        """No support among the candidates has a loss below this."""
+        """No set of `s` candidates has a training loss below this. NaN for a heuristic, which proves nothing."""
         return self._record.lower_bound if isinstance(self._record, ExactRecord) else np.nan
 
     @property
-    def status(self) -> Status:
-        """``"optimal"``, ``"time_limit"`` or ``"heuristic"``."""
+    def status(self) -> str:
+        """Whether the selection is proved ``"optimal"``, stopped at its ``"time_limit"``, or is ``"heuristic"``."""
         return self._record.status
 
     @property
@@ -135,7 +134,7 @@ class SparseIsoResults(FittedModel):
 
     @property
     def solver(self) -> str:
-        """``"cbc"``, ``"search"``, ``"linprog"`` or, for a smooth fit, ``"evidence"``."""
+        """What selected: ``"cbc"``, ``"search"``, ``"linprog"`` or, for a smooth fit, ``"evidence"``."""
         if isinstance(self._record, ExactRecord):
             return self._record.solver
         return "linprog" if self._record.two_stage else "evidence"
@@ -193,7 +192,7 @@ class SparseIsoResults(FittedModel):
 
     @property
     def ssr(self) -> float:
-        """The weighted sum of squared residuals."""
+        """The weighted sum of squared residuals. NaN for an ordinal, Poisson or Cox model."""
         return self._record.ssr
 
     @property
@@ -516,8 +515,8 @@ class SparseIsoResults(FittedModel):
         >>> import sparseiso as si
         >>> data = {"dose": [1, 2, 3, 4], "y": [1, 4, 2, 5]}
         >>> fit = si.sparse_isoreg("y ~ dose", data)
-        >>> fit.consistency_bound().table["informative"].tolist()
-        [False, False, False]
+        >>> fit.consistency_bound().table["applies"].to_dict()
+        {'l2_error': True, 'support_recovery': False, 'prediction_error': False}
         """
         return BoundReport(self._record, self._evidence, eps, alpha, rule, p1)
 
@@ -752,7 +751,7 @@ class SparseIsoResults(FittedModel):
         True
         """
         newdata = Frame(newdata, "newdata").data
-        names = {"mean": "blend", "rule_min": "min", "rule_max": "max"}
+        names: dict[str, Rule] = {"mean": "blend", "rule_min": "min", "rule_max": "max"}
         rules = pd.DataFrame(
             {name: self.predict(newdata, rule).to_numpy() for name, rule in names.items()}, newdata.index
         )

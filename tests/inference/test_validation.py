@@ -202,3 +202,9 @@ def test_the_summary_says_when_a_class_is_absent_or_too_rare_for_a_pooled_auc(au
     fit = si.sparse_isoreg("I(mpg > 44) ~ weight + year", auto, 1)
     assert "biases it downwards" in " ".join(fit.cross_validate().summary().notes)
     assert "Every tested row is of class False" in " ".join(fit.evaluate(auto[:50]).summary().notes)
+
+
+def test_a_model_that_beats_every_baseline_is_said_to(auto):
+    validation = si.sparse_isoreg("mpg ~ weight + year + acceleration", auto, 2, smooth=True).cross_validate(3)
+    assert (validation.differences.xs("error", level="measure")["ci_upper"] < 0).all()
+    assert validation.summary().notes[0].startswith("This model beats every baseline")
