@@ -514,7 +514,7 @@ class SparseIsoResults(FittedModel):
         --------
         >>> import sparseiso as si
         >>> data = {"dose": [1, 2, 3, 4], "y": [1, 4, 2, 5]}
-        >>> fit = si.sparse_isoreg("y ~ dose", data)
+        >>> fit = si.sparse_isoreg("y ~ dose", data, direction="increasing")
         >>> fit.consistency_bound().table["applies"].to_dict()
         {'l2_error': True, 'support_recovery': False, 'prediction_error': False}
         """
