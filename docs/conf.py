@@ -8,8 +8,6 @@ import re
 import shutil
 from pathlib import Path
 
-from docutils import nodes
-
 import sparseiso
 
 DOCS = Path(__file__).resolve().parent
@@ -84,6 +82,8 @@ def on_missing_reference(app, env, node, text):
 
 
 def setup(app):
+    from docutils import nodes  # here, so that the tests can read this file without the docs extra
+
     shutil.rmtree(DOCS / "api", ignore_errors=True)  # autosummary never removes the page of a name that has gone
     app.add_generic_role("math", nodes.literal, override=True)  # typeset mathematics would fetch MathJax from the web
     app.connect("source-read", on_source_read)

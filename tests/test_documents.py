@@ -101,7 +101,6 @@ def test_ci_builds_the_manual_as_the_page_says(page):
     ],
 )
 def test_links_in_the_repository_become_links_on_the_site(link, on_the_site):
-    pytest.importorskip("sphinx")
     site_links = runpy.run_path(str(ROOT / "docs" / "conf.py"))["site_links"]
     assert site_links(link, ROOT) == on_the_site
 
