@@ -180,8 +180,7 @@ def compare(
 
     References
     ----------
-    Hastie, T., Tibshirani, R. and Friedman, J. (2009). *The Elements of Statistical Learning*, 2nd edition,
-    section 7.10. Springer.
+    Hastie, Tibshirani and Friedman, *The Elements of Statistical Learning*, chapter 18.
 
     Examples
     --------

@@ -42,11 +42,7 @@ class Cox(Family[Times], Survival):
         prediction="prediction",
         linear="Cox",
         effect="hazard ratio",
-        fit_notes=(
-            "The model is Cox's, with Efron's ties. predict() gives the log relative hazard, in which a direction and "
-            "an effect are stated; predict_survival() gives survival curves. 'loss if dropped' is minus twice the log "
-            "partial likelihood.",
-        ),
+        fit_notes=("Ties are Efron's. predict() gives the log relative hazard, and predict_survival() the curves.",),
     )
 
     def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Times:

@@ -34,9 +34,8 @@ class Ordinal(Numeric, Labelled, Intervals):
         linear="proportional odds",
         effect="odds ratio",
         fit_notes=(
-            "The model is a cumulative logit: a predictor moves the odds of exceeding every level alike. predict() "
-            "gives the expected level, counting from 1, and predict_proba() each level's probability. 'loss if "
-            "dropped' is a deviance.",
+            "The odds are those of a higher level, and proportional. predict() gives the expected level, counting from "
+            "1, and predict_proba() each level's probability.",
         ),
     )
 

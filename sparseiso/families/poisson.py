@@ -32,10 +32,6 @@ class Poisson(Numeric, Intervals):
         prediction="expected count",
         linear="Poisson",
         effect="rate ratio",
-        fit_notes=(
-            "The link is the log of the expected count, which predict() gives. The evidence allows for "
-            "overdispersion. 'loss if dropped' is a deviance.",
-        ),
     )
     is_whole = True
     interval_power = 0.5  # a count's spread grows as its root

@@ -69,8 +69,7 @@ def supervised_pc(
 
     References
     ----------
-    Bair, E., Hastie, T., Paul, D. and Tibshirani, R. (2006). Prediction by supervised principal components.
-    *Journal of the American Statistical Association* 101, 119-137.
+    Hastie, Tibshirani and Friedman, *The Elements of Statistical Learning*, chapter 18.
 
     Examples
     --------
@@ -131,8 +130,7 @@ def thresholded_pls(
 
     References
     ----------
-    Hastie, T., Tibshirani, R. and Friedman, J. (2009). *The Elements of Statistical Learning*, 2nd edition,
-    section 18.6. Springer.
+    Hastie, Tibshirani and Friedman, *The Elements of Statistical Learning*, chapter 18.
 
     Examples
     --------
@@ -190,8 +188,7 @@ def ridge(
 
     References
     ----------
-    Hastie, T., Tibshirani, R. and Friedman, J. (2009). *The Elements of Statistical Learning*, 2nd edition,
-    section 18.3. Springer.
+    Hastie, Tibshirani and Friedman, *The Elements of Statistical Learning*, chapter 18.
 
     Examples
     --------
@@ -254,8 +251,7 @@ def forward_stagewise(
 
     References
     ----------
-    Hastie, T., Tibshirani, R. and Friedman, J. (2009). *The Elements of Statistical Learning*, 2nd edition,
-    section 3.8. Springer.
+    Hastie, Tibshirani and Friedman, *The Elements of Statistical Learning*, chapter 16.
 
     Examples
     --------
@@ -322,8 +318,7 @@ def preconditioned_lasso(
 
     References
     ----------
-    Paul, D., Bair, E., Hastie, T. and Tibshirani, R. (2008). "Preconditioning" for feature selection and regression
-    in high-dimensional problems. *Annals of Statistics* 36, 1595-1618.
+    Hastie, Tibshirani and Friedman, *The Elements of Statistical Learning*, chapter 18.
 
     Examples
     --------
