@@ -14,7 +14,7 @@ from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, listing
 from sparseiso.core.garbage import collector_paused
 from sparseiso.core.limits import check_level_count, check_table_size
-from sparseiso.families.abilities import Survival, require
+from sparseiso.families.abilities import Survival
 from sparseiso.formula import coding, parse
 from sparseiso.formula.adjust import AdjustReader, check_coding, check_offset
 from sparseiso.formula.aligned import group_codes, read_weights, refuse_as_groups
@@ -239,7 +239,8 @@ def _with_recipe(
         check_coding(preparation.coding, raw[weighted])
         check_offset(preparation.coding.apply(raw).offset, rows.family)
         if reader.strata:
-            family = require(rows.family, Survival, "strata(), unlike C(),")
+            if not isinstance(family := rows.family, Survival):
+                raise InputError(f"strata() is for Surv(time, event), and {family.response!r} is not. Use C() instead.")
             rows = replace(rows, outcome=family.stratified(rows.outcome, preparation.coding.formula.stratum(raw)))
     return rows, preparation
 

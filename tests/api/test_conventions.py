@@ -53,6 +53,7 @@ def test_sizes_that_make_no_sense_are_refused(auto, sizes, said):
         si.cv_sparse_isoreg(FORMULA, auto, sizes, cv=2)
 
 
+@pytest.mark.slow
 def test_cv_takes_pairs_as_a_list_a_generator_or_masks(fit, auto):
     expected = fit.cross_validate(KFold(3)).error
     pairs = list(KFold(3).split(auto))
@@ -64,6 +65,7 @@ def test_cv_takes_pairs_as_a_list_a_generator_or_masks(fit, auto):
     assert "as given, 3 splits" in tuning.summary().as_text()
 
 
+@pytest.mark.slow
 def test_pairs_keep_their_rows_when_some_are_dropped(auto):
     gaps = auto.assign(mpg=auto["mpg"].mask(np.arange(len(auto)) < 5))
     fit = si.sparse_isoreg(FORMULA, gaps, 1)

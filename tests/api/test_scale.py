@@ -34,6 +34,7 @@ def test_the_tie_rule_settles_a_sea_of_perfect_supports():
     assert [terms[0] for terms in fit.supports["terms"]] == ["g0003", "g0004", "g0005"]
 
 
+@pytest.mark.slow
 def test_a_stopped_search_has_found_a_support_that_correlation_hides(ticking_clock):
     data = noise(400, 1500)
     hidden = ["g11", "g500", "g900", "g1200", "g1400"]
@@ -44,6 +45,7 @@ def test_a_stopped_search_has_found_a_support_that_correlation_hides(ticking_clo
     assert stopped.objective <= 2 < si.sparse_isoreg("y ~ .", data, 5, screen=5, solver="search").objective
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_ends_an_endless_search(n_jobs):
     data = noise(300, 400)
@@ -53,11 +55,13 @@ def test_ctrl_c_ends_an_endless_search(n_jobs):
         si.sparse_isoreg("y ~ .", data, 5, time_limit=None, n_jobs=n_jobs)
 
 
+@pytest.mark.slow
 def test_the_bar_shows_the_share_ruled_out(capsys):
     si.sparse_isoreg("y ~ .", noise(50, 20), 2, progress=True)
     assert "supports ruled out" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_long_table_needs_no_square_matrix():
     data = si.datasets.load("diamonds")
     tracemalloc.start()
@@ -103,6 +107,7 @@ def test_tables_past_the_limits_are_refused_before_they_are_copied():
         si.sparse_isoreg("y ~ .", noise(5000, 60), 2, presolve=False)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_answer_even_if_a_worker_dies(monkeypatch, tmp_path):
     distributed = pytest.importorskip("distributed")
     data = noise(150, 60)

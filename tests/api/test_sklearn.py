@@ -17,6 +17,7 @@ from sparseiso.sklearn import SparseIsotonicClassifier, SparseIsotonicRegressor
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.ComparabilityWarning")
 
 
+@pytest.mark.slow
 @parametrize_with_checks([SparseIsotonicRegressor(), SparseIsotonicClassifier()])
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -40,6 +41,7 @@ def test_in_a_pipeline_and_a_grid_search(auto):
     assert search.best_estimator_[-1].s == 2 and search.best_score_ > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["min", "max", "blend"])
 def test_the_results_reports_score_the_estimators_rule(wdbc, rule):
     X = wdbc.iloc[::5].drop(columns="malignant").iloc[:, :4]

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import sparseiso
 from sparseiso.core.native.cache import sources_of
 
@@ -18,6 +20,7 @@ KERNEL = (
 )
 
 
+@pytest.mark.slow
 def test_a_changed_step_compiles_its_kernel_again(tmp_path):
     copy = tmp_path / "sparseiso"
     shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))

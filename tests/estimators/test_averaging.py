@@ -35,6 +35,7 @@ def test_an_average_is_the_mean_of_its_supports_and_lists_their_predictors(auto)
     assert {row[0]: row[2] for row in fit.summary().tables[2].data[1:]} == shares.map("{:.0%}".format).to_dict()
 
 
+@pytest.mark.slow
 @given(st.integers(0, 2**32), SETTINGS)
 def test_the_fit_stays_monotone_and_weights_equal_repeated_rows(seed, settings):
     data, arguments = oracle.random_problem(seed, rows=(10, 80))

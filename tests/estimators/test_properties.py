@@ -29,6 +29,7 @@ def new_points(data, seed, n=150):
     return pd.DataFrame({name: rng.uniform(x.min() - 1, x.max() + 1, n).round(seed % 2) for name, x in data.items()})
 
 
+@pytest.mark.slow
 @given(seeds)
 def test_rules_are_monotone_exact_at_training_rows_and_ordered(seed):
     data, arguments = problem(seed)
@@ -43,6 +44,7 @@ def test_rules_are_monotone_exact_at_training_rows_and_ordered(seed):
     assert (values["min"] <= values["blend"]).all() and (values["blend"] <= values["max"]).all()
 
 
+@pytest.mark.slow
 @given(seeds)
 def test_rules_follow_their_definitions(seed):
     data, arguments = problem(seed)
@@ -62,6 +64,7 @@ def test_rules_follow_their_definitions(seed):
     assert_allclose(fit.predict(new), expected, atol=1e-9)
 
 
+@pytest.mark.slow
 @given(seeds)
 def test_whole_number_weights_equal_repeated_rows(seed):
     data, arguments = problem(seed)
@@ -74,6 +77,7 @@ def test_whole_number_weights_equal_repeated_rows(seed):
     assert_allclose(weighted.tidy().iloc[:, 1:], repeated.tidy().iloc[:, 1:], atol=1e-9)
 
 
+@pytest.mark.slow
 @given(seeds, st.sampled_from([1e-9, 3.7, 1e12]))
 def test_order_units_and_increasing_transforms_do_not_change_the_selection(seed, unit):
     data, arguments = problem(seed)
@@ -83,6 +87,7 @@ def test_order_units_and_increasing_transforms_do_not_change_the_selection(seed,
     assert ranking(first) == ranking(second)
 
 
+@pytest.mark.slow
 @given(seeds)
 def test_one_predictor_matches_scikit_learn(seed):
     data, _ = problem(seed)

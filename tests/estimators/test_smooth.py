@@ -42,6 +42,7 @@ def reported_directions(fit):
     return {row[0]: row[1] for row in fit.summary().tables[2].data[1:]}
 
 
+@pytest.mark.slow
 @given(seeds, st.sampled_from(KINDS))
 def test_monotone_at_random_points_inside_and_outside_the_range(seed, kind):
     data, arguments = random_problem(seed)
@@ -57,6 +58,7 @@ def test_monotone_at_random_points_inside_and_outside_the_range(seed, kind):
         assert (rise if way == "increasing" else -rise).min() >= -1e-12
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(seeds, st.sampled_from(KINDS))
 def test_weights_equal_repeated_rows_in_any_order_and_units(seed, kind):
@@ -142,6 +144,7 @@ def test_a_stated_direction_against_the_data_leaves_the_others_their_best_fit():
     assert held.update(formula="y ~ g0 + g1").rsquared > 0.99
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("trouble", ["separable", "collinear", "constant", "wild x", "wild y", "exact", "two rows"])
 def test_awkward_data_gives_a_finite_fit(kind, trouble):
@@ -166,6 +169,7 @@ def test_awkward_data_gives_a_finite_fit(kind, trouble):
         assert fit.rsquared > 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_weights_and_inclusion_agree(alzheimer, kind):
     fit = si.sparse_isoreg("impaired ~ .", alzheimer, 3, **kind)
@@ -177,6 +181,7 @@ def test_weights_and_inclusion_agree(alzheimer, kind):
     assert "Proved" not in fit.summary().as_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -201,6 +206,7 @@ def test_many_predictors(s):
     assert fit.selected == list(data.columns[:s])
 
 
+@pytest.mark.slow
 def test_validation_stability_intervals_and_estimators_take_it(auto):
     fit = si.sparse_isoreg("mpg ~ weight + year + horsepower", auto[::3], 2, average="all")
     assert fit.cross_validate(3).measures["rsquared"] > 0.75
@@ -223,6 +229,7 @@ def test_the_terms_plot_has_a_panel_a_predictor_in_its_own_units(auto):
     assert len(panels[0].collections[0].get_segments()) == len(auto)
 
 
+@pytest.mark.slow
 def test_update_repeats_the_call(auto):
     fit = si.sparse_isoreg("np.log(mpg) ~ . - origin", auto, 2, weights="cylinders")
     direct = si.sparse_isoreg("np.log(mpg) ~ . - origin", auto, 3, weights="cylinders", smooth=True)
@@ -259,6 +266,7 @@ def wide_table(seed):
     return data.assign(y=3 * cause + 0.6 * data.iloc[:, 40:50].sum(axis=1) + 0.3 * noise)
 
 
+@pytest.mark.slow
 def test_the_average_reaches_past_the_candidates_and_stays_monotone():
     data = wide_table(0)
     fit = si.sparse_isoreg("y ~ .", data[:200], 3, average="all", direction={"g40": "decreasing"})
@@ -269,6 +277,7 @@ def test_the_average_reaches_past_the_candidates_and_stays_monotone():
         assert (rise if way == "increasing" else -rise).min() >= -1e-12
 
 
+@pytest.mark.slow
 def test_weights_equal_repeated_rows_on_wide_data():
     data = wide_table(1)[:80].assign(y=lambda rows: rows["y"] > 0)
     w = np.arange(80) % 3 + 1

@@ -1,4 +1,4 @@
-"""Covariates, survival, grades, counts, gaps and repeated patients."""
+"""Covariates, survival, grades, counts, missing values and repeated patients."""
 
 import pickle
 
@@ -18,7 +18,7 @@ from sparseiso.sklearn import SparseIsotonicRegressor
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
-def with_gaps(data):
+def with_missing_values(data):
     return data.assign(
         m0=data["m0"].mask(data.index % 9 == 0),
         age=data["age"].mask(data.index % 20 == 1),
@@ -26,10 +26,11 @@ def with_gaps(data):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", RESPONSES)
 @pytest.mark.parametrize("average", [1, "all"])
 def test_a_whole_study_in_every_family(family, average, tmp_path):
-    data = with_gaps(cohort())
+    data = with_missing_values(cohort())
     before = data.copy()
     adjust = "bs(age, df=4) + " + ("strata(centre)" if family == "cox" else "centre")
     fit = fitted(family, data, adjust=adjust, missing="impute", groups="patient", average=average)
@@ -44,7 +45,7 @@ def test_a_whole_study_in_every_family(family, average, tmp_path):
     validation = fit.cross_validate(3)
     assert validation.error < validation.baselines["error"][["constant", "covariates only"]].min()
     assert "grouped" in validation.summary().as_text()
-    new = with_gaps(cohort(seed=1)).assign(age=lambda rows: 2 * rows["age"] - 55)  # past the spline's range
+    new = with_missing_values(cohort(seed=1)).assign(age=lambda rows: 2 * rows["age"] - 55)  # past the spline's range
     fit.save(tmp_path / "fit.json")
     for copy in (si.load(tmp_path / "fit.json"), pickle.loads(pickle.dumps(fit))):
         assert_series_equal(copy.predict(new), fit.predict(new), check_exact=True)
@@ -58,9 +59,10 @@ def test_a_whole_study_in_every_family(family, average, tmp_path):
     assert_frame_equal(data, before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", RESPONSES)
 def test_weights_equal_repeated_rows(family):
-    data = with_gaps(cohort(80))
+    data = with_missing_values(cohort(80))
     w = data.index % 3
     settings = {"adjust": "cr(age, df=3)", "missing": "impute"}
     weighted = fitted(family, data, weights=w, **settings)
@@ -69,6 +71,7 @@ def test_weights_equal_repeated_rows(family):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["ordinal", "poisson", "cox"])
 def test_compare_stability_and_the_permutation_test(family):
     data = cohort(100)
@@ -109,7 +112,7 @@ def test_covariates_span_what_patsy_builds(adjust):
 
 @pytest.mark.parametrize("arguments", [{"adjust": "bs(age, df=5) + centre"}, {}])
 def test_knots_and_fills_are_learnt_inside_each_fold(arguments):
-    data = with_gaps(cohort()).sort_values("age", ignore_index=True)
+    data = with_missing_values(cohort()).sort_values("age", ignore_index=True)
     train, test = np.arange(100), np.arange(100, 160)
     whole, part = (fitted("gaussian", rows, missing="impute", **arguments) for rows in (data, data.iloc[train]))
     assert_allclose(whole.cross_validate([(train, test)]).predictions[test], part.predict(data.iloc[test]), atol=1e-9)
@@ -123,6 +126,7 @@ def test_a_gap_gets_the_median_or_the_commonest_level():
     assert fit.predict({"x": None, "site": None}).item() == fit.predict({"x": 3, "site": "b"}).item()
 
 
+@pytest.mark.slow
 def test_ordered_levels_keep_their_labels_and_intervals_their_range():
     data = cohort()
     fit = si.sparse_isoreg("grade ~ m0 + m1", data)
@@ -141,6 +145,7 @@ def test_ordered_levels_keep_their_labels_and_intervals_their_range():
         assert y.between(frame["obs_ci_lower"], frame["obs_ci_upper"]).mean() > 0.85
 
 
+@pytest.mark.slow
 def test_an_empty_level_or_stratum_in_a_fold_does_not_end_the_validation():
     data = cohort(80)
     data.loc[0, "centre"] = "lone"
@@ -166,7 +171,7 @@ def test_survival_needs_no_other_argument():
 
 
 def test_an_estimator_takes_counts_and_gaps():
-    data = with_gaps(cohort())
+    data = with_missing_values(cohort())
     model = SparseIsotonicRegressor(2, family="poisson", missing="impute").fit(data[["m0", "m1", "m2"]], data["visits"])
     assert model.get_support().tolist() == [True, True, False] and model.predict(data[["m0", "m1", "m2"]]).min() > 0
 
@@ -228,4 +233,4 @@ def test_errors_at_prediction():
         fit.predict_proba(data)
     with pytest.raises(si.InputError, match="no survival curves"):
         fitted("cox", data, precondition=True).predict_survival(data, 1)
-    assert fit.predict_survival(with_gaps(data), 1)[1].isna().sum() == 19
+    assert fit.predict_survival(with_missing_values(data), 1)[1].isna().sum() == 19

@@ -61,6 +61,7 @@ def test_habits_from_r_are_refused_with_our_spelling_wherever_they_stand(term, m
         design(formula.format(term), adjust and adjust.format(term))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("term", "expected"),
     [
@@ -88,6 +89,7 @@ def test_a_saved_model_keeps_a_term_that_a_new_fit_refuses(term, tmp_path, monke
     assert_array_equal(si.load(tmp_path / "fit.json", trusted=True).predict(DATA), fit.fittedvalues)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_each_function_of_r_gets_advice_that_works(name):
     with pytest.raises(si.InputError, match=re.escape(SPELLINGS[name])):
@@ -176,6 +178,7 @@ DIRTY = pd.DataFrame(
 CLEAN = np.array([1, NAN, 3, NAN, 5, 2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("data", [DIRTY, DIRTY.convert_dtypes()], ids=["numpy", "nullable"])
 @pytest.mark.parametrize(
     ("term", "expected"),
@@ -212,6 +215,7 @@ def test_nan_from_arithmetic_is_refused_beside_cleaning(term):
         design(f"y ~ {term}", data=DIRTY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", ["drop", "impute"])
 @pytest.mark.parametrize(
     ("formula", "adjust"), [("y ~ {}", None), ("{} ~ a", None), ("Surv({}, p) ~ a", None), ("y ~ a", "bs({}, df=3)")]

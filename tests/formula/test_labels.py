@@ -42,6 +42,7 @@ def refusal(formula, data, **more):
     return str(caught.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_response_keeps_its_labels(kind, tmp_path):
     labels = KINDS[kind]
@@ -87,6 +88,7 @@ def test_bytes_and_their_text_are_one_label():
     assert_allclose(fit("risk ~ x", data).fittedvalues, fit("I(k == 2) ~ x", data).fittedvalues)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("absent", ["none", "moderate", "severe"])
 def test_a_declared_level_that_training_lacks_is_scored(absent, tmp_path):
     data = cohort(200)

@@ -19,6 +19,7 @@ def arrow(array):
     return pd.arrays.ArrowExtensionArray(array)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("term", ["x", "np.log(x)", "I(2 * x)"])
 @pytest.mark.parametrize(
     "x",
@@ -70,6 +71,7 @@ def test_columns_of_different_lengths():
         si.sparse_isoreg("y ~ x", {"x": [1, 2], "y": [1, 2, 3]}, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "unused",
     [
@@ -104,6 +106,7 @@ def test_a_used_column_of_lists_is_refused():
         si.sparse_isoreg("y ~ x", {"x": [[1], [2]], "y": [1, 2]}, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("patient", [np.repeat([f"secret{k}" for k in range(6)], 2), np.repeat(np.arange(6) / 7, 2)])
 def test_groups_can_name_any_unused_column(patient):
     rng = np.random.default_rng(0)

@@ -95,6 +95,7 @@ def test_a_negated_boolean_response():
     assert si.sparse_isoreg("I(~healthy) ~ x", data, 1).fittedvalues.tolist() == [0, 0, 0, 1, 1, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
     ("term", "expected"),
@@ -165,6 +166,7 @@ def test_values(term, expected, backend):
     assert_allclose(values(term, data), expected, rtol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
     ("term", "expected"),
@@ -217,6 +219,7 @@ def test_large_whole_numbers_stay_exact_beside_a_missing_value():
     assert_array_equal(values("I(a.fillna(t0) - t0)", data), [1, 0, 2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("a", [[1, 5, 2, 4, 3, 5, 4, 3, 2, 1], list(range(20)), [1] * 30 + [2] + [1] * 9])
 @pytest.mark.parametrize(
     "term",
@@ -254,6 +257,7 @@ def test_a_term_from_a_file_of_format_1_keeps_its_meaning(tmp_path):
 TRIAL = pd.DataFrame({"AVAL": [5, 3, 8, 2], "CNSR": [0, 1, 0, 0], "died": [5, NAN, 8, 2], "x": [1, 2, 3, 4]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [

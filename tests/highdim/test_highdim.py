@@ -98,6 +98,7 @@ def test_logistic_ridge_matches_scikit_learn_and_df_is_the_trace(train):
     assert highdim.ridge(NUMERIC, train, 50, standardize=False).effective_df == pytest.approx(trace)
 
 
+@pytest.mark.slow
 def test_ridge_chooses_the_penalty_that_refitting_would(train):
     def error(alpha):
         return (
@@ -111,6 +112,7 @@ def test_ridge_chooses_the_penalty_that_refitting_would(train):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("response", ["y", "I(y > 0)"])
@@ -180,6 +182,7 @@ def test_the_bridge_selects_on_the_prediction_and_fits_the_response(train):
     )
 
 
+@pytest.mark.slow
 def test_the_bridge_gives_a_monotone_risk_score(everyone):
     fit = si.sparse_isoreg(SURVIVAL, everyone, 2, precondition=True, screen=10)
     assert fit.objective == pytest.approx(fit.ssr) and "risk score" in fit.summary().as_text()
@@ -189,6 +192,7 @@ def test_the_bridge_gives_a_monotone_risk_score(everyone):
     assert fit.permutation_test(4).pvalue == 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("d", [6, 200])
 def test_the_bridge_finds_two_independent_risk_factors_with_their_signs(d):
     for seed in range(5):
@@ -200,6 +204,7 @@ def test_the_bridge_finds_two_independent_risk_factors_with_their_signs(d):
     assert f"{fit.evaluate(data).measures['concordance']:.3f}" in fit.summary().tables[0].as_text()
 
 
+@pytest.mark.slow
 def test_compare_names_all_five_and_takes_survival(everyone):
     assert si.compare(NUMERIC, everyone, methods=highdim.__all__, cv=2).table["rsquared"].min() > 0
     assert si.compare(SURVIVAL, everyone, 2, cv=2, screen=20).table["concordance"].drop("constant").min() > 0.55

@@ -48,6 +48,7 @@ def test_a_rare_level_is_never_surer_than_least_squares_says(rows):
     assert row["ci_upper"] - row["estimate"] > 1.96 * 0.9 / np.sqrt(rows) and row["pvalue"] > 0.05
 
 
+@pytest.mark.slow
 def test_rare_mutations_on_new_data_are_seldom_claimed():
     def table(seed):
         return (noise(100, range(30), seed) > 1.88).add_prefix("m").assign(y=noise(100, "y", seed + 99)["y"])
@@ -68,6 +69,7 @@ def test_predictors_that_vary_only_between_groups_rest_on_the_groups():
     assert (table["pvalue"] > 0.01).all() and (table["ci_upper"] - table["ci_lower"]).between(1, 20).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("s", [None, 2])
 def test_a_skewed_marker_has_its_true_effect_with_or_without_logs(s):
     data = noise(3000, "zabc")
@@ -121,6 +123,7 @@ def test_notes_explain_weights_that_count_rows_and_a_u_shape():
     assert "one unit" in notes and "index.repeat" in notes and "Only those two values are compared" in notes
 
 
+@pytest.mark.slow
 def test_a_split_that_can_tell_nothing_gives_one():
     rare = (noise(100, range(15)) > 1.88).add_prefix("m").assign(t=np.exp(noise(100, "t", 1)["t"]), e=1)
     assert effects("Surv(t, e) ~ .", rare, 1, 20).table["pvalue"].min() > 0.05
@@ -134,6 +137,7 @@ def test_halves_share_out_the_odd_rows_of_the_classes():
     assert {len(half.train) for half in halves} == {15} and len({tuple(half.train) for half in halves}) > 5
 
 
+@pytest.mark.slow
 def test_a_stratified_splitter_stratifies_survival_on_the_event():
     fit = si.sparse_isoreg("Surv(time, event) ~ m0", cohort())
     tested = fit.cross_validate(StratifiedKFold(4))._tested

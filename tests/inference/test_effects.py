@@ -17,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 SLOPES = {"gaussian": 1, "binomial": 1, "ordinal": 1, "poisson": 0.5, "cox": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", RESPONSES)
 def test_real_effects_are_found_and_covered_and_a_third_predictor_is_not(family):
     fit = si.sparse_isoreg(RESPONSES[family] + MARKERS, cohort(400), 3, family=family, adjust="bs(age, df=4) + centre")
@@ -30,6 +31,7 @@ def test_real_effects_are_found_and_covered_and_a_third_predictor_is_not(family)
         assert "proxy" in report.summary().notes[0]
 
 
+@pytest.mark.slow
 def test_noise_that_the_selection_flatters_is_not_significant(capsys):
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(80, 300))).add_prefix("g").assign(y=rng.normal(size=80))
@@ -40,6 +42,7 @@ def test_noise_that_the_selection_flatters_is_not_significant(capsys):
     assert "effects" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
 @pytest.mark.parametrize("groups", [None, "patient"])
 def test_with_nothing_selected_they_are_statsmodels_estimates_and_no_surer(family, groups):
@@ -101,6 +104,7 @@ def delong_error(cases, controls):
     return np.sqrt(cases.var(ddof=1) / len(cases) + controls.var(ddof=1) / len(controls))
 
 
+@pytest.mark.slow
 def test_on_new_data_the_measures_match_independent_calculations(tmp_path):
     fit = fitted("binomial", cohort(), adjust="bs(age, df=4)")
     new = cohort(300, seed=1)
@@ -134,6 +138,7 @@ def test_on_new_data_the_measures_match_independent_calculations(tmp_path):
     pd.testing.assert_frame_equal(stored.differences, result.differences.loc[["constant", "covariates only"]])
 
 
+@pytest.mark.slow
 def test_survival_at_a_stated_time_allows_for_censoring():
     data = cohort(300).assign(time=lambda rows: rows["time"] + rows.index / 1e5)
     fit = fitted("cox", data[:150])
@@ -158,6 +163,7 @@ def test_survival_at_a_stated_time_allows_for_censoring():
         fit.evaluate(new, time=1e4)
 
 
+@pytest.mark.slow
 def test_a_printed_rule_is_validated_as_printed():
     fit = fitted("binomial", cohort())
     new = cohort(seed=1)
@@ -182,6 +188,7 @@ def test_compare_finds_a_lead_that_the_error_rate_hides():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [{"include": "m0", "s": 2}, {"adjust": "m0", "s": 1}])
 def test_nothing_is_added_by_noise_that_echoes_a_covariate(arguments):
     data = cohort().assign(echo=lambda rows: rows["m0"] + rows["m2"] / 2)[["y", "m0", "echo", "m3"]]

@@ -31,6 +31,7 @@ def corner(n, d):
     return data.assign(y=(data[["g1", "g2"]] > 0).all(axis=1) + np.random.default_rng(1).normal(0, 0.2, n))
 
 
+@pytest.mark.slow
 def test_cross_validation_is_the_whole_fit_in_each_fold(alzheimer):
     arguments, splitter = {"s": 2, "screen": 10, "solver": "search"}, KFold(4, shuffle=True, random_state=1)
     result = si.sparse_isoreg("impaired ~ .", alzheimer, **arguments).cross_validate(splitter)
@@ -56,12 +57,14 @@ def test_cross_validation_is_the_whole_fit_in_each_fold(alzheimer):
     ]
 
 
+@pytest.mark.slow
 def test_on_pure_noise_training_error_is_near_zero_and_validation_is_at_chance():
     fits = [si.sparse_isoreg("y ~ .", noise(40, 2000, seed), 3, screen=30, solver="search") for seed in range(6)]
     assert np.mean([fit.objective / 40 for fit in fits]) < 0.03
     assert np.mean([fit.cross_validate(5).error for fit in fits]) == pytest.approx(0.5, abs=0.08)
 
 
+@pytest.mark.slow
 def test_permutation_pvalues_are_valid_on_noise_and_small_on_signal(wdbc):
     fits = (si.sparse_isoreg("y ~ .", noise(16, 2000, seed), 2, screen=5, solver="search") for seed in range(30))
     pvalues = np.array([fit.permutation_test(9).pvalue for fit in fits])
@@ -72,11 +75,13 @@ def test_permutation_pvalues_are_valid_on_noise_and_small_on_signal(wdbc):
     assert "Brier" in test.summary().as_text()
 
 
+@pytest.mark.slow
 def test_the_summary_says_when_a_baseline_wins(auto):
     assert "A baseline wins" in si.sparse_isoreg("y ~ .", linear(100, 0), 2).cross_validate(5).summary().notes[0]
     assert si.sparse_isoreg("mpg ~ . - origin", auto, 2).cross_validate(5).summary().notes[0].startswith("This model")
 
 
+@pytest.mark.slow
 def test_groups_stay_together():
     patients = noise(30, 20, 0).assign(patient=[f"p{k}" for k in range(30)])
     data = pd.concat([patients] * 4, ignore_index=True)
@@ -90,6 +95,7 @@ def test_groups_stay_together():
         fit.cross_validate(groups="g1")
 
 
+@pytest.mark.slow
 def test_repeats_splitters_and_dropped_rows():
     data = linear(30, 0).set_axis([f"r{k}" for k in range(30)])
     data.iloc[3, 0] = np.nan
@@ -117,6 +123,7 @@ def test_evaluate_on_an_outside_cohort(wdbc):
         fit.evaluate(new.assign(malignant="other"))
 
 
+@pytest.mark.slow
 def test_nothing_depends_on_the_number_of_jobs():
     def everything(n_jobs):
         fit = si.sparse_isoreg("y ~ .", linear(60, 1), 2, n_jobs=n_jobs, random_state=5)
@@ -145,6 +152,7 @@ def test_stability_finds_the_true_support():
     assert "g1" in result.summary().as_text()
 
 
+@pytest.mark.slow
 def test_intervals_cover():
     covered = []
     for seed in range(15):
@@ -164,6 +172,7 @@ def test_intervals_at_the_edges(wdbc):
     assert list(frame) == ["mean", "rule_min", "rule_max"]
 
 
+@pytest.mark.slow
 def test_tuning_finds_the_size_and_nests():
     data = corner(150, 4)
     result = si.cv_sparse_isoreg("y ~ .", data, cv=4, rule="1se")
@@ -177,6 +186,7 @@ def test_tuning_finds_the_size_and_nests():
     assert marks == ["chosen" if k == grid.table["error"].idxmin() else "" for k in range(8)]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("binary", [False, True])
 def test_compare_runs_every_default_method_and_the_users_own(binary):
@@ -198,6 +208,7 @@ def test_compare_refuses_what_it_does_not_know(auto):
         si.compare("mpg ~ .", auto, estimators={"class": LinearRegression})
 
 
+@pytest.mark.slow
 def test_the_summary_says_when_a_class_is_absent_or_too_rare_for_a_pooled_auc(auto):
     fit = si.sparse_isoreg("I(mpg > 44) ~ weight + year", auto, 1)
     assert "biases it downwards" in " ".join(fit.cross_validate().summary().notes)

@@ -79,6 +79,7 @@ def test_intervals_hold_when_one_site_dominates(is_share):
     assert np.mean(held) >= 0.93
 
 
+@pytest.mark.slow
 def test_one_new_site_gets_the_intervals_of_its_rows():
     model = fit("y ~ x", cohort().assign(site=np.arange(120) % 12), groups="site")
     one, rows = (model.evaluate(new) for new in (cohort(seed=1).assign(site=99), cohort(seed=1)))
@@ -117,6 +118,7 @@ def test_two_cases_ranked_first_do_not_prove_a_model():
     assert difference == 0.5 and low < 0 and pvalue > 0.1  # by chance, one time in ten
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("response", "family"),
     [
@@ -149,6 +151,7 @@ def test_cross_validated_noise_explains_no_deviance_beyond_the_offset():
     assert abs(scores.table["deviance_explained"].item()) < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_followed_longer", [0, 1])
 def test_a_row_censored_at_the_horizon_has_survived_it(n_followed_longer):
     data = followed_to(cohort(), 1.0)
@@ -161,6 +164,7 @@ def test_a_row_censored_at_the_horizon_has_survived_it(n_followed_longer):
         assert model.evaluate(data, time=1.05).conf_int(measure="auc") == (0, 1)
 
 
+@pytest.mark.slow
 def test_a_horizon_past_the_training_follow_up_is_warned_of():
     data = cohort().assign(arm=np.arange(120) % 2)
     short = followed_to(data, np.where(data.arm, 0.5, 3))
@@ -181,6 +185,7 @@ def test_times_tie_by_the_rule_of_aeqsurv():
     assert_array_equal(tied(np.array([1e-9, 2e-9])), [1e-9, 2e-9])
 
 
+@pytest.mark.slow
 def test_exit_age_less_entry_age_is_the_time():
     clean = followed_to(cohort().assign(t=lambda rows: np.ceil(rows.t * 3) / 10), 0.8)
     entry = np.random.default_rng(1).integers(400, 800, 120) / 10

@@ -66,6 +66,7 @@ def test_the_error_bound_beats_guessing_on_wdbc_and_counts_columns_before_screen
     assert "the min rule misclassifies at most" in " ".join(fit.summary().notes)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sparseiso.ComparabilityWarning")
 def test_the_error_bound_holds_at_its_level():
     failures, limits = 0, []
@@ -79,6 +80,7 @@ def test_the_error_bound_holds_at_its_level():
     assert np.median(limits) < 0.4
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sparseiso.DegeneracyWarning")
 @pytest.mark.parametrize(
     ("formula", "arguments", "applies"),

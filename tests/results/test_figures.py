@@ -110,6 +110,7 @@ def test_numbers_at_risk_and_censoring_marks(cox):
     assert [line.get_xydata().tolist() for line in ax.lines if line.get_marker() == "|"] == [[], [[3, 0.5]], []]
 
 
+@pytest.mark.slow
 def test_repeats_count_each_row_once(cox):
     rows = np.arange(cox.nobs)
     folds = [(rows % 2 == k, rows % 2 != k) for k in (0, 1)]

@@ -82,6 +82,7 @@ def test_labels_alone_give_neither_auc_nor_brier(data):
     assert "labels gives only labels" in notes(scores)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("screen", "entry", "said"),
     [
@@ -116,6 +117,7 @@ def test_compare_serves_estimators_that_pick_by_name_and_by_position(data):
         si.compare("y ~ .", data, 1, methods=[], estimators={"name": estimators["name"]}, screen=2, cv=3)
 
 
+@pytest.mark.slow
 def test_skewed_errors_get_a_wider_interval_and_a_note():
     rng = np.random.default_rng(0)
     # With y independent of x, the mean of 45 rows has this squared error on a new one.

@@ -145,6 +145,7 @@ def with_odd_site(name, outcome):
     return data
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SEPARATED)
 def test_a_separated_level_is_named_and_finite_whether_or_not_it_is_the_reference(kind):
     formula, family, outcome = SEPARATED[kind]
@@ -163,6 +164,7 @@ def test_a_stratum_without_events_is_named():
         fit("Surv(t, e) ~ x", with_odd_site("orkney", {"e": 0}), adjust="strata(site)")
 
 
+@pytest.mark.slow
 def test_a_level_that_is_separated_only_in_a_fold_has_moderate_held_out_links():
     data = with_odd_site("orkney", {"e": 0})
     data.loc[0, "e"] = 1
@@ -280,6 +282,7 @@ def test_a_log_offset_on_whole_numbers_points_to_poisson():
     assert not (points("y") or points("k", family="gaussian") or points("k", family="poisson"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "labels",
     [

@@ -50,6 +50,7 @@ def summaries(reports):
     return [*(report.summary() for report in reports), reports[0].rules(0.5).summary(), side_by_side]
 
 
+@pytest.mark.slow
 def test_html_keeps_names_as_text(summaries):
     for summary in summaries:
         assert set(re.findall(r"</?(\w+)", summary.as_html())) <= {"p", "strong", "table", "tr", "th", "td", "span"}
@@ -84,6 +85,7 @@ def test_latex_compiles_with_no_packages_and_fits_the_page(summaries, tmp_path):
     assert "Overfull \\vbox" not in log
 
 
+@pytest.mark.slow
 def test_every_plot_draws_on_the_given_axes(data, reports):
     others = [
         si.sparse_isoreg(f"`{response}` ~ . - `@y$`", data, s, include=NAMES[4 : 4 + s])
@@ -113,6 +115,7 @@ def test_rules_by_hand():
     assert fit.rules(0).to_numpy().tolist() == [["otherwise", "yes"]]
 
 
+@pytest.mark.slow
 def test_rules_reproduce_the_fit(alzheimer):
     fit = si.sparse_isoreg("tau ~ p_tau + decreasing(Ab_42)", alzheimer, 2)
     rules = fit.rules()

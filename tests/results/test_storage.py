@@ -37,6 +37,7 @@ def fitted(name):
     return si.sparse_isoreg(FITS[name][0], cars()[::12], **FITS[name][1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FITS)
 def test_a_loaded_model_predicts_and_summarises_as_before(name, tmp_path):
     fit, data = fitted(name), cars()
@@ -60,6 +61,7 @@ def test_files_of_format_1_still_open(name):
     assert len(loaded.consistency_bound().table) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(STORED.glob("v*.json")), ids=lambda path: path.stem)
 def test_every_stored_sample_opens_whole_and_can_be_saved_again(path, tmp_path):
     """The expected values were written by the release that wrote the sample."""
@@ -97,6 +99,7 @@ def test_the_facts_in_the_sentences_of_format_2_are_kept():
     assert averaged._record.average_all and averaged._record.n_weighed == len(averaged.supports)
 
 
+@pytest.mark.slow
 def test_another_process_scores_new_rows(tmp_path):
     fitted("factors").save(tmp_path / "fit.json")
     code = (

@@ -31,6 +31,7 @@ def exact_loss(X, y, w, kind):
     return isotonic_loss(rank_columns(X), y, w.astype(float), kind)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(300))
 def test_search_ranks_supports_as_the_brute_force_does(seed):
     data, arguments = oracle.random_problem(seed)
@@ -41,6 +42,7 @@ def test_search_ranks_supports_as_the_brute_force_does(seed):
     assert_allclose(fit.fittedvalues, oracle.regression(X, data["y"].to_numpy(), data["w"].to_numpy()), atol=1e-10)
 
 
+@pytest.mark.slow
 @needs_cbc
 @pytest.mark.parametrize("seed", range(300))
 def test_cbc_reaches_the_brute_force_objective_with_and_without_presolve(seed):
@@ -54,6 +56,7 @@ def test_cbc_reaches_the_brute_force_objective_with_and_without_presolve(seed):
     assert set(arguments["include"]) <= set(whole.selected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_every_path_of_the_search_matches_enumeration(seed, monkeypatch):
     """Tables long and wide enough for the sieve, with the thresholds lowered so that each path is taken."""
@@ -114,7 +117,7 @@ def test_every_signed_support_of_auto_matches_r(reference, auto, s):
 
 @needs_cbc
 def test_a_disagreement_with_cbc_is_an_error(auto, monkeypatch):
-    monkeypatch.setattr(cbc, "solve", lambda problem, kept, known, deadline: cbc.Answer(known[0], 0.0, 0.0, True))
+    monkeypatch.setattr(cbc, "solve", lambda problem, kept, known, deadline: cbc.CbcResult(known[0], 0.0, 0.0, True))
     with pytest.raises(si.SolverError, match="must agree"):
         si.sparse_isoreg("mpg ~ .", auto[:30], 1, solver="cbc")
 

@@ -35,6 +35,7 @@ def assert_truthful(fit, data, loss, least, evaluate=oracle.rational_loss):
     assert fit.status == "time_limit" or own <= float(least) * (1 + 1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(120))
 def test_every_route_is_truthful_on_hard_inputs(seed, ticking_clock):
     data, arguments = oracle.hard_problem(seed)
@@ -48,6 +49,7 @@ def test_every_route_is_truthful_on_hard_inputs(seed, ticking_clock):
             assert_truthful(fit, data, arguments["loss"], least)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_the_bounds_discard_no_optimum_of_a_longer_hard_table(seed):
     def exact(X, y, w, loss):
@@ -78,6 +80,7 @@ def test_one_heavy_row(route, heavy):
     assert_allclose(fit.fittedvalues, [0, 1 / 3, 1 / 3, 1, 1, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
 def test_an_offset_only_shifts_the_fit(seed):
     rng = np.random.default_rng(seed)
@@ -124,6 +127,7 @@ def test_trouble_in_cbc_never_costs_the_answer(auto, monkeypatch, failure):
     assert "CBC was tried, but it" in notes(fit)
 
 
+@pytest.mark.slow
 @needs_cbc
 def test_the_bound_of_a_stopped_cbc_is_true():
     rng = np.random.default_rng(0)
@@ -147,6 +151,7 @@ def test_a_marginal_direction_that_is_wrong_given_the_others_is_named():
     assert "holds for these directions" in notes(fit) and "it is the reverse" in notes(fit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
 def test_no_warning_where_a_reversed_sign_only_makes_rows_incomparable_or_was_stated(seed):
     rng = np.random.default_rng(seed)

@@ -51,6 +51,7 @@ def assert_matches_enumeration(data, s, seed):
         assert_allclose(fit.supports["objective"], [row[2] for row in expected[:n_best]], rtol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("levels", [None, 4])
 @pytest.mark.parametrize(
@@ -62,6 +63,7 @@ def test_the_search_matches_enumeration_where_the_best_explains_little(seed, n, 
     assert_matches_enumeration(weak_signal(seed, n, d, levels, weighted), s, seed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("levels", [None, 4])
 def test_few_supports_of_pure_noise_need_an_exact_fit(levels, weighted, monkeypatch):
@@ -74,6 +76,7 @@ def test_few_supports_of_pure_noise_need_an_exact_fit(levels, weighted, monkeypa
     assert len(fitted) < 780 / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("loss", ["squared", "misclassification"])
 def test_a_stopped_search_gives_a_true_bound_and_the_gap(loss, n_jobs, ticking_clock):

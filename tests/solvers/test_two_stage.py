@@ -10,6 +10,7 @@ import sparseiso as si
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.SparseIsoWarning")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_lpsr_reaches_the_literal_optimum(seed):
     data, arguments = oracle.random_problem(seed, rows=(8, 30), columns=(3, 9))
@@ -24,6 +25,7 @@ def test_lpsr_reaches_the_literal_optimum(seed):
     assert fit.scores[fit.selected].min() >= fit.scores.drop(fit.selected).to_numpy().max(initial=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_each_round_of_slpsr_reaches_the_literal_optimum(seed):
     data = si.datasets.simulate(18, 5, random_state=seed).data
@@ -48,6 +50,7 @@ def test_slpsr_finds_a_boolean_predictor(method):
         assert si.sparse_isoreg("y ~ .", data, 1, method=method).selected == ["flag"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["lpsr", "slpsr"])
 @pytest.mark.parametrize("seed", range(25))
 def test_order_and_repeated_rows_do_not_change_the_selection(method, seed):
