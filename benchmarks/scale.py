@@ -38,7 +38,7 @@ SEARCHES = [("all_bcrabl", 2, None), ("breast_er", 2, None), ("all_bcrabl", 3, 1
 
 def posed(data, s, screen, loss="misclassification"):
     design = build_design(f"{data.columns[0]} ~ .", data, None)
-    candidates, _ = screening.screen(resolve(design, Arguments(s, screen=screen)), design.sample)
+    candidates = screening.screen(resolve(design, Arguments(s, screen=screen)), design.sample)
     return pose(candidates, design.sample.y, design.sample.w, loss, s)
 
 
