@@ -18,7 +18,8 @@ from sparseiso.estimators.link import regression_of
 from sparseiso.estimators.screening import by_strength
 from sparseiso.estimators.smooth import associations_in
 from sparseiso.formula.design import build_design
-from sparseiso.solvers.smooth.candidates import Residuals, candidates
+from sparseiso.solvers.smooth.candidates import candidates
+from sparseiso.solvers.smooth.residuals import Residuals
 
 BINARY = [
     *("all_bcrabl", "alzheimer_csf", "arcene", "breast_er", "cells", "chowdary_tissue", "golub", "hmda"),

@@ -13,8 +13,8 @@ from sparseiso.metrics.tested import Forecast
 from sparseiso.sample.folds import inner_folds
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.linear.glm import Scaling
-from sparseiso.solvers.smooth.candidates import Residuals
 from sparseiso.solvers.smooth.regression import Regression
+from sparseiso.solvers.smooth.residuals import Residuals
 from sparseiso.solvers.smooth.separation import restrained
 from sparseiso.solvers.smooth.shortlist import best_lines
 

@@ -12,7 +12,8 @@ from sparseiso.solvers.selection.problem import DECIMALS, Candidates, natural_si
 
 AUTO = 2
 BOTH = 0
-SIGNS = {"auto": AUTO, "increasing": 1, "decreasing": -1, "both": BOTH}
+FREE = 3  # also every factor's. In a fit, such a column has the sign 0
+SIGNS = {"auto": AUTO, "increasing": 1, "decreasing": -1, "both": BOTH, "free": FREE}
 
 
 def by_strength(association: Floats, name_order: Ints, forced: Sequence[int] = ()) -> Ints:

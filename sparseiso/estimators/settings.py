@@ -27,6 +27,7 @@ class Settings:
     screen: int | None = None
     bins: int | None = None
     smooth: bool = False
+    interactions: bool = True
     precondition: bool = False
     n_best: int = 10
     average: int = 1
@@ -46,4 +47,4 @@ class Settings:
         """The same kind of fit with no selection, for a sample that has only these columns."""
         columns = list(columns)
         plain = type(self)(len(columns), self.signs[columns], self.name_order[columns], self.loss, time_limit=None)
-        return replace(plain, smooth=self.smooth, rule=self.rule).for_refits()
+        return replace(plain, smooth=self.smooth, interactions=self.interactions, rule=self.rule).for_refits()

@@ -5,23 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, as_counts
+from sparseiso.core.arrays import Bools, Floats, Ints, as_counts
 from sparseiso.core.parallel import one_blas_thread
-from sparseiso.core.ranks import quantile_bins, rank_columns
+from sparseiso.core.ranks import quantile_bins, rank_columns, rank_shares
 from sparseiso.estimators import exact
 from sparseiso.estimators.fit import Fit, Weighing
 from sparseiso.estimators.link import LinkModel, regression_of
+from sparseiso.estimators.numbers import AsNumbers
 from sparseiso.estimators.precondition import precondition
 from sparseiso.estimators.predictor import SmoothPredictor
-from sparseiso.estimators.screening import by_strength
+from sparseiso.estimators.screening import FREE, by_strength
 from sparseiso.estimators.settings import Settings
 from sparseiso.sample.sample import Sample
-from sparseiso.solvers.selection.problem import Solution, SolverWork, Support, natural_signs
-from sparseiso.solvers.smooth.basis import Basis
-from sparseiso.solvers.smooth.candidates import Residuals, associations, candidates
+from sparseiso.solvers.selection.problem import DECIMALS, Solution, SolverWork, Support, natural_signs
+from sparseiso.solvers.smooth.basis import WAVES, ColumnBasis, factor_basis, number_basis
+from sparseiso.solvers.smooth.candidates import associations, candidates
 from sparseiso.solvers.smooth.ensemble import Ensemble, Mixture, weights_of
+from sparseiso.solvers.smooth.humps import bend_strengths
+from sparseiso.solvers.smooth.levels import MOST_INDICATORS
 from sparseiso.solvers.smooth.net import POOL, fit_net
 from sparseiso.solvers.smooth.regression import Regression
+from sparseiso.solvers.smooth.residuals import Residuals
 from sparseiso.solvers.smooth.separation import restrained
 from sparseiso.solvers.smooth.shortlist import shortlist
 from sparseiso.solvers.smooth.supports import MonotoneFit, PriorSigns
@@ -29,6 +33,9 @@ from sparseiso.solvers.smooth.surface import Surface
 
 SHORTLIST = 20
 _LONGEST_SHORTLIST = 100
+_CLEAR_BEND = 3.0  # the z-score from which a free column's bend counts toward its strength
+_ANCHORS = 3  # the strongest columns, given which bends are looked for
+_ROWS_PER_NUISANCE = 10  # with fewer rows a function, the other candidates would absorb the levels' effects
 _NET_SHARE = 0.5  # of the average, where the columns far outnumber the rows
 _LEAST_WIDE = 0.1  # columns over columns plus rows; below this the net's share is not worth its time
 
@@ -40,52 +47,99 @@ def null_predictor(sample: Sample, adjusted: bool = True) -> SmoothPredictor:
     regression = restrained(regression) if adjusted else replace(regression, covariates=np.empty((sample.n, 0)))
     link_model = LinkModel.of(regression, regression.null, np.zeros(sample.n))
     link_model = replace(link_model, slopes=np.pad(link_model.slopes, (0, n_covariates - len(link_model.slopes))))
-    return SmoothPredictor(sample.family, (), (), Surface.flat(), link_model)
+    return SmoothPredictor(sample.family, (), (), Surface(), link_model)
 
 
 def associations_in(sample: Sample) -> Floats:
     """Each column's rank correlation with the response's residuals from the model with no predictors."""
-    return associations(sample.X, as_counts(sample.w), Residuals.of(restrained(regression_of(sample))))
+    return associations(
+        AsNumbers.learn(sample).training.X, as_counts(sample.w), Residuals.of(restrained(regression_of(sample)))
+    )
 
 
 @one_blas_thread()
 def fit(settings: Settings, sample: Sample) -> Fit:
     if settings.method != "ipir":
         return _after_linprog(settings, sample)
-    guide, target = precondition(sample, settings.s) if settings.precondition else (sample, sample)
+    numbers = AsNumbers.learn(sample)
+    guide, target = numbers.training, sample
+    if settings.precondition:
+        guide, stand_in = precondition(guide, settings.s)
+        target = replace(sample, family=stand_in.family, outcome=stand_in.outcome)
     regression = restrained(regression_of(target))
-    residuals = Residuals.of(regression if guide is target else regression_of(guide))
+    residuals = Residuals.of(regression_of(guide) if settings.precondition else regression)
     w = as_counts(sample.w)
-    strength = associations(guide.X, w, residuals)
+    is_free = (settings.signs == FREE) | (sample.n_levels > 0)
+    correlation = associations(guide.X, w, residuals)
+    strength = _strengths(sample, numbers, is_free, correlation, residuals)
     allowed = by_strength(strength, settings.name_order, settings.include)[: settings.screen]
     forced = np.arange(len(settings.include))
     columns = candidates(guide.X, residuals, allowed, forced, settings.s)
-    values = sample.X[:, columns]
-    basis = Basis.of(values, w)
-    coarse = basis
+    candidate = sample.on(columns)
+    coarse = basis = _bases(
+        candidate, is_free[columns], Residuals.of(regression) if settings.precondition else residuals
+    )
     if settings.bins is not None:
-        coarse = Basis.of(quantile_bins(rank_columns(values), w, settings.bins).T.astype(float), w)
-    prior_signs = PriorSigns(_stated(settings)[columns], natural_signs(strength[columns]))
+        bins = quantile_bins(rank_columns(guide.X[:, columns]), w, settings.bins).T
+        binned = np.where(np.isnan(candidate.X) | (candidate.n_levels > 0), candidate.X, bins)
+        coarse = _bases(replace(candidate, X=binned), is_free[columns], residuals)
+    prior_signs = PriorSigns(_stated(settings)[columns], natural_signs(correlation[columns]) * ~is_free[columns])
     count = int(np.clip(settings.average, SHORTLIST, _LONGEST_SHORTLIST))
     supports = shortlist(coarse, residuals, settings.s, forced, prior_signs.stated, count)
-    ensemble = Ensemble(regression, basis, prior_signs, supports)
-    return _finished(settings, target, ensemble, columns, allowed)
+    adapts = settings.average_all or not all(column.is_plain for column in basis)
+    ensemble = Ensemble(regression, basis, prior_signs, supports, settings.interactions, adapts)
+    return _finished(settings, target, guide.X, ensemble, columns, allowed)
+
+
+def _strengths(sample: Sample, numbers: AsNumbers, is_free: Bools, correlation: Floats, residuals: Residuals) -> Floats:
+    """On the scale of a correlation, with what levels, missing values and a free column's bends add to it."""
+    w = as_counts(sample.w)
+    strength = np.abs(correlation)
+    for k, scores in numbers.scores.items():
+        strength[k] = scores.strength
+    is_number = sample.n_levels == 0
+    if sample.recipe.keeps_missing:
+        missing = np.isnan(sample.X)
+        found = np.flatnonzero(missing.any(axis=0) & is_number)
+        squares = residuals.correlations(missing[:, found] * 1.0, residuals.robust) ** 2
+        strength[found] = np.sqrt(strength[found] ** 2 + np.maximum(squares - 1 / residuals.n, 0))
+    if len(found := np.flatnonzero(is_free & is_number)):
+        X = numbers.training.X
+        anchors = np.argsort(-strength.round(DECIMALS), kind="stable")[:_ANCHORS]
+        bends = bend_strengths(X[:, found], w, residuals.with_columns(rank_shares(X[:, anchors], w)))
+        strength[found] = np.hypot(strength[found], bends * (bends * np.sqrt(residuals.n) > _CLEAR_BEND))
+    return strength
+
+
+def _bases(sample: Sample, is_free: Bools, residuals: Residuals) -> list[ColumnBasis]:
+    """A factor of many levels comes last, since its scores are of what the other columns leave."""
+    w = as_counts(sample.w)
+    basis: dict[int, ColumnBasis] = {}
+    for k in np.argsort(sample.n_levels, kind="stable").tolist():
+        if not (n_levels := sample.n_levels[k]):
+            basis[k] = number_basis(sample.X[:, k], w, bool(is_free[k]))
+            continue
+        others = [column.at_rows[:, column.waves <= WAVES] for column in basis.values() if n_levels > MOST_INDICATORS]
+        given = np.column_stack([np.empty((sample.n, 0)), *others])[:, : int(w.sum()) // _ROWS_PER_NUISANCE]
+        basis[k] = factor_basis(sample.X[:, k], n_levels, w, residuals.with_columns(given))
+    return [basis[k] for k in range(len(basis))]
 
 
 def _stated(settings: Settings) -> Ints:
     return np.where(np.abs(settings.signs) == 1, settings.signs, 0)
 
 
-def _finished(settings: Settings, target: Sample, ensemble: Ensemble, columns: Ints, allowed: Ints) -> Fit:
-    """`columns` are the candidates, and `allowed` all that the screen left, strongest first."""
+def _finished(settings: Settings, target: Sample, X: Floats, ensemble: Ensemble, columns: Ints, allowed: Ints) -> Fit:
+    """`columns` are the candidates, and `allowed` all that the screen left, strongest first. X is complete."""
     wide = len(allowed) / (len(allowed) + as_counts(target.w).sum())
     has_net = False
     if settings.average_all:
         fits, mixture = ensemble.averaged()
         mixture = mixture.among(columns)
         if len(allowed) > len(columns) and wide > _LEAST_WIDE:
-            mixture = _with_net(settings, target, ensemble.regression, mixture, allowed[:POOL], _NET_SHARE * wide)
-            has_net = len(mixture.fits) > len(fits) + 1
+            pool = allowed[target.n_levels[allowed] == 0][:POOL]
+            if net := _net(settings, target, X, ensemble.regression, mixture, pool):
+                mixture, has_net = mixture.joined_by(net, _NET_SHARE * wide), True
     else:
         fits = ensemble.sparse(settings.n_best, wide, agreeing=settings.average > 1)
         averaged = fits[: settings.average]
@@ -100,15 +154,20 @@ def _finished(settings: Settings, target: Sample, ensemble: Ensemble, columns: I
     )
 
 
-def _with_net(
-    settings: Settings, target: Sample, regression: Regression, mixture: Mixture, pool: Ints, share: float
-) -> Mixture:
+def _net(
+    settings: Settings, target: Sample, X: Floats, regression: Regression, mixture: Mixture, pool: Ints
+) -> MonotoneFit | None:
     """The net keeps the signs that the mixture has, so that the whole is monotone."""
     signs = _stated(settings)
     for fit in mixture.fits:
         signs[fit.columns] = fit.signs
-    net = fit_net(regression, target.X[:, pool], signs[pool])
-    return mixture if net is None else mixture.joined_by(net.among(pool), share)
+    is_free = settings.signs[pool] == FREE
+
+    def basis_of(k: int) -> ColumnBasis:
+        return number_basis(target.X[:, pool[k]], as_counts(target.w), bool(is_free[k]))
+
+    net = fit_net(regression, X[:, pool], signs[pool], basis_of) if len(pool) else None
+    return None if net is None else replace(net.among(pool), signs=net.signs * ~is_free[net.columns])
 
 
 def _predictor(target: Sample, regression: Regression, mixture: Mixture) -> SmoothPredictor:

@@ -32,6 +32,7 @@ class Term(NamedTuple):
     source: Source
     levels: tuple[Label, ...] | None = None  # of a factor, lowest first
     indicator: int | None = None  # for C(x), the level that counts as 1
+    unordered: bool = False  # a factor as one predictor. A level that is new gets the code after the last
 
     @property
     def learnt(self) -> bool:

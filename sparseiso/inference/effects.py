@@ -184,4 +184,4 @@ def _shapes(estimator: Estimator, fit: Fit, rows: Sample) -> list[tuple[Floats, 
         smooth = replace(estimator.on(columns), smooth=True, signs=np.array(fit.best.signs))
         predictor = smooth.fit(rows.on(columns)).predictor
     assert isinstance(predictor, SmoothPredictor)
-    return list(zip(predictor.surface.knots, predictor.surface.curves))
+    return [(main.knots, main.values[:-1]) for main in predictor.surface.mains]

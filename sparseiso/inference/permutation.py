@@ -14,7 +14,7 @@ from sparseiso.inference.resample import Refit, forecast_fold, pooled, run_all
 from sparseiso.sample.folds import Fold, inner_folds
 from sparseiso.sample.preparation import prepared
 from sparseiso.sample.sample import Sample
-from sparseiso.solvers.smooth.basis import Basis
+from sparseiso.solvers.smooth.basis import number_basis
 
 FOLDS = 5  # few, since every shuffle refits each of them
 _LEAST_PEERS = 5  # groups of about one size, among which rows are exchanged
@@ -35,7 +35,7 @@ def _explained(sample: Sample, forced: tuple[int, ...]) -> Floats | None:
     if sample.raw is None and not forced:
         return None
     ready = prepared(sample)[0]
-    curves = list(Basis.of(ready.X[:, forced], ready.w).at_rows) if forced else []
+    curves = [number_basis(ready.X[:, k], ready.w).at_rows for k in forced]
     strata = np.unique(ready.given.stratum, return_inverse=True)[1]
     given = _within(strata, np.column_stack([ready.given.Z, ready.given.offset, *curves]))
     left = _within(strata, ready.X)

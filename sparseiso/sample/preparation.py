@@ -22,16 +22,17 @@ class Preparation:
     fills: Floats | None = None  # for each predictor; None where incomplete rows are dropped
     covariate_fills: Floats | None = None
     coding: Coding | None = None
+    keeps_missing: bool = False  # as in the recipe
 
     @classmethod
     def learn(cls, sample: Sample) -> "Preparation":
         recipe = sample.recipe
         fills = _fills(sample.X, sample.w, recipe.predictor_kinds)
         if recipe.adjustment is None or sample.raw is None:
-            return cls(fills)
+            return cls(fills, keeps_missing=recipe.keeps_missing)
         covariate_fills = _fills(sample.raw, sample.w, recipe.covariate_kinds)
         coding = recipe.adjustment.learn(_filled(sample.raw, covariate_fills), as_counts(sample.w))
-        return cls(fills, covariate_fills, coding)
+        return cls(fills, covariate_fills, coding, recipe.keeps_missing)
 
     def on(self, columns: Sequence[int]) -> "Preparation":
         """For a table of only these predictors."""
@@ -65,7 +66,7 @@ def _fills(values: Floats, w: Floats, kinds: Ints | None) -> Floats | None:
         return None
     weights = np.where(np.isnan(values), 0.0, w[:, None])
     known = np.nan_to_num(values)
-    fills = _medians(known, weights)
+    fills = medians(known, weights)
     for column in np.flatnonzero(kinds == COMMONEST):
         fills[column] = np.bincount(known[:, column].astype(int), weights[:, column]).argmax()
     for factor in np.unique(kinds[kinds >= 0]):
@@ -74,7 +75,7 @@ def _fills(values: Floats, w: Floats, kinds: Ints | None) -> Floats | None:
     return fills
 
 
-def _medians(values: Floats, weights: Floats) -> Floats:
+def medians(values: Floats, weights: Floats) -> Floats:
     """Of each column, with whole-number weights as repeated rows. 0 for a column with no weight."""
     order = np.argsort(values, axis=0)
     ascending = np.take_along_axis(values, order, axis=0)

@@ -19,6 +19,8 @@ class Recipe:
     predictor_kinds: Ints | None = None
     covariate_kinds: Ints | None = None
     adjustment: Adjustment | None = None
+    keeps_missing: bool = False  # whether a predictor's missing values stay NaN, to get an effect of their own
+    n_levels: Ints | None = None  # for each predictor: the levels of an unordered factor, whose codes X holds; else 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,10 @@ class Sample:
     @property
     def n(self) -> int:
         return len(self.w)
+
+    @property
+    def n_levels(self) -> Ints:
+        return np.zeros(self.X.shape[1], int) if self.recipe.n_levels is None else self.recipe.n_levels
 
     @property
     def y(self) -> Floats:
@@ -73,7 +79,8 @@ class Sample:
         return replace(self, **{name: values[rows] for name, values in by_row.items() if values is not None})
 
     def on(self, columns: Sequence[int] | Ints) -> Self:
-        return replace(self, X=self.X[:, list(columns)])
+        n_levels = None if self.recipe.n_levels is None else self.recipe.n_levels[list(columns)]
+        return replace(self, X=self.X[:, list(columns)], recipe=replace(self.recipe, n_levels=n_levels))
 
     def without_predictors(self) -> Self:
-        return replace(self, X=np.empty((self.n, 0)))
+        return self.on([])

@@ -29,7 +29,7 @@ from sparseiso.sample.folds import n_units
 from sparseiso.solvers.isotonic.monotone import comparable_share
 from sparseiso.solvers.selection.problem import Support
 
-DIRECTION = {1: "increasing", -1: "decreasing"}
+DIRECTION = {1: "increasing", -1: "decreasing", 0: "free"}
 
 
 def count_rows(design: Design) -> RowCounts:

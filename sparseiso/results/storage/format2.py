@@ -9,6 +9,8 @@ import re
 from types import SimpleNamespace as Old
 from typing import Any
 
+import numpy as np
+
 from sparseiso.estimators.link import LinkModel
 from sparseiso.estimators.predictor import ExactPredictor, Member, SmoothPredictor
 from sparseiso.families.binomial import Binomial
@@ -38,7 +40,7 @@ from sparseiso.results.storage.grids import Grid, GridsAndTrend
 from sparseiso.results.storage.soundness import checked
 from sparseiso.sample.preparation import Preparation
 from sparseiso.solvers.isotonic.monotone import Monotone
-from sparseiso.solvers.smooth.surface import Surface
+from sparseiso.solvers.smooth.surface import MainTerm, PairTerm, Surface
 
 _KINDS: dict[str, tuple[type, str]] = {
     "Stored": (Stored, "record model roles evidence references"),
@@ -72,7 +74,6 @@ _KINDS: dict[str, tuple[type, str]] = {
     "Smooth": (SmoothPredictor, "family columns signs surface head=link_model"),
     "Head": (LinkModel, "own slopes baseline"),
     "Baseline": (BaselineHazard, "times log_hazards follow_up"),
-    "Surface": (Surface, "knots curves pairs tables trends"),
     # A smoothed fit that was read from format 1.
     "GridsAndTrend": (GridsAndTrend, "grids intercept slopes logit low high"),
     "Grid": (Grid, "edges function"),
@@ -84,8 +85,19 @@ def build(kind: str, parts: dict[str, Any]) -> Any:
         return Old(**parts)
     if kind == "Record":
         return _record(Old(**parts))
+    if kind == "Surface":
+        return _surface(Old(**parts))
     live, keys = _KINDS[kind]
     return checked(live(**{key.rpartition("=")[2]: parts[key.partition("=")[0]] for key in keys.split()}))
+
+
+def _surface(old: Old) -> Surface:
+    """A column with few values repeated its last knot. No missing value reached a surface, so that node repeats too."""
+    counts = [len(np.unique(knots)) for knots in old.knots]
+    nodes = [[*range(count), count - 1] for count in counts]
+    mains = (MainTerm(old.knots[k, :count], old.curves[k, nodes[k]], old.trends[k]) for k, count in enumerate(counts))
+    pairs = (PairTerm(j, k, table[np.ix_(nodes[j], nodes[k])]) for (j, k), table in zip(old.pairs.tolist(), old.tables))
+    return Surface(tuple(mains), tuple(pairs))
 
 
 def _record(old: Old) -> Record:

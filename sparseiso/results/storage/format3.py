@@ -34,7 +34,7 @@ from sparseiso.results.storage.grids import Grid, GridsAndTrend
 from sparseiso.results.storage.soundness import checked
 from sparseiso.sample.preparation import Preparation
 from sparseiso.solvers.isotonic.monotone import Monotone
-from sparseiso.solvers.smooth.surface import Surface
+from sparseiso.solvers.smooth.surface import MainTerm, PairTerm, Surface
 
 _CLASSES: tuple[type, ...] = (
     # What the summary shows.
@@ -45,7 +45,7 @@ _CLASSES: tuple[type, ...] = (
     *(CovariateCoding, CovariateFormula, Block, Number, Contrast, Spline),
     # An exact fit, a smooth one, and the smoothed fit of format 1.
     *(ExactPredictor, Member, Monotone),
-    *(SmoothPredictor, LinkModel, BaselineHazard, Surface),
+    *(SmoothPredictor, LinkModel, BaselineHazard, Surface, MainTerm, PairTerm),
     *(GridsAndTrend, Grid),
 )
 KINDS = {live.__name__: live for live in _CLASSES}

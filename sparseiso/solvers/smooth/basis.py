@@ -1,135 +1,122 @@
-"""The functions of each column, and the priors on their coefficients.
+"""The functions of each column.
 
-A column has its standardised value, and cosines of (mostly) its rank share. Each function is known by its values at
-the column's knots and is linear between them, so monotonicity can be checked, and the fit stored, at the knots alone.
-A pair of columns has the product of the two values, and three products of their slowest cosines.
+A number has its standardised value, cosines of (mostly) its rank share, and a step at each value that many rows tie at.
+A factor has an indicator a level, or one column of scores if it has many levels. Either may have an indicator of a
+missing value, where its other functions are those of the median. Each function is known by its values at the column's
+nodes, so monotonicity can be checked, and the fit stored, at the nodes alone.
 """
 
 from dataclasses import dataclass
-from functools import cache
-from itertools import combinations
+from functools import cached_property
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.solvers.smooth.surface import locate
+from sparseiso.solvers.smooth.levels import MOST_INDICATORS, LevelScores
+from sparseiso.solvers.smooth.residuals import Residuals
+from sparseiso.solvers.smooth.surface import between, locate
 
-KNOTS = 13  # for each column; odd, so that one is at the median. A choice of resolution, not a derived value
-WAVES = 4  # cosines for each column: few, so that a curve can bend but not follow noise
+# The resolution of a monotone column, which can bend but not follow noise; and of a free one, which can follow the
+# hours of a day. The numbers of knots are odd, so that one is at the median.
+_KNOTS, _FREE_KNOTS = 13, 25
+WAVES, _FREE_WAVES = 4, 16
 _VALUE_SHARE = 0.3  # of the cosines' argument; the rest is the rank share. On ranks alone they cannot bend in a tail
-# The knots' quantiles are closer in the tails, where the values lie far apart.
-_EVEN = np.linspace(0, 1, KNOTS)
-_QUANTILES = (0.4 * _EVEN + 0.3 * (1 - np.cos(np.pi * _EVEN))).round(10)
 _FENCE = 8  # a value this many inter-decile ranges beyond the deciles is an outlier, and counts as lying there
+# A value gets a step if over a twentieth of the rows tie at it, and that is over three times the usual share.
+_TIED_SHARE, _TIED_RATIO = 0.05, 3
 
-# For a pair: which function of the first column, which of the second, and the share of the prior variance.
-PRODUCTS = np.array([[0, 0], [1, 1], [1, 2], [2, 1]])
-_PRODUCT_SHARES = np.array([0.5, 1, 0.25, 0.25])  # the wavier products are given less
-_MOST_WITH_ALL_PRODUCTS = 5  # predictors; past this a pair has only the product of its values
-_MOST_WITH_PAIRS = 10  # and past this the fit is additive
-
-_SIZES = (0.03, 0.15, 0.75, 4, 20)  # the prior variance of a slope, in units of the noise variance
-_BENDS = ((0, 0), (0.1, 0.01), (1, 0.01), (1, 0.2))  # that of the curves and of the pairs, as shares of it
-_FLAT_SIZES = (300, 1e4)  # for lines only: nearly collinear columns need large slopes that cancel
-_ADDITIVE_SIZES = (0.001, 0.003, 0.01, 0.03, 0.15, 0.75, 4)  # from lower, as many slopes share the signal
-_ADDITIVE_WAVES = 2  # fewer than WAVES, since this model holds many columns at once
-_ABSENT = 1e-12  # the variance of a function that a prior leaves out
-
-
-@dataclass(frozen=True)
-class Basis:
-    """Arrays have a first axis by column. A column with few values repeats its last knot."""
-
-    knots: Floats  # (m, KNOTS)
-    at_knots: Floats  # (m, KNOTS, 1 + WAVES)
-    at_rows: Floats  # (m, n, 1 + WAVES)
-    trend: Floats  # (m, 1 + WAVES): each function's least-squares slope on the first cosine, reversed to rise
-
-    @classmethod
-    def of(cls, X: Floats, w: Floats) -> "Basis":
-        knots, at_knots, at_rows = zip(*(_column(x, w) for x in X.T))
-        trend = [-(w * rows[:, 1]) @ rows / ((w @ rows[:, 1] ** 2) or 1.0) for rows in at_rows]
-        return cls(np.array(knots), np.array(at_knots), np.array(at_rows), np.array(trend))
-
-
-def _column(x: Floats, w: Floats) -> tuple[Floats, Floats, Floats]:
-    values, which = np.unique(x, return_inverse=True)
-    mass = np.bincount(which, w) / w.sum()
-    through = np.cumsum(mass).round(10)
-    knots = _knots(values, through)
-    lower, fraction = locate(knots, x)
-    share = np.interp(knots, values, through - mass / 2)
-    value = (knots - knots[0]) / ((knots[-1] - knots[0]) or 1.0)
-    share = (1 - _VALUE_SHARE) * share + _VALUE_SHARE * value
-    at_knots = np.column_stack([value, *(np.cos(np.pi * k * share) for k in range(1, WAVES + 1))])
-    at_rows = at_knots[lower] + fraction[:, None] * (at_knots[lower + 1] - at_knots[lower])
-    centre = w @ at_rows / w.sum()
-    scale = np.ones(1 + WAVES)
-    scale[0] = np.sqrt(w @ (at_rows[:, 0] - centre[0]) ** 2 / w.sum()) or 1.0
-    return knots, (at_knots - centre) / scale, (at_rows - centre) / scale
-
-
-def _knots(values: Floats, through: Floats) -> Floats:
-    """Quantiles. `through` is the share of the weight at or below each distinct value."""
-    if len(values) > KNOTS:
-        quantiles = values[np.searchsorted(through, _QUANTILES)]
-        # Where many rows tie, quantiles repeat; the spare knots go evenly among the distinct values.
-        spare = KNOTS - len(np.unique(quantiles))
-        spread = values[np.linspace(0, len(values) - 1, spare + 2).round().astype(int)]
-        knots = np.union1d(quantiles, spread)
-    else:
-        knots = values
-    low, high = values[np.searchsorted(through, [0.1, 0.9])]
-    if high > low:
-        knots = np.unique(knots.clip(low - _FENCE * (high - low), high + _FENCE * (high - low)))
-    return np.pad(knots, (0, KNOTS - len(knots)), mode="edge")
+# The kinds of function. Each kind of one column is a block, which may be given a prior variance of its own.
+LINE, WAVE, STEP, LEVEL, MISSING = range(5)
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
-    """Which functions a model of s columns has: those of each column in turn, and then those of each pair."""
+class ColumnBasis:
+    knots: Floats
+    at_nodes: Floats  # (knots + 1, functions)
+    at_rows: Floats  # (n, functions), centred
+    kinds: Ints  # of each function
+    trend: Floats  # each function's least-squares slope on the first cosine, reversed to rise; 0 for a factor
+    is_free: bool
 
-    s: int
-    n_own: int  # functions a column
-    pairs: Ints  # (P, 2)
-    products: Ints  # (functions a pair, 2): rows of PRODUCTS
-    variances: Floats  # (priors, functions)
+    @cached_property
+    def waves(self) -> Ints:
+        """For each function, which cosine it is, counting from 1; 0 if it is none."""
+        return np.cumsum(self.kinds == WAVE) * (self.kinds == WAVE)
 
-    def design(self, basis: Basis, columns: Ints) -> Floats:
-        rows = basis.at_rows[columns]
-        own = rows[:, :, : self.n_own].transpose(1, 0, 2).reshape(rows.shape[1], -1)
-        first, second = self.products.T
-        return np.column_stack([own, *(rows[j][:, first] * rows[k][:, second] for j, k in self.pairs)])
+    @property
+    def is_number(self) -> bool:
+        return bool(self.kinds[0] == LINE)
 
-    def tables(self, at_knots: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
-        """The function at the knots: a curve a column (s, KNOTS), and a table a pair (P, KNOTS, KNOTS)."""
-        own = coefficients[: self.s * self.n_own].reshape(self.s, self.n_own, 1)
-        shared = coefficients[self.s * self.n_own :].reshape(len(self.pairs), 1, len(self.products))
-        first = at_knots[self.pairs[:, 0]][:, :, self.products[:, 0]]
-        second = at_knots[self.pairs[:, 1]][:, :, self.products[:, 1]]
-        return (at_knots[:, :, : self.n_own] @ own)[:, :, 0], (first * shared) @ second.transpose(0, 2, 1)
-
-
-def own_variances(size: float, bend: float, n_waves: int) -> Floats:
-    """The prior variances of one column's functions."""
-    return np.maximum(size * np.r_[1, bend / np.arange(1, n_waves + 1) ** 2], _ABSENT)
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is monotone, and has no missing values."""
+        return not self.is_free and self.kinds[-1] != MISSING
 
 
-@cache
-def support_shape(s: int) -> Shape:
-    pairs = np.array(list(combinations(range(s), 2)) if s <= _MOST_WITH_PAIRS else [], int).reshape(-1, 2)
-    products = PRODUCTS if s <= _MOST_WITH_ALL_PRODUCTS else PRODUCTS[:1]
-    shares = _PRODUCT_SHARES[: len(products)] * 2 / max(s - 1, 2)  # a column's interactions add up alike for any s
-    grid = [(size, *bends) for size in _SIZES for bends in _BENDS] + [(size, 0, 0) for size in _FLAT_SIZES]
-    variances = [
-        np.r_[np.tile(own_variances(size, bend, WAVES), s), np.tile(size * interaction * shares, len(pairs))]
-        for size, bend, interaction in grid
-    ]
-    return Shape(s, 1 + WAVES, pairs, products, np.maximum(variances, _ABSENT))
+def number_basis(x: Floats, w: Floats, is_free: bool = False) -> ColumnBasis:
+    missing = np.isnan(x)
+    values, which = np.unique(np.zeros(1) if missing.all() else x[~missing], return_inverse=True)
+    mass = np.ones(1) if missing.all() else np.bincount(which, w[~missing]) / w[~missing].sum()
+    through = np.cumsum(mass).round(10)
+    knots, tied = _knots(values, mass, through, is_free)
+    value = (knots - knots[0]) / ((knots[-1] - knots[0]) or 1.0)
+    share = (1 - _VALUE_SHARE) * np.interp(knots, values, through - mass / 2) + _VALUE_SHARE * value
+    n_waves = min(_FREE_WAVES, max(len(knots) - 1, 2)) if is_free else WAVES
+    waves = np.cos(np.pi * np.arange(1, n_waves + 1) * share[:, None])
+    at_knots = np.column_stack([value, waves, knots[:, None] == tied])
+    kinds = np.repeat([LINE, WAVE, STEP], [1, n_waves, len(tied)])
+    median = values[np.searchsorted(through, 0.5)] / 2 + values[np.searchsorted(through, 0.5, "right")] / 2
+    at_nodes = np.vstack([at_knots, [np.interp(median, knots, function) for function in at_knots.T]])
+    if missing.any():
+        at_nodes = np.column_stack([at_nodes, np.arange(len(at_nodes)) == len(knots)])
+        kinds = np.append(kinds, MISSING)
+    lower, fraction = locate(knots, x)
+    at_rows = between(at_nodes[lower], at_nodes[lower + 1], fraction[:, None])
+    centre = w @ at_rows / w.sum()
+    at_nodes -= centre
+    at_rows -= centre
+    spread = np.sqrt(w @ at_rows[:, 0] ** 2 / w.sum()) if len(knots) > 1 else 1.0
+    at_nodes[:, 0] /= spread
+    at_rows[:, 0] /= spread
+    trend = -(w * at_rows[:, 1]) @ at_rows / ((w @ at_rows[:, 1] ** 2) or 1.0) * (kinds != MISSING)
+    return ColumnBasis(knots, at_nodes, at_rows, kinds, trend, is_free)
 
 
-@cache
-def additive_shape(m: int) -> Shape:
-    grid = [(size, bend) for size in _ADDITIVE_SIZES for bend in (0, 1)] + [(size, 0) for size in _FLAT_SIZES]
-    variances = [np.tile(own_variances(size, bend, _ADDITIVE_WAVES), m) for size, bend in grid]
-    return Shape(m, 1 + _ADDITIVE_WAVES, np.empty((0, 2), int), PRODUCTS[:0], np.array(variances))
+def _knots(values: Floats, mass: Floats, through: Floats, is_free: bool) -> tuple[Floats, Floats]:
+    """Quantiles, and the values that get a step. `through` is the share of the weight at or below each value."""
+    count = _FREE_KNOTS if is_free else _KNOTS
+    knots, tied = values, np.empty(0, int)
+    if len(values) > count:
+        even = np.linspace(0, 1, count)
+        # The quantiles are closer in the tails, where the values lie far apart.
+        quantiles = values[np.searchsorted(through, (0.4 * even + 0.3 * (1 - np.cos(np.pi * even))).round(10))]
+        # Where many rows tie, quantiles repeat; the spare knots go evenly among the distinct values.
+        spare = count - len(np.unique(quantiles))
+        knots = np.union1d(quantiles, values[np.linspace(0, len(values) - 1, spare + 2).round().astype(int)])
+    if len(values) > _KNOTS:
+        tied = np.flatnonzero(mass.round(10) > max(_TIED_SHARE, _TIED_RATIO / len(values)))
+        tied = tied if is_free else tied[(tied == 0) | (tied == len(values) - 1)]  # only those can be monotone
+        knots = np.union1d(knots, values[np.clip(np.r_[tied - 1, tied, tied + 1], 0, len(values) - 1)])
+    low, high = values[np.searchsorted(through, [0.1, 0.9])]
+    if high > low:
+        knots = np.unique(knots.clip(low - _FENCE * (high - low), high + _FENCE * (high - low)))
+    return knots, np.intersect1d(values[tied], knots)
+
+
+def factor_basis(codes: Floats, n_levels: int, w: Floats, residuals: Residuals) -> ColumnBasis:
+    """A level that no row has, like one that is new, gets the mean over the rows."""
+    nodes = np.where(np.isnan(codes), n_levels + 1, codes).astype(int)
+    mass = np.bincount(nodes, w, n_levels + 2) / w.sum()
+    seen = np.flatnonzero(mass)
+    if len(seen) > MOST_INDICATORS:
+        scores = LevelScores.of(codes, n_levels, w, residuals)
+        at_nodes, at_rows = scores.by_node[:, None], scores.left_out[:, None]
+        centre = w @ at_rows / w.sum()
+        spread = np.sqrt(w @ (at_rows - centre) ** 2 / w.sum()) + 1e-300
+        at_nodes, at_rows = (at_nodes - mass @ at_nodes) / spread, (at_rows - centre) / spread
+    else:
+        at_nodes = (np.arange(len(mass))[:, None] == seen) - mass[seen]
+        at_rows = at_nodes[nodes]
+    at_nodes[mass == 0] = 0
+    kinds = np.full(at_nodes.shape[1], LEVEL)
+    return ColumnBasis(np.arange(n_levels + 1.0), at_nodes, at_rows, kinds, np.zeros(len(kinds)), True)

@@ -9,18 +9,33 @@ import numpy as np
 from sparseiso.core.arrays import Floats
 from sparseiso.core.native.jit import kernel, uint64
 
+_LARGEST = 120  # equations; past about this, the blocked method of LAPACK is the faster
+_JITTER = 1e-11  # as a share of the diagonal, since LAPACK fails on a pivot that rounding has left negative
 _LEAST_PIVOT = 1e-15  # as a share of its diagonal entry; rounding can leave less, or less than nothing
 
 
 def solve_each(matrix: Floats, diagonals: Floats, targets: Floats) -> tuple[Floats, Floats]:
     """Solve (matrix + diag) x = target for each row of `diagonals` and `targets`: each x, and each log determinant."""
     count, size = diagonals.shape
+    if size > _LARGEST:
+        return _one_by_one(matrix, diagonals, targets)
     solutions = np.array(targets.T, order="C")
     pivots = np.array((diagonals + matrix.diagonal()).T, order="C")
     lower = np.empty((size, size, count))
     _factorise(np.ascontiguousarray(matrix), pivots, lower, np.empty((size, count)))
     _substitute(lower, pivots, solutions)
     return solutions.T, np.log(pivots).sum(axis=0)
+
+
+def _one_by_one(matrix: Floats, diagonals: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    from scipy.linalg import cho_factor, cho_solve
+
+    solutions, log_determinants = np.empty(targets.shape), np.empty(len(targets))
+    for k, (diagonal, target) in enumerate(zip(diagonals, targets)):
+        factor = cho_factor(matrix + np.diag(diagonal + _JITTER * matrix.diagonal()), check_finite=False)
+        solutions[k] = cho_solve(factor, target, check_finite=False)
+        log_determinants[k] = 2 * np.log(factor[0].diagonal()).sum()
+    return solutions, log_determinants
 
 
 @kernel

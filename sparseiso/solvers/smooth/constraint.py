@@ -9,57 +9,71 @@ to find.
 solved by Goldfarb and Idnani's dual method, which starts at the unconstrained optimum and adds the worst constraint.
 """
 
-from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.solvers.smooth.basis import Shape
+from sparseiso.solvers.smooth.shapes import Shape
+from sparseiso.solvers.smooth.surface import Surface
 
-_SLACK = 1e-7  # of a function's whole rise; what is left of a violation is mended directly
+_SLACK = 1e-7  # of the largest coefficient; what is left of a violation is mended directly
 _STEPS_PER_PARAMETER = 6  # only a cap, so that rounding cannot make the steps go on for ever
 
 
-@dataclass(frozen=True)
 class Monotonicity:
-    shape: Shape
-    at_knots: Floats  # (s, KNOTS, functions)
-    signs: Ints
+    """The constraints of a shape. A column whose sign is 0 has none."""
 
-    def least_rises(self, curves: Floats, tables: Floats) -> Floats:
-        """For each column and step, the least signed rise, wherever the other columns are."""
-        rises = self.signs[:, None] * (curves[:, 1:] - curves[:, :-1])
-        for side, facing in zip(self.shape.pairs.T, (tables, tables.transpose(0, 2, 1))):
-            if len(side):
-                signed = self.signs[side, None, None] * (facing[:, 1:] - facing[:, :-1])
-                np.add.at(rises, side, signed.min(axis=2))
-        return rises
+    def __init__(self, shape: Shape, signs: Ints) -> None:
+        self._shape = shape
+        self._signs = signs
+        counts = [(len(column.knots) - 1) * bool(sign) for column, sign in zip(shape.columns, signs)]
+        self._steps = [slice(*ends) for ends in pairwise(np.cumsum([0, *counts]).tolist())]
+        # The signed rise of each function over each step: of the columns' own functions, and of each side of a pair.
+        self._own = np.zeros((sum(counts), shape.slices[-1].stop))
+        for k in np.flatnonzero(counts):
+            self._own[self._steps[k], shape.slices[k]] = self._rises(
+                k, shape.columns[k].at_nodes[:, shape.functions[k]]
+            )
+        self._sides = []
+        for product, place in zip(shape.products, shape.slices[len(signs) :]):
+            first, second = shape.at_nodes(product)
+            for k, own, other in ((product.first, first, second), (product.second, second, first)):
+                if counts[k]:
+                    self._sides.append((self._steps[k], place, self._rises(k, own), other.T.copy()))
+
+    def _rises(self, column: int, at_nodes: Floats) -> Floats:
+        return self._signs[column] * np.diff(at_nodes[:-1], axis=0)
+
+    def least_rises(self, coefficients: Floats) -> Floats:
+        """For each step of each column, the least signed rise, wherever the other columns are."""
+        least = self._own @ coefficients
+        for steps, place, rises, other in self._sides:
+            least[steps] += ((rises * coefficients[place]) @ other).min(axis=1)
+        return least
 
     def worst(self, coefficients: Floats) -> Floats | None:
         """The most violated constraint, as a row whose product with the coefficients must not be negative."""
-        shape = self.shape
-        curves, tables = shape.tables(self.at_knots, coefficients)
-        rises = self.least_rises(curves, tables)
-        column, step = divmod(int(rises.argmin()), rises.shape[1])
-        if rises[column, step] >= -_SLACK * max(np.abs(curves).max(), 1e-3):
+        least = self.least_rises(coefficients)
+        if not len(least) or least.min() >= -_SLACK * max(np.abs(coefficients).max(), 1e-3):
             return None
-        rise = self.signs[column] * (self.at_knots[column, step + 1] - self.at_knots[column, step])
-        own = np.zeros((shape.s, shape.n_own))
-        own[column] = rise[: shape.n_own]
-        shared = np.zeros((len(shape.pairs), len(shape.products)))
-        for pair, side in zip(*np.nonzero(shape.pairs == column)):
-            table = tables[pair].T if side else tables[pair]
-            knot = (self.signs[column] * (table[step + 1] - table[step])).argmin()
-            other = self.at_knots[shape.pairs[pair, 1 - side], knot]
-            shared[pair] = rise[shape.products[:, side]] * other[shape.products[:, 1 - side]]
-        return np.concatenate([own.ravel(), shared.ravel()])
+        step = int(least.argmin())
+        row = self._own[step].copy()
+        for steps, place, rises, other in self._sides:
+            if steps.start <= step < steps.stop:
+                rise = rises[step - steps.start]
+                row[place] = rise * other[:, ((rise * coefficients[place]) @ other).argmin()]
+        return row
 
-    def mended(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        """The curves and tables, with any step that still falls lifted. So monotonicity rests on no solver."""
-        curves, tables = self.shape.tables(self.at_knots, coefficients)
-        lift = np.maximum(-self.least_rises(curves, tables), 0).cumsum(axis=1)
-        lift = np.pad(lift, ((0, 0), (1, 0)))
-        return curves + self.signs[:, None] * (lift - lift.mean(axis=1, keepdims=True)), tables
+    def mended(self, coefficients: Floats) -> Surface:
+        """The function, with any step that still falls lifted. So monotonicity rests on no solver."""
+        surface = self._shape.surface(coefficients)
+        shortfall = np.maximum(-self.least_rises(coefficients), 0)
+        for main, steps, sign in zip(surface.mains, self._steps, self._signs):
+            if shortfall[steps].any():
+                lift = np.r_[0, shortfall[steps].cumsum()]
+                main.values[:-1] += sign * (lift - lift.mean())
+        return surface.with_trends(self._signs, [column.is_number for column in self._shape.columns])
 
 
 def project(centre: Floats, metric: Floats, n_free: int, monotonicity: Monotonicity) -> Floats:

@@ -7,14 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, logistic
-from sparseiso.solvers.smooth.basis import Basis, additive_shape, support_shape
+from sparseiso.solvers.smooth.adaptive import adaptive_shape
+from sparseiso.solvers.smooth.basis import ColumnBasis
 from sparseiso.solvers.smooth.regression import Regression
+from sparseiso.solvers.smooth.shapes import additive_shape, support_shape
 from sparseiso.solvers.smooth.supports import FreeFit, MonotoneFit, PriorSigns
 from sparseiso.solvers.smooth.surface import Surface, combine
 
 # Log evidence is divided by this in a weight. It overstates how sure one can be, since no support is the truth.
 TEMPER = 5.0
 _ADDITIVE_SHARE = 0.6  # the additive model's weight in the average: a fixed choice, not estimated from the data
+
+_CLEAR_LEAD = 30  # log evidence by which a model of all the candidates halves the share of the supports
+_NEGLIGIBLE = 1e-3  # a model of less weight is not worth constraining
 _MOST_DOUBT = 0.9  # so that a fit to noise is still not quite flat, and its directions can be seen
 _LEAST_GUIDANCE = 0.5  # the average's share in the response that a sparse fit is given, on a long table
 _MOST_GUIDANCE = 0.75  # and on a wide one, where more of what a support seems to explain is luck
@@ -55,31 +60,47 @@ class Mixture:
 @dataclass(frozen=True)
 class Ensemble:
     regression: Regression
-    basis: Basis
+    basis: Sequence[ColumnBasis]
     prior_signs: PriorSigns
     shortlist: Sequence[Ints]
+    interactions: bool
+    adapts: bool  # whether the average has a model with a prior for each block
 
     @cached_property
     def supports(self) -> list[FreeFit]:
         return self._fitted(self.regression)
 
-    @cached_property
-    def additive(self) -> FreeFit:
-        m = len(self.basis.knots)
-        return FreeFit(self.regression, self.basis, additive_shape(m), np.arange(m))
-
     def _fitted(self, regression: Regression) -> list[FreeFit]:
-        return [FreeFit(regression, self.basis, support_shape(len(columns)), columns) for columns in self.shortlist]
+        shapes = (support_shape([self.basis[k] for k in columns], self.interactions) for columns in self.shortlist)
+        return [FreeFit(regression, shape, columns) for shape, columns in zip(shapes, self.shortlist)]
+
+    def _adaptive(self, regression: Regression, columns: Ints) -> FreeFit:
+        shape, mode, price = adaptive_shape(regression, [self.basis[k] for k in columns], self.interactions)
+        return FreeFit(regression, shape, columns, mode, price)
+
+    @cached_property
+    def _whole(self) -> tuple[list[FreeFit], Floats]:
+        """The models of all the candidates, and their weights in the average."""
+        columns = np.arange(len(self.basis))
+        fits = [FreeFit(self.regression, additive_shape(self.basis), columns)]
+        if self.adapts:
+            fits.append(self._adaptive(self.regression, columns))
+        evidence = [fit.evidence for fit in fits]
+        lead = max(max(evidence) - max(fit.evidence for fit in self.supports), 0)
+        weights = (1 - (1 - _ADDITIVE_SHARE) / (1 + (lead / _CLEAR_LEAD) ** 2)) * weights_of(evidence)
+        kept = weights > _NEGLIGIBLE
+        return [fit for fit, keep in zip(fits, kept) if keep], weights[kept]
 
     @cached_property
     def _free_average(self) -> list[tuple[float, FreeFit]]:
         """The average before any constraint, as weights and fits."""
-        weights = weights_of([fit.evidence for fit in self.supports]) * (1 - _ADDITIVE_SHARE)
-        return [*zip(weights, self.supports), (_ADDITIVE_SHARE, self.additive)]
+        whole, shares = self._whole
+        weights = weights_of([fit.evidence for fit in self.supports]) * (1 - shares.sum())
+        return [*zip(weights, self.supports), *zip(shares, whole)]
 
     def _agreed(self) -> PriorSigns:
         """One sign for each candidate: the stated one, or else that of its slope in the average."""
-        slopes = np.zeros(len(self.basis.knots))
+        slopes = np.zeros(len(self.basis))
         for weight, fit in self._free_average:
             slopes[fit.columns] += weight * fit.slopes
         signs = self.prior_signs.following(slopes)
@@ -89,8 +110,9 @@ class Ensemble:
         """The supports, ranked, and their average with the additive model. All agree on each sign."""
         agreed = self._agreed()
         fits = ranked([fit.best_signed(agreed) for fit in self.supports])
-        weights = np.r_[(1 - _ADDITIVE_SHARE) * weights_of([fit.evidence for fit in fits]), _ADDITIVE_SHARE]
-        return fits, Mixture([*fits, self.additive.best_signed(agreed)], weights)
+        whole, shares = self._whole
+        weights = np.r_[(1 - shares.sum()) * weights_of([fit.evidence for fit in fits]), shares]
+        return fits, Mixture([*fits, *(fit.best_signed(agreed) for fit in whole)], weights)
 
     def sparse(self, count: int, wide: float, agreeing: bool) -> list[MonotoneFit]:
         """The `count` best supports, chosen and fitted on a blend of the response and the average's fit of it.
@@ -99,32 +121,36 @@ class Ensemble:
         1 as the columns come to outnumber the rows. If `agreeing`, a column has the same sign in every support.
         """
         if len(self.shortlist) == 1:
-            return [self.supports[0].best_signed(self.prior_signs)]
+            return [self._refined(self.regression, self.supports[0].best_signed(self.prior_signs))]
         prior_signs = self._agreed() if agreeing else self.prior_signs
         guidance = _LEAST_GUIDANCE + wide * (_MOST_GUIDANCE - _LEAST_GUIDANCE)
         best: list[MonotoneFit] = []
         # A constraint can only cost evidence, so a support that trails without one need not be constrained.
-        for fit in sorted(self._fitted(self._guided(guidance)), key=lambda fit: -round(fit.evidence, 6)):
+        guided = self._guided(guidance)
+        for fit in sorted(self._fitted(guided), key=lambda fit: -round(fit.evidence, 6)):
             if len(best) == count and fit.evidence < best[-1].evidence:
                 break
             best = ranked([*best, fit.best_signed(prior_signs)])[:count]
-        return best
+        return [self._refined(guided, best[0]), *best[1:]]
+
+    def _refined(self, regression: Regression, fit: MonotoneFit) -> MonotoneFit:
+        """Unless its columns are all plain, a support's fit is mixed by evidence with one that adapts to them."""
+        if all(self.basis[k].is_plain for k in fit.columns):
+            return fit
+        signs = np.zeros(len(self.basis), int)
+        signs[fit.columns] = fit.signs
+        fits = [fit, self._adaptive(regression, fit.columns).best_signed(PriorSigns(signs, signs))]
+        mixture = Mixture(fits, weights_of([found.evidence for found in fits]))
+        return replace(fit, free=mixture.free, surface=mixture.surface(1.0)[1])
 
     def doubted(self, mixture: Mixture) -> Mixture:
         """A chosen support, shrunk toward no predictors by the chance that there is no signal at all.
 
         The best of m candidates has about log m of evidence by luck, so that is where the odds are even.
         """
-        doubt = _MOST_DOUBT * float(
-            logistic(np.log(len(self.basis.knots)) - max(fit.evidence for fit in self.supports))
-        )
+        doubt = _MOST_DOUBT * float(logistic(np.log(len(self.basis)) - max(fit.evidence for fit in self.supports)))
         first = mixture.fits[0]
-        flat = replace(
-            first.surface,
-            curves=0 * first.surface.curves,
-            tables=0 * first.surface.tables,
-            trends=0 * first.surface.trends,
-        )
+        flat = combine([(0.0, np.arange(len(first.columns)), first.surface)])[1]
         return mixture.joined_by(replace(first, free=self.regression.null, surface=flat), doubt)
 
     def _guided(self, guidance: float) -> Regression:

@@ -8,16 +8,17 @@ penalty of best leave-one-out likelihood, approximated from the leverages (Rad a
 drawn, and a whole-number weight acts as repeated rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.solvers.smooth.basis import KNOTS, Basis
+from sparseiso.solvers.smooth.basis import ColumnBasis
 from sparseiso.solvers.smooth.candidates import unit_range
 from sparseiso.solvers.smooth.regression import FLAT, Regression
 from sparseiso.solvers.smooth.supports import MonotoneFit
-from sparseiso.solvers.smooth.surface import with_trends
+from sparseiso.solvers.smooth.surface import MainTerm, Surface
 
 POOL = 2000  # the strongest columns, among which it chooses
 MOST_USED = 150  # columns; a cap on the size of the linear systems
@@ -40,7 +41,9 @@ class Net:
     penalty: float
 
 
-def fit_net(regression: Regression, X: Floats, stated: Ints) -> MonotoneFit | None:
+def fit_net(
+    regression: Regression, X: Floats, stated: Ints, basis_of: Callable[[int], ColumnBasis]
+) -> MonotoneFit | None:
     """The net on the columns of X, each with its `stated` sign or 0; None if it uses no column."""
     w = regression.likelihood.w
     Z = unit_range(X)
@@ -50,14 +53,19 @@ def fit_net(regression: Regression, X: Floats, stated: Ints) -> MonotoneFit | No
     if not len(found.columns):
         return None
     # Once more on the basis's own lines, which tame a wild value, and can be added to the other fits.
-    basis = Basis.of(X[:, found.columns], w)
+    basis = [basis_of(k) for k in found.columns]
     signs = np.sign(found.parameters[regression.n_free :]).astype(int)
-    net = _refitted(regression, basis.at_rows[:, :, 0].T, signs, replace(found, columns=np.arange(len(signs))))
+    net = _refitted(
+        regression,
+        np.column_stack([column.at_rows[:, 0] for column in basis]),
+        signs,
+        replace(found, columns=np.arange(len(signs))),
+    )
     if not len(net.columns):
         return None
     free, slopes = np.split(net.parameters, [regression.n_free])
-    curves = basis.at_knots[net.columns, :, 0] * slopes[:, None]
-    surface = with_trends(basis.knots[net.columns], curves, np.empty((0, 2), int), np.empty((0, KNOTS, KNOTS)))
+    lines = [MainTerm(basis[k].knots, basis[k].at_nodes[:, 0] * b, np.zeros(2)) for k, b in zip(net.columns, slopes)]
+    surface = Surface(tuple(lines)).with_trends(signs[net.columns], [True] * len(lines))
     return MonotoneFit(found.columns[net.columns], signs[net.columns], np.nan, free, surface)
 
 

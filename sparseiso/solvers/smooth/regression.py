@@ -110,11 +110,11 @@ class Regression:
     def _penalised(self, design: Floats, precision: Floats, parameters: Floats) -> Floats:
         return self.values(design, parameters) - (precision * parameters**2).sum(axis=-1) / 2
 
-    def posterior(self, design: Floats, variances: Floats) -> Posterior:
+    def posterior(self, design: Floats, variances: Floats, start: Floats | None = None) -> Posterior:
         """`variances` has a row for each of several priors, which are equally likely."""
         precisions = self.precisions(variances)
         n_priors = len(precisions)
-        parameters = self.at_null(design)
+        parameters = self.at_null(design) if start is None else start
         for turn in range(_MOST_TURNS):
             gradient, information = self.expand(design, parameters)
             steps, log_determinants = solve_each(information, precisions, gradient - precisions * parameters)

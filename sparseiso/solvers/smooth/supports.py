@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.solvers.smooth.basis import Basis, Shape
 from sparseiso.solvers.smooth.constraint import Monotonicity, project
 from sparseiso.solvers.smooth.regression import Posterior, Regression
-from sparseiso.solvers.smooth.surface import Surface, with_trends
+from sparseiso.solvers.smooth.shapes import Shape
+from sparseiso.solvers.smooth.surface import Surface
 
 _REVERSAL = 3.0  # the log evidence that a sign must gain to oppose the column's own correlation
 _MOST_STEPS = 8  # Newton steps, and halvings of each; only a cap on the work
@@ -18,7 +18,10 @@ _SETTLED = 0.05  # the steps end when the quadratic approximation predicts the l
 
 @dataclass(frozen=True)
 class PriorSigns:
-    """For each candidate, the sign that it must have, or else 0; and the sign that it has by itself."""
+    """For each candidate, the sign that it must have, or else 0; and the sign that it has by itself.
+
+    Both are 0 for a free column or a factor, which so never gets a sign.
+    """
 
     stated: Ints
     marginal: Ints
@@ -53,28 +56,30 @@ class FreeFit:
     """The posterior with no constraint, from which a monotone fit is made for any signs."""
 
     regression: Regression
-    basis: Basis
     shape: Shape
     columns: Ints
+    start: Floats | None = None  # parameters near the mode
+    price: float = 0.0  # log evidence that the choice of the shape flatters
 
     @property
     def design(self) -> Floats:
         """Built anew each time, since a long table's designs for all the supports would fill the memory."""
-        return self.shape.design(self.basis, self.columns)
+        return self.shape.design()
 
     @cached_property
     def posterior(self) -> Posterior:
-        return self.regression.posterior(self.design, self.shape.variances)
+        return self.regression.posterior(self.design, self.shape.variances, self.start)
 
     @property
     def evidence(self) -> float:
-        return self.posterior.evidence - self.regression.null_evidence
+        return self.posterior.evidence - self.regression.null_evidence - self.price
 
     @cached_property
     def slopes(self) -> Floats:
         """Each column's mean slope, per standard deviation. The pairs' functions average about 0, and are left out."""
-        own = self.posterior.mean[self.regression.n_free :][: self.shape.s * self.shape.n_own]
-        return (self.basis.trend[self.columns, : self.shape.n_own] * own.reshape(self.shape.s, -1)).sum(axis=1)
+        coefficients = self.posterior.mean[self.regression.n_free :]
+        parts = zip(self.shape.columns, self.shape.functions, self.shape.slices)
+        return np.array([column.trend[functions] @ coefficients[own] for column, functions, own in parts])
 
     def best_signed(self, prior_signs: PriorSigns) -> MonotoneFit:
         """The better of the fits with the columns' own signs, and with the signs of their slopes here."""
@@ -88,14 +93,13 @@ class FreeFit:
         return best if best.evidence > other.evidence else other
 
     def _signed(self, signs: Ints, price: float) -> MonotoneFit:
-        monotonicity = Monotonicity(self.shape, self.basis.at_knots[self.columns], signs)
+        monotonicity = Monotonicity(self.shape, signs)
         parameters, lost = self._constrained(monotonicity)
         posterior = self.posterior
         before, after = self.regression.likelihood.profiled(np.array([posterior.value, posterior.value - lost]))
         evidence = self.evidence - (before - after) - price
         n_free = self.regression.n_free
-        curves, tables = monotonicity.mended(parameters[n_free:])
-        surface = with_trends(self.basis.knots[self.columns], curves, self.shape.pairs, tables)
+        surface = monotonicity.mended(parameters[n_free:])
         return MonotoneFit(self.columns, signs, float(evidence), parameters[:n_free], surface)
 
     def _constrained(self, monotonicity: Monotonicity) -> tuple[Floats, float]:

@@ -1,88 +1,114 @@
-"""A fitted smooth function, as tables of its values at the knots."""
+"""A fitted smooth function, as a list of terms: a table for each column, and one for each of some pairs.
+
+A column's nodes are its knots, and then one more for a missing value. A term is known by its values at the nodes and is
+linear between the knots. A factor's knots are its codes, with one after the last for a level that is new.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 
-_REACH = 0.5  # how far past its knots a column's trend goes on, as a share of their range
+REACH = 0.5  # how far past its knots a column's trend goes on, as a share of their range
+
+Place = tuple[Ints, Floats]  # for each value, the node below it and the share of the way to the next
 
 
-def locate(knots: Floats, x: Floats) -> tuple[Ints, Floats]:
-    """For each value, the knot below it and the share of the way to the next. Beyond the knots, the nearest."""
-    lower = np.clip(np.searchsorted(knots, x) - 1, 0, max(np.searchsorted(knots, knots[-1]) - 1, 0))
-    width = knots[lower + 1] - knots[lower]
-    inside = np.clip(x, knots[0], knots[-1]) - knots[lower]
-    return lower, np.divide(inside, width, out=np.zeros(len(x)), where=width > 0)
+def locate(knots: Floats, x: Floats) -> Place:
+    """Beyond the knots, the nearest. The knots are strictly ascending."""
+    lower = np.clip(np.searchsorted(knots, x) - 1, 0, max(len(knots) - 2, 0))
+    widths = np.append(np.diff(knots), 1.0)
+    fraction = (np.clip(x, knots[0], knots[-1]) - knots[lower]) / widths[lower]
+    missing = np.isnan(x)
+    lower[missing], fraction[missing] = len(knots) - 1, 1.0
+    return lower, fraction
+
+
+def between(start: Floats, end: Floats, fraction: Floats) -> Floats:
+    return start + fraction * (end - start)
+
+
+@dataclass(frozen=True)
+class MainTerm:
+    knots: Floats
+    values: Floats  # at each node
+    trend: Floats  # (2,): what the column adds per range of its knots, below them and above them
+
+    def at(self, x: Floats, place: Place | None = None) -> Floats:
+        lower, fraction = place or locate(self.knots, x)
+        total = between(self.values[lower], self.values[lower + 1], fraction)
+        if (span := self.knots[-1] - self.knots[0]) > 0 and self.trend.any():
+            total -= self.trend[0] * np.minimum(np.fmax(self.knots[0] - x, 0), REACH * span) / span
+            total += self.trend[1] * np.minimum(np.fmax(x - self.knots[-1], 0), REACH * span) / span
+        return total
+
+
+@dataclass(frozen=True)
+class PairTerm:
+    first: int  # places among the main terms
+    second: int
+    values: Floats  # (nodes of the first, nodes of the second)
+
+    def at(self, places: Sequence[Place]) -> Floats:
+        (row, down), (column, across) = places[self.first], places[self.second]
+        near = between(self.values[row, column], self.values[row, column + 1], across)
+        far = between(self.values[row + 1, column], self.values[row + 1, column + 1], across)
+        return between(near, far, down)
 
 
 @dataclass(frozen=True)
 class Surface:
-    """A sum of a curve for each of m columns and a table for each of P pairs, each linear between the knots."""
+    mains: tuple[MainTerm, ...] = ()
+    pairs: tuple[PairTerm, ...] = ()
 
-    knots: Floats  # (m, K)
-    curves: Floats  # (m, K)
-    pairs: Ints  # (P, 2)
-    tables: Floats  # (P, K, K)
-    trends: Floats  # (m, 2): what each column adds per range of its knots, below them and above them
-
-    @classmethod
-    def flat(cls) -> "Surface":
-        """Of no columns."""
-        return cls(np.empty((0, 2)), np.empty((0, 2)), np.empty((0, 2), int), np.empty((0, 2, 2)), np.empty((0, 2)))
+    def parts(self, values: Floats) -> Floats:
+        """What each column of `values` (n, m) adds to the function. A pair's part is shared equally."""
+        places = [locate(main.knots, x) for main, x in zip(self.mains, values.T)]
+        parts = np.empty(values.shape[::-1])
+        for part, main, x, place in zip(parts, self.mains, values.T, places):
+            part[:] = main.at(x, place)
+        for pair in self.pairs:
+            parts[[pair.first, pair.second]] += pair.at(places) / 2
+        return parts.T
 
     def at(self, values: Floats) -> Floats:
-        """The function at each row of `values` (n, m)."""
-        total = np.zeros(len(values))
-        places = [locate(knots, x) for knots, x in zip(self.knots, values.T)]
-        for knots, curve, trend, x, (lower, fraction) in zip(self.knots, self.curves, self.trends, values.T, places):
-            total += _between(curve[lower], curve[lower + 1], fraction)
-            if (span := knots[-1] - knots[0]) > 0:
-                total -= trend[0] * np.clip(knots[0] - x, 0, _REACH * span) / span
-                total += trend[1] * np.clip(x - knots[-1], 0, _REACH * span) / span
-        for (j, k), table in zip(self.pairs, self.tables):
-            row, down = places[j]
-            column, across = places[k]
-            near = _between(table[row, column], table[row, column + 1], across)
-            far = _between(table[row + 1, column], table[row + 1, column + 1], across)
-            total += _between(near, far, down)
-        return total
+        return self.parts(values).sum(axis=1)
 
+    def curve(self, column: int) -> Floats:
+        """A column's values at its nodes, with its pairs averaged over the other column's knots."""
+        curve = self.mains[column].values
+        for pair in self.pairs:
+            if column in (pair.first, pair.second):
+                curve = curve + (pair.values if pair.first == column else pair.values.T)[:, :-1].mean(axis=1)
+        return curve
 
-def _between(start: Floats, end: Floats, fraction: Floats) -> Floats:
-    return start + fraction * (end - start)
-
-
-def with_trends(knots: Floats, curves: Floats, pairs: Ints, tables: Floats) -> Surface:
-    """Beyond the knots a curve goes on at its mean slope, or at its last one if gentler. So a line stays one."""
-    trends = np.zeros((len(knots), 2))
-    for column, (x, curve) in enumerate(zip(knots, curves)):
-        curve = curve + tables[pairs[:, 0] == column].mean(axis=2).sum(axis=0)
-        curve = curve + tables[pairs[:, 1] == column].mean(axis=1).sum(axis=0)
-        if len(steps := np.flatnonzero(np.diff(x))):
-            ends = steps[[0, -1]]
-            rise = curve[-1] - curve[0]
-            trends[column] = np.clip(
-                np.diff(curve)[ends] * ((x[-1] - x[0]) / np.diff(x)[ends]), min(rise, 0), max(rise, 0)
-            )
-    return Surface(knots, curves, pairs, tables, trends)
+    def with_trends(self, signs: Ints, numbers: Sequence[bool]) -> "Surface":
+        """Beyond the knots a curve goes on at its mean slope, or at its last one if gentler. So a line stays one."""
+        mains = list(self.mains)
+        for column, (main, sign) in enumerate(zip(self.mains, signs)):
+            x, curve = main.knots, self.curve(column)[:-1]
+            if len(x) > 1 and numbers[column]:
+                rise = curve[-1] - curve[0]
+                rise = rise if sign * rise >= 0 else 0.0
+                last = np.diff(curve)[[0, -1]] * ((x[-1] - x[0]) / np.diff(x)[[0, -1]])
+                mains[column] = replace(main, trend=np.clip(last, min(rise, 0), max(rise, 0)))
+        return replace(self, mains=tuple(mains))
 
 
 def combine(parts: Sequence[tuple[float, Ints, Surface]]) -> tuple[Ints, Surface]:
     """The weighted sum of surfaces, each given with its weight and its columns; and the columns of the sum."""
     used = np.unique(np.concatenate([columns for _, columns, _ in parts]))
-    n_knots = parts[0][2].knots.shape[1]
-    knots, curves = np.zeros((2, len(used), n_knots))
-    trends = np.zeros((len(used), 2))
-    tables: dict[tuple[int, ...], Floats] = {}
+    mains: dict[int, MainTerm] = {}
+    tables: dict[tuple[int, int], Floats] = {}
     for weight, columns, surface in parts:
-        places = np.searchsorted(used, columns)
-        knots[places] = surface.knots
-        curves[places] += weight * surface.curves
-        trends[places] += weight * surface.trends
-        for pair, table in zip(map(tuple, places[surface.pairs].tolist()), surface.tables):
-            tables[pair] = tables.get(pair, 0.0) + weight * table
-    pairs = np.array(list(tables), int).reshape(-1, 2)
-    return used, Surface(knots, curves, pairs, np.array(list(tables.values())).reshape(-1, n_knots, n_knots), trends)
+        places = np.searchsorted(used, columns).tolist()
+        for place, main in zip(places, surface.mains):
+            values, trend = (mains[place].values, mains[place].trend) if place in mains else (0.0, 0.0)
+            mains[place] = MainTerm(main.knots, values + weight * main.values, trend + weight * main.trend)
+        for pair in surface.pairs:
+            key = places[pair.first], places[pair.second]
+            tables[key] = tables.get(key, 0.0) + weight * pair.values
+    pairs = tuple(PairTerm(*key, values) for key, values in tables.items())
+    return used, Surface(tuple(mains[place] for place in range(len(used))), pairs)
