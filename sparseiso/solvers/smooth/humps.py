@@ -31,6 +31,7 @@ def side_slopes(x: Floats, w: Floats, units: Ints, residuals: Residuals) -> Floa
     one of them can slope the wrong way. The variance is robust, by unit.
     """
     shares = rank_shares(x[:, None], w)[:, 0]
+    units = np.unique(units, return_inverse=True)[1]
     scores = np.zeros((len(TURNS), 2))
     for score, turn in zip(scores, TURNS):
         above = shares > turn
