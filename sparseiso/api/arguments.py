@@ -29,6 +29,7 @@ class Arguments:
     screen: Any = Estimator.screen
     bins: Any = Estimator.bins
     smooth: Any = "auto"
+    interactions: Any = Estimator.interactions
     precondition: Any = Estimator.precondition
     n_best: Any = Estimator.n_best
     average: Any = Estimator.average

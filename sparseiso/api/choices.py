@@ -6,8 +6,8 @@ from typing import Literal
 from sparseiso.solvers.selection.problem import Loss
 
 FamilyName = Literal["auto", "gaussian", "binomial", "ordinal", "poisson", "cox"]
-Missing = Literal["drop", "raise", "impute"]
-Direction = Literal["auto", "increasing", "decreasing", "both"]
+Missing = Literal["drop", "raise", "impute", "level"]
+Direction = Literal["auto", "increasing", "decreasing", "both", "free"]
 Directions = Direction | Mapping[str, Direction]
 LossName = Literal["auto"] | Loss
 Smooth = bool | Literal["auto"]

@@ -37,6 +37,7 @@ def sparse_isoreg(
     screen: int | None = Arguments.screen,
     bins: int | None = Arguments.bins,
     smooth: Smooth = Arguments.smooth,
+    interactions: bool = Arguments.interactions,
     precondition: bool = Arguments.precondition,
     n_best: int = Arguments.n_best,
     average: Average = Arguments.average,
@@ -58,9 +59,11 @@ def sparse_isoreg(
     formula : str
         Such as ``"y ~ a + b"`` or ``"y ~ . - id"``. A formula is code: do not take one from a stranger.
     data : pandas or polars DataFrame, or dict of columns
-        The response, the candidate predictors and any covariates. It is never changed.
+        The response, the candidate predictors and any covariates. It is never changed. A text or unordered categorical
+        column of three or more levels is one predictor, a factor, and makes the fit smooth.
     s : int, optional
-        Exactly this many predictors are selected. By default all the formula's are used, if there are at most 10.
+        Exactly this many predictors are selected. By default all the formula's are used, if there are at most 10, or
+        at most 50 and it writes them out. With more, ``average="all"`` selects 3.
     family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "cox"}, default "auto"
         "auto" is cox for ``Surv(time, event)``, ordinal for an ordered categorical of three or more levels, binomial
         for two values, and else gaussian. The last three families have only the smooth fit.
@@ -72,19 +75,20 @@ def sparse_isoreg(
     method : {"ipir", "lpsr", "slpsr", "slpsr-batch"}, default "ipir"
         "ipir" finds the support of least loss. The others are the paper's two-stage heuristics: linear programmes
         choose the support, and the exact fit follows.
-    direction : {"auto", "increasing", "decreasing", "both"} or dict, default "auto"
+    direction : {"auto", "increasing", "decreasing", "both", "free"} or dict, default "auto"
         "auto" takes the sign of each rank correlation with the response, and "both" searches the signs. For a
-        smooth fit either is the sign given the other predictors. A dict
-        sets them by name and leaves the rest "auto".
+        smooth fit either is the sign given the other predictors. A "free" predictor may rise and fall, and
+        makes the fit smooth. A dict sets them by name and leaves the rest "auto". A factor has no direction.
     loss : {"auto", "squared", "misclassification"}, default "auto"
         What selection minimises. "auto" is misclassification for a two-valued response.
     weights : str, array or Series, optional
         Whole numbers act as repeated rows. Rows of weight 0 are left out, then predicted.
     positive : object, optional
         The positive class of a binary response; by default the later category, or the later in sorted order.
-    missing : {"drop", "raise", "impute"}, default "drop"
+    missing : {"drop", "raise", "impute", "level"}, default "drop"
         What to do about incomplete rows. "impute" gives predictors and covariates the training median or commonest
-        level, also in new data.
+        level, also in new data. "level" gives a predictor's missing values an effect of their own, imputes
+        covariates, and makes the fit smooth.
     include : sequence of str, default ()
         Predictors forced into the support. They count toward `s` and `screen`.
     screen : int, optional
@@ -94,6 +98,8 @@ def sparse_isoreg(
     smooth : "auto", True or False, default "auto"
         The smooth fit is a line where the data ask for no more, and else bends and interacts. It predicts much better
         than the exact fit, and proves nothing. "auto" is the exact fit wherever the other arguments allow one.
+    interactions : bool, default True
+        Whether the size of one predictor's effect may depend on another. False gives an additive, smooth fit.
     precondition : bool, default False
         Select on the supervised-PC prediction in place of the response. With ``Surv(time, event)``
         that prediction is also what is fitted.
@@ -200,7 +206,7 @@ def cv_sparse_isoreg(
         The rows' weights. Whole numbers act as repeated rows.
     positive : object, optional
         The positive class of a binary response; by default the later one.
-    missing : {"drop", "raise", "impute"}, default "drop"
+    missing : {"drop", "raise", "impute", "level"}, default "drop"
         What to do about incomplete rows.
     eval_env : int or patsy.EvalEnvironment, default 0
         Where the formula's functions and constants are looked up: 0 is the caller.

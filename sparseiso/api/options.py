@@ -13,23 +13,26 @@ from sparseiso.core.errors import InputError
 from sparseiso.core.limits import MAX_N_BEST, MAX_S, MAX_SURVIVAL_ROWS
 from sparseiso.core.parallel import Workers
 from sparseiso.estimators.estimator import Estimator
-from sparseiso.estimators.screening import BOTH, SIGNS
+from sparseiso.estimators.screening import BOTH, FREE, SIGNS
 from sparseiso.estimators.settings import METHODS
 from sparseiso.families.abilities import Survival
 from sparseiso.formula.design import Design
 from sparseiso.solvers.selection.ipir import SOLVERS
 from sparseiso.solvers.selection.problem import Loss
 
-_MOST_UNSELECTED = 10
+_MOST_UNSELECTED = 10  # where `.` brings them in, since a wide table is seldom meant to be used whole
+_AVERAGED_SIZE = 3  # of the supports that average="all" selects, unless s is given
 
 
 def resolve(design: Design, given: Arguments) -> Estimator:
     average_all = isinstance(given.average, str) and bool(one_of("average", given.average, ("all",)))
     average = 1 if average_all else whole_number("average", given.average, 1, MAX_N_BEST)
-    smooth = _smooth(given.smooth, _smooth_only(design, given) or ("average='all'" if average_all else None))
+    _check_smooth_terms(design, given)
+    needed_by = _smooth_only(design, given) or smooth_terms(design, given)
+    smooth = _smooth(given.smooth, needed_by or ("average='all'" if average_all else None))
     by_squares = (smooth or given.precondition) and given.loss == "auto"
     estimator = Estimator(
-        s=_size(design, given.s),
+        s=_size(design, given, average_all),
         method=one_of("method", given.method, METHODS),
         signs=_signs(design, given.direction),
         name_order=design.name_order,
@@ -38,6 +41,7 @@ def resolve(design: Design, given: Arguments) -> Estimator:
         screen=None if given.screen is None else whole_number("screen", given.screen),
         bins=None if given.bins is None else whole_number("bins", given.bins, 2),
         smooth=smooth,
+        interactions=flag("interactions", given.interactions),
         precondition=flag("precondition", given.precondition),
         n_best=max(whole_number("n_best", given.n_best, 1, MAX_N_BEST), average),
         average=average,
@@ -53,15 +57,49 @@ def resolve(design: Design, given: Arguments) -> Estimator:
     return estimator
 
 
-def _size(design: Design, s: object) -> int:
-    if s is not None:
-        return whole_number("s", s)
-    if len(design.terms) > _MOST_UNSELECTED:
+def _size(design: Design, given: Arguments, average_all: bool) -> int:
+    if given.s is not None:
+        return whole_number("s", given.s)
+    d = len(design.terms)
+    uses_all = d <= (MAX_S if design.written_out else _MOST_UNSELECTED)
+    if average_all:
+        most = d if given.screen is None else whole_number("screen", given.screen)
+        return min(d if uses_all else max(_AVERAGED_SIZE, len(_forced(design, given.include))), most, d)
+    if not uses_all:
         raise InputError(
-            f"The formula has {len(design.terms):,} predictors, and s=None, which uses them all, is for at most "
-            f"{_MOST_UNSELECTED}. Say how many to select, as in s=3."
+            f"The formula has {d:,} predictors, and s=None, which uses them all, is for at most {_MOST_UNSELECTED}, "
+            f"or {MAX_S} that are written out. Say how many to select, as in s=3, or use average='all'."
         )
-    return len(design.terms)
+    return d
+
+
+def smooth_terms(design: Design, given: Arguments) -> str | None:
+    """What about the predictors only the smooth fit can do, if anything."""
+    if design.factors:
+        return f"the factor {design.names[design.factors[0]]!r}"
+    if design.sample.recipe.keeps_missing:
+        return "missing='level'"
+    if "free" in design.directions.values():
+        return "free()"
+    if (_signs(design, given.direction) == FREE).any():
+        return "direction='free'"
+    return None if flag("interactions", given.interactions) else "interactions=False"
+
+
+def _exact_arguments(given: Arguments) -> list[str]:
+    """Those that were given and that only an exact fit takes, as they were written."""
+    names = ("method", "loss", "solver", "presolve")
+    return [f"{name}={getattr(given, name)!r}" for name in names if getattr(given, name) != getattr(Arguments, name)]
+
+
+def _check_smooth_terms(design: Design, given: Arguments) -> None:
+    exact = _exact_arguments(given)
+    if not (isinstance(given.smooth, str) or flag("smooth", given.smooth)):
+        exact.append("smooth=False")
+    if exact:
+        design.refuse_factors(f"leave out {' and '.join(exact)}")
+    if _exact_arguments(given) and (cause := smooth_terms(design, given)):
+        raise InputError(f"{exact[0]} is for an exact fit, and {cause} needs the smooth one. Leave one of them out.")
 
 
 def _smooth_only(design: Design, given: Arguments) -> str | None:
@@ -72,9 +110,8 @@ def _smooth_only(design: Design, given: Arguments) -> str | None:
     if given.precondition:
         check_linear(design, "precondition=True", takes_times=True)
         return None
-    for name in ("method", "loss", "solver", "presolve"):
-        if (value := getattr(given, name)) != getattr(Arguments, name):
-            raise InputError(f"{name}={value!r} is for an exact fit, and {cause} needs the smooth one. Leave it out.")
+    if exact := _exact_arguments(given):
+        raise InputError(f"{exact[0]} is for an exact fit, and {cause} needs the smooth one. Leave it out.")
     return cause
 
 
@@ -188,16 +225,24 @@ def _loss(design: Design, loss: object) -> Loss:
 
 
 def _signs(design: Design, direction: object) -> Ints:
-    """increasing() and decreasing() override a direction given for all, and must agree with one given by name."""
+    """A direction in the formula overrides one given for all, and must agree with one given by name."""
     words = tuple(SIGNS)
     by_name = dict(direction.items()) if isinstance(direction, Mapping | pd.Series) else None
     signs = np.full(len(design.terms), SIGNS[one_of("direction", direction, words) if by_name is None else "auto"])
+    named = dict(design.directions)
     for (name, word), k in zip((by_name or {}).items(), design.locate("direction", by_name or ())):
         signs[k] = SIGNS[one_of(f"direction[{name!r}]", word, words)]
         if design.directions.get(k, word) != word:
             raise InputError(
                 f"direction has {name!r} as {word!r}, but the formula has it {design.directions[k]}. Keep one."
             )
-    for k, word in design.directions.items():
+        named[k] = word
+    for k, word in named.items():
         signs[k] = SIGNS[word]
+        if design.terms[k].unordered and word not in ("auto", "free"):
+            raise InputError(
+                f"{design.names[k]!r} is a factor with no order, so its direction cannot be {word!r}. Leave the "
+                "direction out, or order it with pandas.Categorical(..., ordered=True)."
+            )
+    signs[design.factors] = FREE
     return signs

@@ -7,16 +7,16 @@ MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000_000
 MAX_CELLS = 500_000_000  # 4 GB as float64
 MAX_SURVIVAL_ROWS = 50_000  # for the linear methods and pre-conditioning
-MAX_LEVELS = 5_000  # of one C(x), each of which becomes a column
+MAX_LEVELS = 5_000  # of one factor or C(x)
 MAX_S = 50
 MAX_N_BEST = 10_000
 
 
 def check_level_count(name: str, levels: int) -> None:
-    """Refuse a C(x) that is too wide, before its indicators are made."""
+    """Refuse a factor that is too wide, before any indicators are made."""
     if levels > MAX_LEVELS:
         raise InputError(
-            f"C({name}) has {levels:,} levels, and the limit is {MAX_LEVELS:,}. If it is an identifier, leave it out; "
+            f"{name} has {levels:,} levels, and the limit is {MAX_LEVELS:,}. If it is an identifier, leave it out; "
             "otherwise merge its rare levels."
         )
 

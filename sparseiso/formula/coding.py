@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
@@ -10,11 +11,13 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arrays import Floats
-from sparseiso.core.errors import InputError, listing
+from sparseiso.core.errors import InputError, SparseIsoWarning, listing, warn
+from sparseiso.core.limits import check_level_count
 from sparseiso.formula.frame import quoted
 
 Label = str | float | int | bool
 
+_IDENTIFIER_SHARE = 0.9  # levels over rows. Above this, hardly any level is seen twice
 # The names that pandas' infer_dtype gives.
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _TIME_KINDS = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
@@ -92,31 +95,37 @@ def observed_levels(values: pd.Series) -> list[Any]:
         return sorted({spelt(label): label for label in found}.values(), key=lambda label: str(spelt(label)))
 
 
-def predictor_levels(values: pd.Series, name: str) -> tuple[Label, ...] | None:
-    """The ordered levels of a factor, or None for numbers. Anything without an order is refused."""
+def predictor_levels(values: pd.Series, name: str) -> tuple[tuple[Label, ...] | None, bool]:
+    """The levels of a factor, or None for numbers; and whether there are three or more, in no order."""
     categorical = isinstance(values.dtype, pd.CategoricalDtype)
     if categorical and values.cat.ordered:
-        return tuple(map(spelt, values.cat.categories))
+        return tuple(map(spelt, values.cat.categories)), False
     if not categorical and holds_numbers(values):
-        return None
+        return None, False
     otherwise = f" Or leave it out with '- {quoted(name)}' in the formula."
     refuse_times(values, name, otherwise)
     levels = observed_levels(values)
     if not categorical and looks_like_numbers(levels):
         raise _text_error(values, name, otherwise)
+    if len(levels) > 2:
+        _check_factor(levels, values, name)
+    return tuple(map(spelt, levels)), len(levels) > 2
+
+
+def _check_factor(levels: Sequence[Any], values: pd.Series, name: str) -> None:
     refuse_misspelt(levels, name)
-    if len(levels) <= 2:
-        return tuple(map(spelt, levels))
-    if len(levels) > 0.9 * values.count() and not categorical:
+    if len(levels) > _IDENTIFIER_SHARE * values.count():
+        kind = "a categorical" if isinstance(values.dtype, pd.CategoricalDtype) else "text"
         raise InputError(
-            f"{name!r} is text with {len(levels):,} different values ({listing(levels, 3)}), like an identifier. Leave "
-            f"it out with '- {quoted(name)}' in the formula, or make it the index."
+            f"{name!r} is {kind} with {len(levels):,} different values ({listing(levels, 3)}), like an identifier. "
+            f"Leave it out with '- {quoted(name)}' in the formula, or make it the index."
         )
-    raise InputError(
-        f"{name!r} is a factor with {len(levels):,} levels and no order ({listing(levels)}). Order it with "
-        f"pandas.Categorical(..., ordered=True), write C({quoted(name)}) for an indicator of each level, or leave it "
-        f"out with '- {quoted(name)}'."
-    )
+    check_level_count(repr(name), len(levels))
+    spellings = defaultdict(list)
+    for level in levels:
+        spellings["".join(_folded(level).split())].append(level)
+    if alike := [level for same in spellings.values() if len(same) > 1 for level in same]:
+        raise _misspelt_error(alike, name)
 
 
 def covariate_levels(values: pd.Series, name: str, as_levels: bool) -> tuple[Label, ...] | None:
@@ -153,6 +162,19 @@ def level_codes(values: pd.Series, levels: Sequence[Any], name: str) -> Floats:
     return np.array([*places, np.nan], dtype=np.float64)[codes]
 
 
+def factor_codes(values: pd.Series, levels: Sequence[Any], name: str) -> Floats:
+    """As `level_codes`, but every level that is new gets the code after the last."""
+    codes, found = pd.factorize(values)
+    places = level_places(found, levels)
+    if unseen := [spelt(label) for label, place in zip(found, places) if place is None]:
+        warn(
+            f"{name!r} has {listing(unseen)}, which the fit has not seen; it knows {listing(map(spelt, levels))}. A new "
+            "level gets the average effect.",
+            SparseIsoWarning,
+        )
+    return np.array([*(len(levels) if place is None else place for place in places), np.nan], dtype=np.float64)[codes]
+
+
 def level_places(labels: Iterable[Any], levels: Sequence[Any]) -> list[int | None]:
     """Where each label is among `levels`, if anywhere. A saved model may hold b'low' as the text "b'low'"."""
     place = {spelt(level): k for k, level in enumerate(levels)}
@@ -162,12 +184,19 @@ def level_places(labels: Iterable[Any], levels: Sequence[Any]) -> list[int | Non
 
 def refuse_misspelt(levels: Sequence[Any], name: str) -> None:
     """Explain a two-valued column that has more values only because a label was typed in two ways."""
-    folded = {unicodedata.normalize("NFKC", str(spelt(level))).strip().casefold() for level in levels[:20]}
-    if len(folded) <= 2 < len(levels):
-        raise InputError(
-            f"{name!r} has the labels {list(map(str, levels[:6]))!a}, some of which differ only in spaces, case or "
-            "Unicode form. Make them one, for example with .str.normalize('NFKC').str.strip().str.lower()."
-        )
+    if len(set(map(_folded, levels[:20]))) <= 2 < len(levels):
+        raise _misspelt_error(levels, name)
+
+
+def _folded(level: Any) -> str:
+    return unicodedata.normalize("NFKC", str(spelt(level))).strip().casefold()
+
+
+def _misspelt_error(levels: Sequence[Any], name: str) -> InputError:
+    return InputError(
+        f"{name!r} has the labels {list(map(str, levels[:6]))!a}, some of which differ only in spaces, case or "
+        "Unicode form. Make them one, for example with .str.normalize('NFKC').str.strip().str.lower()."
+    )
 
 
 def looks_like_numbers(levels: Sequence[Any]) -> bool:

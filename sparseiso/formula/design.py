@@ -20,7 +20,7 @@ from sparseiso.formula.adjust import AdjustReader, check_coding, check_offset
 from sparseiso.formula.aligned import group_codes, read_weights, refuse_as_groups
 from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.formula.frame import Frame, quoted, suggest
-from sparseiso.formula.incomplete import MISSING, complete_rows, filling_kinds
+from sparseiso.formula.incomplete import KEEPING_ROWS, MISSING, complete_rows, filling_kinds
 from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.parse import Piece
 from sparseiso.formula.resolve import compile_expression
@@ -36,7 +36,8 @@ class Design:
     formula: str
     response: Response
     terms: tuple[Term, ...]
-    directions: dict[int, str]  # from increasing() and decreasing()
+    directions: dict[int, str]  # from increasing(), decreasing() and free()
+    written_out: bool  # whether the formula names every predictor, with no `.`
     covariates: tuple[Term, ...]  # the variables of `adjust`
     adjust: str | None
     unprepared: Sample  # for resampling, which prepares each part by itself
@@ -53,6 +54,21 @@ class Design:
     @cached_property
     def names(self) -> list[str]:
         return [term.name for term in self.terms]
+
+    @cached_property
+    def factors(self) -> list[int]:
+        """The positions of the predictors that have three or more levels in no order."""
+        return [k for k, term in enumerate(self.terms) if term.unordered]
+
+    def refuse_factors(self, smooth_advice: str) -> None:
+        """For a method that needs every predictor to have an order."""
+        for term in (self.terms[k] for k in self.factors):
+            levels, name = term.levels or (), quoted(term.name)
+            raise InputError(
+                f"{term.name!r} is a factor with {len(levels):,} levels and no order ({listing(levels)}). Order it "
+                f"with pandas.Categorical(..., ordered=True), write C({name}) for an indicator of each level, or leave "
+                f"it out with '- {name}'. The smooth fit takes it as it is: {smooth_advice}."
+            )
 
     @property
     def name_order(self) -> Ints:
@@ -112,7 +128,7 @@ def build_design(
     if isinstance(groups, str):
         refuse_as_groups(groups, written.predictors)
     w = read_weights(weights, whole)
-    complete = complete_rows(whole, written.outcomes if missing == "impute" else written.sources, w, missing)
+    complete = complete_rows(whole, written.outcomes if missing in KEEPING_ROWS else written.sources, w, missing)
     if not len(used := np.flatnonzero(complete & (w > 0))):
         raise InputError("weights is zero on every complete row. Give at least two rows a positive weight.")
     written = written.learnt(whole, used)
@@ -125,7 +141,7 @@ def build_design(
     covariates = reader.terms(written.covariates, frame, weighted)
     if adjust is not None:
         rows = replace(rows, raw=term_matrix(covariates, frame))
-    rows, preparation = _with_recipe(rows, terms, reader, covariates, missing == "impute")
+    rows, preparation = _with_recipe(rows, terms, reader, covariates, missing)
     unprepared = rows if weighted.all() else rows.take(weighted)
     if groups is not None:
         values = whole[groups] if isinstance(groups, str) else groups
@@ -135,6 +151,7 @@ def build_design(
         response=response,
         terms=terms,
         directions=directions,
+        written_out=not any(piece.swept for piece in written.pieces),
         covariates=covariates,
         adjust=adjust,
         unprepared=unprepared,
@@ -224,11 +241,15 @@ def _check_covariates(written: _Written) -> None:
 
 
 def _with_recipe(
-    rows: Sample, terms: tuple[Term, ...], reader: AdjustReader, covariates: tuple[Term, ...], imputes: bool
+    rows: Sample, terms: tuple[Term, ...], reader: AdjustReader, covariates: tuple[Term, ...], missing: str
 ) -> tuple[Sample, Preparation]:
     """The rows with their recipe and strata, and the preparation learnt from the rows of positive weight."""
     weighted = rows.w > 0
-    recipe = Recipe(filling_kinds(terms, rows.X[weighted]) if imputes else None)
+    imputes = missing in KEEPING_ROWS
+    kinds = filling_kinds(terms, rows.X[weighted]) if imputes else None
+    recipe = Recipe(keeps_missing=True) if missing == "level" else Recipe(kinds)
+    if any(term.unordered for term in terms):
+        recipe = replace(recipe, n_levels=np.array([len(term.levels or ()) * term.unordered for term in terms]))
     if rows.raw is not None:
         kinds = filling_kinds(covariates, rows.raw[weighted]) if imputes else None
         recipe = replace(recipe, covariate_kinds=kinds, adjustment=reader.formula(covariates))
@@ -281,7 +302,7 @@ def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tu
         first = len(terms)
         if piece.indicators:
             levels = tuple(map(coding.spelt, coding.observed_levels(read(source, frame))))
-            check_level_count(piece.name, len(levels))
+            check_level_count(f"C({piece.name})", len(levels))
             check_table_size(len(frame), max(len(pieces), len(terms)) + len(levels))
             if not levels:
                 raise InputError(f"Every value of {piece.name!r} is missing. Leave it out.")
@@ -291,8 +312,10 @@ def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tu
         elif piece.is_column and frame.is_plain[frame.position[piece.name]]:
             terms.append(Term(piece.name, source))
         else:
-            terms.append(Term(piece.name, source, coding.predictor_levels(read(source, frame), piece.name)))
-        if piece.direction:
+            found, unordered = coding.predictor_levels(read(source, frame), piece.name)
+            terms.append(Term(piece.name, source, found, unordered=unordered))
+        # increasing(.) is a direction for all, and passes factors by.
+        if piece.direction and not (piece.swept and terms[-1].unordered):
             directions |= dict.fromkeys(range(first, len(terms)), piece.direction)
     return tuple(terms), directions
 

@@ -11,7 +11,8 @@ from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Source, Term
 from sparseiso.sample.preparation import COMMONEST, MEDIAN
 
-MISSING = ("drop", "raise", "impute")  # the default first
+MISSING = ("drop", "raise", "impute", "level")  # the default first
+KEEPING_ROWS = ("impute", "level")  # with these, only a missing response or weight drops a row
 
 
 def _absent(frame: Frame, sources: list[Source]) -> tuple[list[str], Bools]:
@@ -60,7 +61,7 @@ def complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) 
     if lost > 0.1 * len(complete):
         warn(
             f"{lost:,} of {len(complete):,} rows were dropped as incomplete. Most values are missing in {blame}. Leave "
-            "these out of the formula, or use missing='impute', to keep more rows.",
+            "these out of the formula, or use missing='impute' or missing='level', to keep more rows.",
             MissingDataWarning,
         )
     return complete

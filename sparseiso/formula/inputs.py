@@ -30,8 +30,9 @@ class Inputs:
     def read(self, frame: Frame) -> Cases:
         as_read = term_matrix(self.terms, frame), term_matrix(self.covariates, frame)
         X, raw = self.preparation.fill(*as_read)
-        known = np.asarray(~np.isnan(X).any(axis=1) & ~np.isnan(raw).any(axis=1))
-        n_imputed = self._n_missing(np.hstack([np.isnan(values) for values in as_read])[known])
+        needed = not self.preparation.keeps_missing  # whether a row needs a value of each predictor
+        known = np.asarray(~(np.isnan(X).any(axis=1) & needed) & ~np.isnan(raw).any(axis=1))
+        n_imputed = self._n_missing(np.hstack([np.isnan(as_read[0]) & needed, np.isnan(as_read[1])])[known])
         return Cases(X if known.all() else X[known], self.preparation.code(raw[known]), known, n_imputed)
 
     def _n_missing(self, missing: Bools) -> Ints:

@@ -94,8 +94,8 @@ def single(text: str, frame: Frame) -> Piece:
         if operator.group() in (":", "*"):
             raise InputError(
                 f"The term {text!r} asks for an interaction, which needs no term: join the predictors with +, and the "
-                "size of one's effect may depend on the others. Its direction may not, so for effects that cross, fit "
-                "each group by itself or put the interaction in adjust=. Write I(a * b) for a product."
+                "size of one's effect may depend on the others. Its direction may not, so for effects that cross, write "
+                "free(a + b), fit each group by itself or put the interaction in adjust=. Write I(a * b) for a product."
             )
         if re.match(r"[01]\s*\|", text):
             raise InputError(f"The term {text!r} is not understood. {SPELLINGS['frailty']}")
@@ -188,7 +188,7 @@ def _expand(text: str, frame: Frame, reserved: Collection[str]) -> list[Piece]:
     function, inside = (None if text in frame else call_parts(text)) or (None, "")
     if function == "":
         return predictors(inside, frame, reserved)
-    if function in ("increasing", "decreasing"):
+    if function in ("increasing", "decreasing", "free"):
         return [_merged(piece, piece._replace(direction=function)) for piece in predictors(inside, frame, reserved)]
     if function == "C":
         if not inside or len(list(split(inside, ","))) > 1:
@@ -201,6 +201,8 @@ def _expand(text: str, frame: Frame, reserved: Collection[str]) -> list[Piece]:
 
 def _merged(old: Piece, new: Piece) -> Piece:
     if old.direction and new.direction and old.direction != new.direction:
+        if "free" in (old.direction, new.direction):
+            raise InputError(f"The formula has {old.name!r} both {old.direction} and {new.direction}. Keep one.")
         raise InputError(
             f"The formula has {old.name!r} both increasing and decreasing. Keep one, or use direction='both'."
         )

@@ -26,7 +26,7 @@ def columns_of(source: Source) -> tuple[str, ...]:
 
 
 class Term(NamedTuple):
-    """One ordered predictor."""
+    """One predictor, or one variable of the covariates."""
 
     name: str
     source: Source
@@ -51,7 +51,7 @@ class Term(NamedTuple):
 
     def codes(self, column: pd.Series) -> Floats:
         name = self.source if isinstance(self.source, str) else self.name
-        return coding.level_codes(column, self.levels or (), name)
+        return (coding.factor_codes if self.unordered else coding.level_codes)(column, self.levels or (), name)
 
     def from_codes(self, codes: Floats) -> Floats:
         return codes if self.indicator is None else np.where(np.isnan(codes), np.nan, codes == self.indicator)

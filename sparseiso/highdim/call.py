@@ -117,13 +117,14 @@ def begin(
     missing = one_of("missing", missing, ("drop", "raise"))
     design = build_design(formula, data, environment, weights=weights, positive=positive, missing=missing)
     design = with_labels(design, data)
+    design.refuse_factors("use sparse_isoreg")
     check_linear(design, "This method", takes_times=survival)
     sample = design.sample
     if family not in ("auto", sample.family.name) and not (family == "gaussian" and sample.family.losses):
         raise InputError(f"family={family!r} does not suit the response {design.response.name!r}. Use family='auto'.")
     if design.directions:
         raise InputError(
-            "increasing() and decreasing() are for sparse_isoreg; a linear fit finds its own signs. Remove them."
+            "free(), increasing() and decreasing() are for sparse_isoreg; a linear fit finds its own signs. Remove them."
         )
     if "Intercept" in design.names:
         raise InputError("The predictor 'Intercept' has the name of the model's own. Rename it or leave it out.")

@@ -19,7 +19,7 @@ COMMONEST = -2  # the mode
 
 @dataclass(frozen=True)
 class Preparation:
-    fills: Floats | None = None  # for each predictor; None where incomplete rows are dropped
+    fills: Floats | None = None  # for each predictor; None where missing values are dropped or kept
     covariate_fills: Floats | None = None
     coding: Coding | None = None
     keeps_missing: bool = False  # as in the recipe
