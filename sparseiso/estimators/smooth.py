@@ -145,7 +145,7 @@ def _finished(settings: Settings, target: Sample, X: Floats, ensemble: Ensemble,
         averaged = fits[: settings.average]
         mixture = Mixture(averaged, weights_of([fit.evidence for fit in averaged])).among(columns)
         if len(ensemble.shortlist) > 1:
-            mixture = ensemble.doubted(mixture)
+            mixture = ensemble.doubted(mixture, settings.s - len(settings.include), X.shape[1])
     predictor = _predictor(target, ensemble.regression, mixture)
     solution = Solution(_ranked(fits, columns), np.nan, "heuristic", SolverWork("evidence"))
     fitted = predictor.forecast(target.X[:, predictor.used], target.given).value

@@ -1,6 +1,6 @@
 """A model in which each block of functions has a prior variance of its own, and a few pairs have rich tables.
 
-One prior for all suits columns that are alike. In an ordinary table one variable has a sharp shape, a few are lines, and
+One prior for all suits columns that are alike. In an ordinary table one has a sharp shape, a few are lines, and
 the rest do nothing. So each block's variance is fitted to the evidence by MacKay's updates. Blocks of one kind
 borrow from each other, so that where most columns are lines, a curve must earn its bends.
 
@@ -26,7 +26,7 @@ _LUCK = 0.7  # times the log of the number of pairs: about the best evidence amo
 _PRICE = 0.1  # the log evidence that fitting one block's variance gains by luck
 _FIRST_VARIANCE = 0.1  # in units of the noise. The updates forget it
 _EXPANSIONS, _UPDATES = 4, 3  # of the likelihood, and of the variances at each
-_BORROWED = 0.5  # the degrees of freedom with which a block borrows from its kind
+_BORROWED = 2.0  # the degrees of freedom with which a block borrows from its kind
 _LEAST_VARIANCE = 0.1  # of a kind, over the number of rows: below this a block does nothing
 _ROUNDS, _PAIRS_PER_ROUND = 3, 4  # a budget: each pair costs up to `_MOST_PRODUCTS` columns
 _MOST_PRODUCTS = 80
@@ -59,7 +59,7 @@ class _Blocks:
 def adaptive_shape(
     regression: Regression, columns: Sequence[ColumnBasis], interactions: bool
 ) -> tuple[Shape, Floats, float]:
-    """The shape, with its one prior; the mode under it; and the log evidence that the fitting of that prior flatters."""
+    """The shape, with its one prior; its mode; and the log evidence that fitting that prior gains by luck."""
     keys = np.concatenate([_PAIR * k + column.kinds for k, column in enumerate(columns)])
     found, block = np.unique(keys, return_inverse=True)
     shares = np.concatenate([1 / np.maximum(column.waves, 1) ** _DECAY for column in columns])

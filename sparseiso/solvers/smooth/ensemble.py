@@ -143,12 +143,16 @@ class Ensemble:
         mixture = Mixture(fits, weights_of([found.evidence for found in fits]))
         return replace(fit, free=mixture.free, surface=mixture.surface(1.0)[1])
 
-    def doubted(self, mixture: Mixture) -> Mixture:
-        """A chosen support, shrunk toward no predictors by the chance that there is no signal at all.
+    def doubted(self, mixture: Mixture, n_chosen: int, n_columns: int) -> Mixture:
+        """A chosen support, shrunk toward no predictors by what the choice flatters it.
 
-        The best of m candidates has about log m of evidence by luck, so that is where the odds are even.
+        The best of m candidates has about log m of evidence by luck, so that is where the odds of any signal are even.
+        And each predictor was luckier still if the candidates were the best of many more columns.
         """
-        doubt = _MOST_DOUBT * float(logistic(np.log(len(self.basis)) - max(fit.evidence for fit in self.supports)))
+        evidence = max(fit.evidence for fit in self.supports)
+        luck = n_chosen / 2 * np.log(max(n_columns / len(self.basis), 1))
+        earned = max(evidence, 1.0) / (max(evidence, 1.0) + luck)
+        doubt = _MOST_DOUBT * (1 - earned * float(logistic(evidence - np.log(len(self.basis)))))
         first = mixture.fits[0]
         flat = combine([(0.0, np.arange(len(first.columns)), first.surface)])[1]
         return mixture.joined_by(replace(first, free=self.regression.null, surface=flat), doubt)
