@@ -32,6 +32,7 @@ NUMERIC = [
 SET_ASIDE = BINARY[2::3] + NUMERIC[2::3]  # docs/accuracy.md says what they are worth
 SEED = 2026  # the method was chosen on other splits
 OURS = {"exact": {"screen": 20, "solver": "search"}, "smooth": {"smooth": True}, "all": {"average": "all"}}
+OURS |= {f"{key}, free": OURS[key] | {"direction": "free"} for key in ("smooth", "all")}
 
 
 def splits(n, strata=None):
@@ -98,7 +99,9 @@ def with_means(frame, means):
 
 def skill(folder):
     frame = pd.DataFrame({name: skill_of(held) for name, held in everything(folder).items()})
-    frame = frame.loc[["exact", "smooth", "best 3", "all", "boosting", "ridge", "lasso"]]
+    frame = frame.loc[
+        ["exact", "smooth", "smooth, free", "best 3", "all", "all, free", "boosting", "free boosting", "ridge", "lasso"]
+    ]
     means = {
         "**15 binary**": BINARY,
         "**13 numeric**": NUMERIC,
@@ -118,7 +121,13 @@ def calibration(folder):
             fits = [sm.GLM(h["y"], sm.add_constant(logit(h[method])), sm.families.Binomial()).fit() for h in held]
         slopes = [fit.params.iloc[1] for fit in fits]
         nearest = min(np.minimum(h[method], 1 - h[method]).min() for h in held)
-        yield {"fit": method, "median slope": np.median(slopes), "least": min(slopes), "nearest to 0 or 1": nearest}
+        yield {
+            "fit": method,
+            "median slope": np.median(slopes),
+            "least": min(slopes),
+            "on": BINARY[np.argmin(slopes)],
+            "nearest to 0 or 1": nearest,
+        }
 
 
 if __name__ == "__main__":

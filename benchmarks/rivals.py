@@ -50,11 +50,11 @@ def penalised(Z, y, new, binary, l1):
     return tuned.fit(Z, y).predict_proba(new)[:, 1]
 
 
-def boosting(Z, y, new, binary):
+def boosting(Z, y, new, binary, monotone=True):
     signs = np.where(rank_correlations(rank_columns(Z), y, np.ones(len(y))) < 0, -1, 1)
     kind = HistGradientBoostingClassifier if binary else HistGradientBoostingRegressor
     settings = {"max_iter": 80, "max_depth": 3, "learning_rate": 0.06, "max_features": 0.3, "min_samples_leaf": 5}
-    model = kind(monotonic_cst=signs, random_state=0, **settings).fit(Z, y)
+    model = kind(monotonic_cst=signs * monotone, random_state=0, **settings).fit(Z, y)
     return model.predict_proba(new)[:, 1] if binary else model.predict(new)
 
 
@@ -66,6 +66,7 @@ def predictions(known, y, new, candidates, binary):
     return {
         "best 3": best_three(Z, y, new_Z, binary),
         "boosting": boosting(Z, y, new_Z, binary),
+        "free boosting": boosting(Z, y, new_Z, binary, monotone=False),
         "ridge": penalised(Z, y, new_Z, binary, l1=False),
         "lasso": penalised(wide, y, new_wide, binary, l1=True),
     }
