@@ -13,13 +13,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sparseiso.api.arguments import Arguments
 from sparseiso.api.choices import Average, Directions, FamilyName, Missing, Smooth
 from sparseiso.api.fitting import Call, fit_design
-from sparseiso.api.options import resolve
+from sparseiso.api.options import resolve, smooth_terms
 from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.settings import Method
 from sparseiso.formula.design import Design
+from sparseiso.formula.incomplete import KEEPING_ROWS
 from sparseiso.results.isotonic import SparseIsoResults
 from sparseiso.solvers.isotonic.monotone import RULES, Rule
 
@@ -45,6 +46,15 @@ def _only_value(y: Floats, weights: Any) -> float | None:
     return float(y[0]) if len(y) and np.ptp(y) == 0 else None
 
 
+def _holds_labels(column: pd.Series) -> bool:
+    """Whether scikit-learn cannot read a column as numbers. Those that it can read stay numbers."""
+    try:
+        column.astype(float)
+    except (TypeError, ValueError):
+        return True
+    return False
+
+
 class _SparseIsotonic(SelectorMixin, BaseEstimator):
     result_: SparseIsoResults | None
 
@@ -60,6 +70,7 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         screen: int | None = Arguments.screen,
         bins: int | None = Arguments.bins,
         smooth: Smooth = Arguments.smooth,
+        interactions: bool = Arguments.interactions,
         precondition: bool = Arguments.precondition,
         average: Average = Arguments.average,
         rule: Rule = Estimator.rule,
@@ -76,6 +87,7 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         self.screen = screen
         self.bins = bins
         self.smooth = smooth
+        self.interactions = interactions
         self.precondition = precondition
         self.average = average
         self.rule = rule
@@ -85,57 +97,68 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.missing == "impute"
+        tags.input_tags.allow_nan = self.missing in KEEPING_ROWS
         return tags
 
-    def _validated(self, *arrays: Any, **checks: Any) -> Any:
-        return validate_data(
-            self, *arrays, ensure_all_finite="allow-nan" if self.missing == "impute" else True, **checks
-        )
+    def _validated(self, X: Any, *y: Any, reset: bool = True, **checks: Any) -> tuple[pd.DataFrame, Any]:
+        """The features under their names, and any response. scikit-learn checks a column of labels only for NaN."""
+        if reset:
+            dtypes = X.dtypes if isinstance(X, pd.DataFrame) else ()
+            self._labelled = [k for k, dtype in enumerate(dtypes) if dtype.kind in "OU" and _holds_labels(X.iloc[:, k])]
+        labels = {}
+        if self._labelled:
+            X = pd.DataFrame(X).copy()
+            labels = {k: X.iloc[:, k].array for k in self._labelled if k < X.shape[1]}
+            for k, values in labels.items():
+                X.isetitem(k, np.where(pd.isna(values), np.nan, 0.0))
+        finite = "allow-nan" if self.missing in KEEPING_ROWS else True
+        checked = validate_data(self, X, *y, reset=reset, ensure_all_finite=finite, **checks)
+        numbers, response = checked if y else (checked, None)
+        names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(numbers.shape[1])])
+        frame = pd.DataFrame(numbers, columns=names)
+        for k, values in labels.items():
+            frame.isetitem(k, values)
+        return frame, response
 
-    def _frame(self, X: Floats) -> pd.DataFrame:
-        return pd.DataFrame(X, columns=getattr(self, "feature_names_in_", [f"x{k}" for k in range(X.shape[1])]))
-
-    def _pose(self, X: Floats, y: Floats, weights: Any, loss: str) -> tuple[Call, Design, Estimator]:
-        frame = self._frame(X)
+    def _pose(self, frame: pd.DataFrame, y: Floats, weights: Any, loss: str) -> tuple[Call, Design, Estimator]:
         response = "y"
         while response in frame:
             response += "_"
         settings = self.get_params()
         if self.s is None:
-            settings["s"] = min(3, X.shape[1])
+            settings["s"] = min(3, frame.shape[1])
         if self.n_jobs is None:
             settings["n_jobs"] = 1  # scikit-learn's convention
-        if self.family != "auto":
-            loss = "auto"
-        solver = "search" if self.method == "ipir" and self.family == "auto" else "auto"
-        arguments = replace(Arguments.among(settings), weights=weights, loss=loss, solver=solver, progress=False)
+        arguments = replace(Arguments.among(settings), weights=weights, progress=False)
         call = Call(f"{response} ~ .", frame.assign(**{response: y}), None, arguments)
         design = call.design()
+        if self.family == "auto" and smooth_terms(design, arguments) is None:
+            arguments = replace(arguments, loss=loss, solver="search" if self.method == "ipir" else "auto")
+            call = replace(call, arguments=arguments)
         return call, design, replace(resolve(design, arguments), rule=one_of("rule", self.rule, RULES))
 
-    def _fit(self, X: Floats, y: Floats, sample_weight: Any, loss: str) -> Self:
+    def _fit(self, X: pd.DataFrame, y: Floats, sample_weight: Any, loss: str) -> Self:
         weights = _row_weights(sample_weight, len(y))
         self._constant = _only_value(y, weights)
         if self._constant is not None:
             # Bagging draws such samples. There is nothing to select, but two stand-in rows get the parameters checked.
-            self._pose(np.nan_to_num(X[[0, 0]]), np.array([0.0, 1.0]), None, loss)
+            self._pose(pd.DataFrame(0.0, range(2), X.columns), np.array([0.0, 1.0]), None, loss)
             self.result_ = None
             self.support_ = np.zeros(X.shape[1], bool)
             return self
         self.result_ = fit_design(*self._pose(X, y, weights, loss))
-        self.support_ = self._frame(X).columns.isin([term.name for term in self.result_._model.terms])
+        self.support_ = X.columns.isin([term.name for term in self.result_._model.terms])
         return self
 
     def _predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        X = self._validated(X, reset=False)
+        X = self._validated(X, reset=False)[0]
         if self.result_ is None:
             return np.full(len(X), self._constant)
         if self.family == "ordinal":  # whose own prediction counts the levels from 1
-            chances = self.result_.predict_proba(self._frame(X))
+            chances = self.result_.predict_proba(X)
             return chances.to_numpy() @ chances.columns.to_numpy(dtype=float)
-        return self.result_.predict(self._frame(X), self.rule).to_numpy(copy=True)
+        return self.result_.predict(X, self.rule).to_numpy(copy=True)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -153,10 +176,12 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
         The exact search, or one of the two-stage heuristics.
     family : {"auto", "gaussian", "binomial", "ordinal", "poisson"}, default "auto"
         The kind of response. With "auto" the exact fit minimises squared error.
-    missing : {"drop", "raise", "impute"}, default "drop"
-        "impute" fills missing values with the training median. Otherwise they are refused.
-    direction : {"auto", "increasing", "decreasing", "both"} or dict, default "auto"
+    missing : {"drop", "raise", "impute", "level"}, default "drop"
+        "impute" fills missing values with the training median, and "level" gives them an effect of their own, in a
+        smooth fit. Otherwise they are refused.
+    direction : {"auto", "increasing", "decreasing", "both", "free"} or dict, default "auto"
         The features' signs: estimated, given, or searched. A dict goes by name; an array's features are x0, x1, ...
+        A "free" feature may rise and fall, and makes the fit smooth.
     include : sequence of str, default ()
         Names of features that are always selected. They count toward `s`.
     screen : int, optional
@@ -165,6 +190,8 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
         Select on this many quantile bins of each feature.
     smooth : "auto" or bool, default "auto"
         True for the smooth fit, which usually predicts better. "auto" is the exact fit wherever there is one.
+    interactions : bool, default True
+        False gives an additive, smooth fit.
     precondition : bool, default False
         Select on the supervised principal components' prediction in place of the response.
     average : int or "all", default 1
@@ -212,7 +239,7 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            The features.
+            The features. A pandas DataFrame may have columns of text, or categoricals of text.
         y : array-like of shape (n_samples,)
             The numeric response.
         sample_weight : array-like of shape (n_samples,), optional
@@ -275,10 +302,12 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         The exact search, or one of the two-stage heuristics.
     family : {"auto", "binomial"}, default "auto"
         Both mean a binary response. Other families are refused.
-    missing : {"drop", "raise", "impute"}, default "drop"
-        "impute" fills missing values with the training median. Otherwise they are refused.
-    direction : {"auto", "increasing", "decreasing", "both"} or dict, default "auto"
+    missing : {"drop", "raise", "impute", "level"}, default "drop"
+        "impute" fills missing values with the training median, and "level" gives them an effect of their own, in a
+        smooth fit. Otherwise they are refused.
+    direction : {"auto", "increasing", "decreasing", "both", "free"} or dict, default "auto"
         The features' signs: estimated, given, or searched. A dict goes by name; an array's features are x0, x1, ...
+        A "free" feature may rise and fall, and makes the fit smooth.
     include : sequence of str, default ()
         Names of features that are always selected. They count toward `s`.
     screen : int, optional
@@ -287,6 +316,8 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         Select on this many quantile bins of each feature.
     smooth : "auto" or bool, default "auto"
         True for the smooth fit, which usually predicts better. "auto" is the exact fit wherever there is one.
+    interactions : bool, default True
+        False gives an additive, smooth fit.
     precondition : bool, default False
         Select on the supervised principal components' prediction in place of the response.
     average : int or "all", default 1
@@ -341,7 +372,7 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            The features.
+            The features. A pandas DataFrame may have columns of text, or categoricals of text.
         y : array-like of shape (n_samples,)
             Labels of two classes.
         sample_weight : array-like of shape (n_samples,), optional

@@ -11,10 +11,11 @@ import pandas as pd
 
 from sparseiso.api import arguments as fit_arguments
 from sparseiso.api.arguments import ABOUT_DATA, Arguments, callers_namespace
+from sparseiso.api.choices import Directions, Missing
 from sparseiso.api.fitting import Call
-from sparseiso.api.options import check_linear, resolve
+from sparseiso.api.options import check_linear, resolve, smooth_terms
 from sparseiso.baselines import generalised, sklearn_models
-from sparseiso.baselines.arrays import Learner, OnColumns, fit_screened, screen_sample
+from sparseiso.baselines.arrays import Learner, OnColumns, fit_screened, on_numbers, screen_sample
 from sparseiso.baselines.baselines import (
     COVARIATES_ONLY,
     MOST_COLUMNS,
@@ -70,6 +71,7 @@ ISOTONIC: dict[str, dict[str, Any]] = {
     "slpsr": {"method": "slpsr"},
     "slpsr-batch": {"method": "slpsr-batch"},
 }
+EXACT = tuple(name for name in ISOTONIC if name not in ("ipir-smooth", "ipir-all"))
 LINEAR: dict[str, Callable[..., tuned.LinearFit]] = {
     "supervised_pc": tuned.fit_components,
     "thresholded_pls": partial(tuned.fit_components, directions=partial_least_squares),
@@ -92,6 +94,8 @@ def compare(
     estimators: Mapping[str, Any] | None = None,
     family: Literal["auto", "gaussian", "binomial", "ordinal", "poisson", "cox"] = Arguments.family,
     adjust: str | None = Arguments.adjust,
+    direction: Directions = Arguments.direction,
+    interactions: bool = Arguments.interactions,
     screen: int | None = Arguments.screen,
     cv: Any = FOLDS,
     repeats: int = 1,
@@ -100,7 +104,7 @@ def compare(
     time: float | None = None,
     weights: Any = Arguments.weights,
     positive: Any = Arguments.positive,
-    missing: Literal["drop", "raise", "impute"] = Arguments.missing,
+    missing: Missing = Arguments.missing,
     time_limit: float | None = Arguments.time_limit,
     n_jobs: int = Arguments.n_jobs,
     progress: bool | None = Arguments.progress,
@@ -127,6 +131,10 @@ def compare(
         With `adjust`, or an ordinal, count or survival response, the choices are "ipir-smooth", "ipir-all",
         "constant", "linear-subset" and "linear-l2", each of that family; "covariates only"; and for survival with
         no covariates "ipir-preconditioned", "supervised_pc" and "preconditioned_lasso".
+
+        With a factor, a free predictor, ``missing="level"`` or ``interactions=False``, the only isotonic methods are
+        "ipir-smooth" and "ipir-all". The other rows get a factor as its levels' scores, and a missing value as the
+        median, both learnt inside each fold.
     estimators : dict, optional
         More rows, by name: any scikit-learn estimator, or a dict of arguments for `sparse_isoreg`. An estimator
         gets the coded predictors as an array or, if it cannot work with that, as a frame with their names.
@@ -134,6 +142,10 @@ def compare(
         The kind of response. "auto" recognises all but counts.
     adjust : str, optional
         Covariates that are in every model but the constant, as the right-hand side of a formula.
+    direction : {"auto", "increasing", "decreasing", "both", "free"} or dict, default "auto"
+        The predictors' directions in the isotonic methods, as in `sparse_isoreg`.
+    interactions : bool, default True
+        False makes the isotonic methods additive.
     screen : int, optional
         Inside each fold, keep this many of the predictors most associated with the response. The summary names
         any method that screens otherwise.
@@ -151,7 +163,7 @@ def compare(
         Case weights, or the name of their column. Whole numbers act as repeated rows.
     positive : optional
         The positive class of a two-valued response; by default the later category, or the later in sorted order.
-    missing : {"drop", "raise", "impute"}, default "drop"
+    missing : {"drop", "raise", "impute", "level"}, default "drop"
         What to do about rows with missing values. Imputation is repeated inside each fold.
     time_limit : float or None, optional
         Seconds for each selection, after which the best subset so far is fitted.
@@ -193,7 +205,7 @@ def compare(
     design = Call(formula, data, callers_namespace(eval_env), shared).design()
     run = resolve(design, replace(shared, s=1))
     shared = replace(shared, random_state=run.seed)
-    default = _by_likelihood(design) or DEFAULT
+    default = _default_methods(design, shared)
     names = default if methods is None else [methods] if isinstance(methods, str) else methods
     refits = {name: _named(one_of("methods", name, get_args(MethodName)), design, shared, run) for name in names}
     if estimators is not None and not isinstance(estimators, Mapping):
@@ -220,6 +232,13 @@ def compare(
     return Scores(criteria.trial(tested, scheme, sample, notes))
 
 
+def _default_methods(design: Design, shared: Arguments) -> tuple[str, ...]:
+    names = _by_likelihood(design) or DEFAULT
+    if smooth_terms(design, shared) is None:
+        return names
+    return tuple(name for name in dict.fromkeys(("ipir-smooth", "ipir-all", *names)) if name not in EXACT)
+
+
 def _by_likelihood(design: Design) -> tuple[str, ...]:
     """The methods that there are, if not all of them can take the response and its covariates; else nothing."""
     if design.sample.has_exact_fit:
@@ -242,6 +261,10 @@ def _isotonic(design: Design, arguments: Arguments) -> Refit:
 
 def _named(name: str, design: Design, shared: Arguments, run: Estimator) -> Refit:
     _refuse_unless_offered(name, design)
+    if name in EXACT and (cause := smooth_terms(design, shared)):
+        raise InputError(
+            f"{name!r} is an exact fit, and {cause} needs the smooth one. Use 'ipir-smooth' or 'ipir-all'."
+        )
     if name in ISOTONIC:
         return _isotonic(design, replace(shared, **ISOTONIC[name]))
     if name == COVARIATES_ONLY:
@@ -251,7 +274,7 @@ def _named(name: str, design: Design, shared: Arguments, run: Estimator) -> Refi
     if _by_likelihood(design) and name not in LINEAR:
         like = replace(resolve(design, shared), screen=run.screen or MOST_COLUMNS)
         fits = {"linear-subset": generalised.best_terms, "linear-l2": generalised.ridge}
-        return partial(fits[name], like) if name in fits else fit_null
+        return on_numbers(partial(fits[name], like)) if name in fits else fit_null
     if name == "constant":
         return fit_constant
     learner: Learner = partial(sklearn_models.fit_rival, name, run.seed)
@@ -259,7 +282,7 @@ def _named(name: str, design: Design, shared: Arguments, run: Estimator) -> Refi
         learner = partial(LINEAR[name], context=tuned.Context(design.sample.family, seed=run.seed))
     if name == "linear-subset":
         learner = partial(best_subset, s=resolve(design, shared).s)
-    return partial(fit_screened, learner, run)
+    return on_numbers(partial(fit_screened, learner, run))
 
 
 def _given(name: str, given: Any, design: Design, shared: Arguments, run: Estimator) -> Refit:
@@ -269,7 +292,7 @@ def _given(name: str, given: Any, design: Design, shared: Arguments, run: Estima
     _refuse_unless_offered(f"estimators[{name}]", design)
     if isinstance(given, type) or not (hasattr(given, "fit") and hasattr(given, "predict")):
         raise InputError(f"estimators[{name!r}] must be an object with fit and predict, or a dict of arguments.")
-    return partial(_fit_users_estimator, name, given, design.names, run)
+    return on_numbers(partial(_fit_users_estimator, name, given, design.names, run))
 
 
 def _check_settings(name: str, given: Mapping[str, Any]) -> None:

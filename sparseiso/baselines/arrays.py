@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints, as_counts
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.estimators.estimator import Estimator
+from sparseiso.estimators.numbers import AsNumbers
 from sparseiso.estimators.screening import by_strength
+from sparseiso.inference.resample import Forecasts, Refit
 from sparseiso.metrics.tested import Forecast
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.linear.components import Screened
@@ -33,6 +36,27 @@ class OnColumns:
         X = rows.X[:, self.used]
         margins = self.model.margins(X) if hasattr(self.model, "margins") else None
         return Forecast(np.asarray(self.model.predict(X), float), margins)
+
+
+@dataclass(frozen=True)
+class _OnNumbers:
+    numbers: AsNumbers
+    model: Forecasts
+
+    def forecast(self, rows: Sample) -> Forecast:
+        return self.model.forecast(self.numbers.apply(rows))
+
+
+def on_numbers(refit: Refit) -> Refit:
+    """A refit that needs complete numbers, as one that also takes factors and kept missing values."""
+    return partial(_fit_on_numbers, refit)
+
+
+def _fit_on_numbers(refit: Refit, sample: Sample) -> Forecasts:
+    if sample.is_numbers:
+        return refit(sample)
+    numbers = AsNumbers.learn(sample)
+    return _OnNumbers(numbers, refit(numbers.training))
 
 
 def correlations(sample: Sample) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparseiso.baselines import generalised
-from sparseiso.baselines.arrays import Learner, OnColumns, fit_screened, fit_unscreened
+from sparseiso.baselines.arrays import Learner, OnColumns, fit_screened, fit_unscreened, on_numbers
 from sparseiso.core.arrays import Floats
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.predictor import Predictor
@@ -75,6 +75,15 @@ def _for_a_risk_score(like: Estimator) -> dict[str, Refit]:
     }
 
 
+def _for_a_likelihood(sample: Sample, like: Estimator) -> dict[str, Refit]:
+    kind = sample.family.words.linear
+    return {
+        "best single predictor": partial(generalised.best_terms, replace(like, s=1)),
+        f"{kind}, best {like.s}": partial(generalised.best_terms, like),
+        f"penalised {kind}": partial(generalised.ridge, like),
+    }
+
+
 @dataclass(frozen=True)
 class Reference:
     """A predictor of some of the sample's columns, as a refit's result."""
@@ -118,11 +127,8 @@ def baselines(sample: Sample, like: Estimator) -> dict[str, Refit]:
     found: dict[str, Refit] = {"constant": fit_null if by_likelihood else fit_constant}
     if has_covariates(sample, like):
         found[COVARIATES_ONLY] = partial(fit_covariates_only, like)
-    if not by_likelihood:
-        return found | (_for_a_risk_score(like) if not sample.has_exact_fit else _for_a_mean(sample, narrowed))
-    kind = sample.family.words.linear
-    return found | {
-        "best single predictor": partial(generalised.best_terms, replace(narrowed, s=1)),
-        f"{kind}, best {like.s}": partial(generalised.best_terms, narrowed),
-        f"penalised {kind}": partial(generalised.ridge, narrowed),
-    }
+    if by_likelihood:
+        linear = _for_a_likelihood(sample, narrowed)
+    else:
+        linear = _for_a_mean(sample, narrowed) if sample.has_exact_fit else _for_a_risk_score(like)
+    return found | {name: on_numbers(refit) for name, refit in linear.items()}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arrays import Floats
-from sparseiso.core.errors import InputError, SparseIsoWarning, listing, warn
+from sparseiso.core.errors import InputError, listing
 from sparseiso.core.limits import check_level_count
 from sparseiso.formula.frame import quoted
 
@@ -162,16 +162,10 @@ def level_codes(values: pd.Series, levels: Sequence[Any], name: str) -> Floats:
     return np.array([*places, np.nan], dtype=np.float64)[codes]
 
 
-def factor_codes(values: pd.Series, levels: Sequence[Any], name: str) -> Floats:
+def factor_codes(values: pd.Series, levels: Sequence[Any]) -> Floats:
     """As `level_codes`, but every level that is new gets the code after the last."""
     codes, found = pd.factorize(values)
     places = level_places(found, levels)
-    if unseen := [spelt(label) for label, place in zip(found, places) if place is None]:
-        warn(
-            f"{name!r} has {listing(unseen)}, which the fit has not seen; it knows {listing(map(spelt, levels))}. A new "
-            "level gets the average effect.",
-            SparseIsoWarning,
-        )
     return np.array([*(len(levels) if place is None else place for place in places), np.nan], dtype=np.float64)[codes]
 
 

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.errors import SparseIsoWarning, listing, warn
+from sparseiso.formula.coding import spelt
 from sparseiso.formula.frame import Frame
-from sparseiso.formula.terms import Term, columns_of, term_matrix
+from sparseiso.formula.terms import Term, columns_of, read, term_matrix
 from sparseiso.sample.covariates import Covariates
 from sparseiso.sample.preparation import Preparation
 
@@ -27,13 +29,26 @@ class Inputs:
     covariates: tuple[Term, ...]  # the variables of adjust=
     preparation: Preparation
 
-    def read(self, frame: Frame) -> Cases:
+    def read(self, frame: Frame, warns: bool = True) -> Cases:
+        """`warns` is False for a second model that reads the same rows, so that a new level is reported once."""
         as_read = term_matrix(self.terms, frame), term_matrix(self.covariates, frame)
+        if warns:
+            self._warn_of_new_levels(as_read[0], frame)
         X, raw = self.preparation.fill(*as_read)
         needed = not self.preparation.keeps_missing  # whether a row needs a value of each predictor
         known = np.asarray(~(np.isnan(X).any(axis=1) & needed) & ~np.isnan(raw).any(axis=1))
         n_imputed = self._n_missing(np.hstack([np.isnan(as_read[0]) & needed, np.isnan(as_read[1])])[known])
         return Cases(X if known.all() else X[known], self.preparation.code(raw[known]), known, n_imputed)
+
+    def _warn_of_new_levels(self, X: Floats, frame: Frame) -> None:
+        for term, codes in zip(self.terms, X.T):
+            if term.unordered and term.levels and (is_new := codes == len(term.levels)).any():
+                new = map(spelt, read(term.source, frame)[is_new].unique())
+                warn(
+                    f"{term.name!r} has {listing(new)}, which the fit has not seen; it knows {listing(term.levels)}. "
+                    "A new level gets the average effect.",
+                    SparseIsoWarning,
+                )
 
     def _n_missing(self, missing: Bools) -> Ints:
         """In each row. Terms that are made of one column, such as a factor's indicators, count once."""

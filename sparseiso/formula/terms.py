@@ -50,8 +50,10 @@ class Term(NamedTuple):
         return self.from_codes(self.codes(column))
 
     def codes(self, column: pd.Series) -> Floats:
+        if self.unordered:
+            return coding.factor_codes(column, self.levels or ())
         name = self.source if isinstance(self.source, str) else self.name
-        return (coding.factor_codes if self.unordered else coding.level_codes)(column, self.levels or (), name)
+        return coding.level_codes(column, self.levels or (), name)
 
     def from_codes(self, codes: Floats) -> Floats:
         return codes if self.indicator is None else np.where(np.isnan(codes), np.nan, codes == self.indicator)

@@ -80,7 +80,8 @@ def fold_predictions(design: Design, calibration: Calibration, newdata: pd.DataF
             "get_prediction all the candidate columns, or use predict."
         )
     folds = [
-        on_new_rows(design.inputs(p.used, preparation), frame.data, p.forecast) for preparation, p in calibration.models
+        on_new_rows(design.inputs(p.used, preparation), frame.data, p.forecast, warns=False)
+        for preparation, p in calibration.models
     ]
     centres = np.column_stack([predicted.series() for predicted in folds])
     centres[np.isnan(centres).any(axis=1)] = np.nan

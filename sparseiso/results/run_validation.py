@@ -72,7 +72,7 @@ class Evaluation:
         forecasts = {MODEL: on_usable_rows(predicted)}
         for name, model in self.references.items():
             forecasts[name] = on_usable_rows(
-                on_new_rows(model.inputs, frame.data, model.predictor.forecast, model.predictor.baseline)
+                on_new_rows(model.inputs, frame.data, model.predictor.forecast, model.predictor.baseline, warns=False)
             )
         caveats = list(self.notes)
         if (rows := self._with_every_predictor(frame, sample, usable)) is not None:
@@ -96,7 +96,7 @@ class Evaluation:
             return None
         design = self.training.design
         try:
-            cases = design.inputs(range(len(design.terms))).read(frame)
+            cases = design.inputs(range(len(design.terms))).read(frame, warns=False)
         except InputError:  # a column that the model itself does not need is absent, or cannot be read
             return None
         return replace(sample, X=cases.X[usable[cases.known]]) if cases.known[usable].all() else None

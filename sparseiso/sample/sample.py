@@ -52,6 +52,11 @@ class Sample:
         return np.zeros(self.X.shape[1], int) if self.recipe.n_levels is None else self.recipe.n_levels
 
     @property
+    def is_numbers(self) -> bool:
+        """Whether, once prepared, X has no factor's codes and no missing values."""
+        return self.recipe.n_levels is None and not self.recipe.keeps_missing
+
+    @property
     def y(self) -> Floats:
         """The outcome as a number a row. Survival has none, and raises."""
         require(self.family, Numeric, "resid")
