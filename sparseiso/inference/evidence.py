@@ -9,6 +9,7 @@ from sparseiso.core.arrays import Floats, is_positive, near_one
 from sparseiso.core.concordance import concordant_pairs, distinct_pairs
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.estimators.fit import Fit
+from sparseiso.estimators.numbers import AsNumbers
 from sparseiso.solvers.isotonic.frontier import minimal_rows
 
 # Dependence and ties are looked for among the selected predictors and this many others, on this many rows.
@@ -38,12 +39,13 @@ def gather(fit: Fit) -> Evidence:
     sample = fit.target
     columns = fit.best.columns
     w = near_one(sample.w)
-    ranks = rank_columns(sample.X[:, columns] * fit.best.signs)
+    others = np.setdiff1d(np.arange(sample.X.shape[1]), columns)[:_OTHER_COLUMNS]
+    X = AsNumbers.learn(sample.on([*columns, *others])).training.X
+    ranks = rank_columns(X[:, : len(columns)] * [sign or 1 for sign in fit.best.signs])
     y = sample.family.severity(sample.outcome, sample.w)
     margins = 2 * concordant_pairs(ranks, y, w) - distinct_pairs(y, w)
     p1 = min(margin / (distinct_pairs(column, w) or math.inf) for margin, column in zip(margins, ranks))
-    others = np.setdiff1d(np.arange(sample.X.shape[1]), columns)[:_OTHER_COLUMNS]
-    examined = sample.X[:: -(-sample.n // _ROWS), [*columns, *others]]
+    examined = X[:: -(-sample.n // _ROWS)]
     classifier = _classifier(fit) if "misclassification" in sample.family.losses else None
     return Evidence(float(p1), *_irregularities(examined, len(columns)), classifier)
 

@@ -9,6 +9,7 @@ from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import SmoothPredictor
+from sparseiso.estimators.screening import FREE
 from sparseiso.estimators.smooth import associations_in, null_predictor
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.selection.problem import isotonic_loss
@@ -36,10 +37,29 @@ def roles(estimator: Estimator, fit: Fit) -> tuple[Role, ...]:
         correlations = rank_correlations(rank_columns(sample.X[:, fit.best.columns]), sample.y, sample.w)
     found = []
     for k, column in enumerate(fit.best.columns):
-        low, high = partial_dependence(fit, column, contrast(sample.X[:, column], sample.w))
+        low, high = partial_dependence(fit, column, _ends(fit, column))
         dropped = _loss_without(estimator, fit, k) * loss_unit(estimator, fit)
         found.append(Role(float(correlations[k]), dropped, float(high - low) * sample.family.stretch))
     return tuple(found)
+
+
+def _ends(fit: Fit, column: int) -> Floats:
+    """A number's `contrast`; or a factor's levels of least and greatest effect."""
+    sample, predictor = fit.target, fit.predictor
+    x = sample.X[:, column]
+    if not (sample.n_levels[column] and isinstance(predictor, SmoothPredictor)):
+        return contrast(x, sample.w)
+    levels = np.unique(x[~np.isnan(x)])
+    place = predictor.used.index(column)
+    curve = np.interp(levels, predictor.surface.mains[place].knots, predictor.surface.curve(place)[:-1])
+    return levels[[curve.argmin(), curve.argmax()]]
+
+
+def commonest(codes: Floats, w: Floats, most: int) -> Floats:
+    """The codes of a factor's observed levels of most weight, ascending."""
+    known = ~np.isnan(codes)
+    totals = np.bincount(codes[known].astype(int), w[known])
+    return np.sort(np.argsort(-totals, kind="stable")[: min(most, np.count_nonzero(totals))]).astype(float)
 
 
 def contrast(x: Floats, w: Floats) -> Floats:
@@ -57,7 +77,7 @@ def _loss_without(estimator: Estimator, fit: Fit, k: int) -> float:
     if estimator.smooth:
         rest = sample.on(columns)
         others = (
-            replace(estimator.on(columns), signs=np.array(signs)).fit(rest).predictor
+            replace(estimator.on(columns), signs=np.array([sign or FREE for sign in signs])).fit(rest).predictor
             if columns
             else null_predictor(rest)
         )
@@ -84,10 +104,15 @@ def link_change(predictor: SmoothPredictor, sample: Sample, column: int, ends: F
     return float(np.average(high - low, weights=sample.w[rows]))
 
 
+def background_rows(values: Floats) -> Ints:
+    """Rows that are spread evenly over the values, whatever the table's order."""
+    return np.lexsort(values.T)[:: -(-len(values) // _BACKGROUND_ROWS)]
+
+
 def _varied(sample: Sample, used: list[int], column: int, grid: Floats) -> tuple[Ints, Floats]:
     """Evenly spread rows; and their used columns, repeated with one column at each value of `grid`."""
     values = sample.X[:, used]
-    rows = np.lexsort(values.T)[:: -(-sample.n // _BACKGROUND_ROWS)]
+    rows = background_rows(values)
     points = np.tile(values[rows], (len(grid), 1))
     points[:, used.index(column)] = np.repeat(grid, len(rows))
     return rows, points

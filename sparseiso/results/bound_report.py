@@ -243,6 +243,8 @@ def _obstacles(record: Record, two_valued: bool, rule: str) -> dict[str, list[st
         "the rows are weighted": record.weighted,
         "a term's definition was learnt from the data": record.learnt_terms,
         "missing values were imputed": record.imputation is not None and record.imputation.n_values > 0,
+        "missing values have an effect of their own": record.own_effect is not None and record.own_effect.n_values > 0,
+        "a predictor is a factor or is free": "free" in record.directions.values(),
         "the rows of a group are not independent": record.n_groups is not None,
         "the fit is averaged or smoothed": exact is None or exact.on_grids or exact.is_averaged,
     }

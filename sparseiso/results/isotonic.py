@@ -14,14 +14,15 @@ from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import ExactPredictor
 from sparseiso.families.abilities import Intervals, Survival, require
-from sparseiso.formula.frame import Frame
+from sparseiso.formula.frame import Frame, quoted
 from sparseiso.inference.conformal import Calibration, calibrate
 from sparseiso.inference.evidence import Evidence, gather
+from sparseiso.inference.humps import humped
 from sparseiso.inference.permutation import permuted_scores
 from sparseiso.inference.resample import subsample_fits, tested_outside
 from sparseiso.inference.roles import Role, roles
 from sparseiso.metrics.tested import THRESHOLD, Forecast
-from sparseiso.results import run_effects
+from sparseiso.results import run_effects, terms
 from sparseiso.results.base import FittedModel
 from sparseiso.results.bound_report import BoundReport, digest
 from sparseiso.results.display import exact_summary, fit_summary, proof, smooth_summary
@@ -105,7 +106,7 @@ class SparseIsoResults(FittedModel):
 
     @property
     def directions(self) -> pd.Series:
-        """``"increasing"`` or ``"decreasing"`` for each selected predictor."""
+        """``"increasing"``, ``"decreasing"`` or ``"free"`` for each selected predictor. A factor is ``"free"``."""
         best = self._record.supports[0]
         return self._by_label(dict(zip(best.terms, best.directions)), "direction")
 
@@ -322,6 +323,53 @@ class SparseIsoResults(FittedModel):
             columns,
         )
 
+    def predict_terms(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Split a smooth fit's linear predictor into what each predictor and covariate adds.
+
+        The linear predictor is the mean, the log odds, the log rate or the log relative hazard. For ordered levels it
+        is the log odds of a higher level, without the thresholds. The part of a pair of predictors, or of an
+        interaction of covariates, is shared equally between them.
+
+        Parameters
+        ----------
+        newdata : DataFrame, optional
+            The rows to explain, with the columns that the fit uses. By default, the training rows.
+
+        Returns
+        -------
+        DataFrame
+            On newdata's index; each row adds up to the linear predictor, and is NaN where `predict` is. The columns are
+            ``"intercept"``, which is 0 for ordered levels and survival; each predictor in use; and each covariate and
+            offset, under its column's name, so that ``bs(age, df=4)`` is under ``age``.
+
+        Raises
+        ------
+        InputError
+            If the fit is exact, or `newdata` lacks a column or is not given to a loaded model.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.predict : The predictions themselves.
+        sparseiso.SparseIsoResults.plot : With ``kind="terms"``, a panel for each term.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight", auto, adjust="bs(year, df=4)")
+        >>> parts = fit.predict_terms(auto[:3])
+        >>> list(parts.columns)
+        ['intercept', 'weight', 'year']
+        >>> bool((parts.sum(axis=1) - fit.predict(auto[:3])).abs().max() < 1e-9)
+        True
+        """
+        terms.smooth_predictor(self._model, "predict_terms")
+        if newdata is None:
+            table = terms.of_training_rows(self._model, self._data("predict_terms without newdata").design)
+        else:
+            table = terms.of_new_rows(self._model, newdata)
+        return table.set_axis(label_index(list(table.columns), self._record.label_kinds), axis=1)
+
     def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:
         predictor = self._model.predictor
         if rule is not None:
@@ -418,7 +466,8 @@ class SparseIsoResults(FittedModel):
         DataFrame
             ``direction``; ``rank_correlation`` with the response; ``loss_if_dropped``, the training loss on the
             other selected predictors; and ``effect``, the change in the mean prediction as it goes from its 10th to
-            its 90th percentile (over its whole range where those are equal).
+            its 90th percentile (over its whole range where those are equal). For a factor, the correlation is that of
+            its levels' scores, and the effect is from the level that predicts least to the one that predicts most.
 
         See Also
         --------
@@ -459,9 +508,17 @@ class SparseIsoResults(FittedModel):
         """
         record = self._record
         if isinstance(record, SmoothRecord):
-            return smooth_summary.summarise(record, self._model, self._fitted_effects, lambda: self._roles)
+            return smooth_summary.summarise(
+                record, self._model, self._fitted_effects, lambda: self._roles, self._humped
+            )
         assert isinstance(record, ExactRecord)
-        return exact_summary.summarise(record, self._model, self._roles, digest(record, self._evidence))
+        return exact_summary.summarise(record, self._model, self._roles, digest(record, self._evidence), self._humped)
+
+    @cached_property
+    def _humped(self) -> dict[str, str]:
+        origin = self._made_from("summary")
+        found = [origin.training.design.terms[column] for column in humped(origin.fit)]
+        return {term.name: quoted(term.name) if isinstance(term.source, str) else term.name for term in found}
 
     @cached_property
     def _fitted_effects(self) -> tuple[FittedEffect, ...]:
@@ -575,8 +632,9 @@ class SparseIsoResults(FittedModel):
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, a new figure.
         kind : {"fit", "terms", "dependence", "residuals", "roc", "calibration"}, default "fit"
-            "fit" is a curve for one predictor, a staircase for two, slices for three and "terms" for more.
-            "terms", or "dependence", is a panel a predictor: the mean prediction over its own units, with a rug.
+            "fit" is a curve for one predictor, a staircase for two, slices for three, and "terms" for more or for a
+            fit with covariates, factors or missing values. "terms", or "dependence", is a panel for each predictor and
+            covariate: the mean prediction over its own units, with a point for each level and for a missing value.
             The last three show the training rows, and so are optimistic.
 
         Returns
@@ -637,7 +695,16 @@ class SparseIsoResults(FittedModel):
         ...     fit.save(f"{folder}/fit.json")
         """
         envelope.write(
-            Stored(self._record, self._model, self._roles, self._evidence, self._references, self._fitted_effects), path
+            Stored(
+                self._record,
+                self._model,
+                self._roles,
+                self._evidence,
+                self._references,
+                self._fitted_effects,
+                self._humped,
+            ),
+            path,
         )
 
     def stability(self, n_resamples: int = 100) -> Stability:
@@ -813,4 +880,5 @@ def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoRes
     results._evidence = stored.evidence
     results._references = stored.references
     results._fitted_effects = stored.effects
+    results._humped = stored.humped
     return results

@@ -1,6 +1,6 @@
 """What a summary, or a warning, says of the data behind a fit of either kind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sparseiso.core.errors import listing
 from sparseiso.formula.frame import quoted
@@ -31,12 +31,21 @@ def about_data(record: Record, model: Model) -> Iterator[str]:
             "fitted as a count. For counts with an exposure, use family='poisson'."
         )
     yield from separation(record.doubts)
+    if record.own_effect is not None and record.own_effect.n_values:
+        yield (
+            f"Kept: {_counted(record.own_effect)}. A predictor's missing values have an effect of their own, which is "
+            "shrunk toward that of its median or average level."
+        )
     if record.imputation is not None and record.imputation.n_values:
-        yield _imputed(record.imputation)
+        whose = "A missing value" if record.own_effect is None else "A covariate's missing value"
+        yield (
+            f"Imputed: {_counted(record.imputation)}. {whose}, here or in new data, is given the training median or "
+            "commonest level."
+        )
     if record.n_groups is not None:
         yield f"The rows are in {record.n_groups:,} groups, which every resampling and test keeps whole."
     for term in model.terms:
-        if term.name in record.selected and term.levels is not None and term.indicator is None:
+        if term.name in record.selected and term.levels is not None and term.indicator is None and not term.unordered:
             more = " < ..." if len(term.levels) > _ORDER_SHOWN else ""
             yield f"{term.name} is ordered as {' < '.join(map(str, term.levels[:_ORDER_SHOWN]))}{more}."
 
@@ -64,11 +73,23 @@ def _any_of(cells: Sequence[Sequence[Level]]) -> str:
     return " or ".join(named[:_LEVELS_SHOWN]) + (f" or {hidden:,} more" if hidden > 0 else "")
 
 
-def _imputed(found: Imputation) -> str:
+def _counted(found: Imputation) -> str:
     where = ", ".join(f"{name} ({count:,})" for name, count in list(found.by_column.items())[:_COLUMNS_SHOWN])
     if found.n_columns > _COLUMNS_SHOWN:
         where += f" and {found.n_columns - _COLUMNS_SHOWN:,} more columns"
-    return (
-        f"Imputed: {found.n_values:,} missing values ({found.share:.1%} of all), in {found.n_rows:,} rows: {where}. "
-        "A missing value, here or in new data, is given the training median or commonest level."
+    return f"{found.n_values:,} missing values ({found.share:.1%} of all), in {found.n_rows:,} rows: {where}"
+
+
+def about_humps(humped: Mapping[str, str]) -> Iterator[str]:
+    """`humped` has each candidate's name, and how a formula writes it."""
+    if not humped:
+        return
+    names = list(humped)[:_COLUMNS_SHOWN]
+    more = f" and {len(humped) - len(names):,} more" if len(humped) > len(names) else ""
+    verb = "rises and falls" if len(humped) == 1 else "rise and fall"
+    written = " + ".join(f"free({humped[name]})" for name in names)
+    by_name = ", ".join(f"{str(name)!r}: 'free'" for name in names)
+    yield (
+        f"{', '.join(names)}{more} clearly {verb}, which a monotone fit cannot follow. Write {written} in the formula, "
+        f"or pass direction={{{by_name}}}."
     )

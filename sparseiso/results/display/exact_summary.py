@@ -1,23 +1,25 @@
 """The summary of an exact fit."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sparseiso.inference.roles import Role
 from sparseiso.results.display import fit_summary, proof
-from sparseiso.results.display.data_notes import about_data
+from sparseiso.results.display.data_notes import about_data, about_humps
 from sparseiso.results.display.tables import Summary, Table
 from sparseiso.results.records.model import Model
 from sparseiso.results.records.record import ExactRecord
 
 
-def summarise(record: ExactRecord, model: Model, roles: Sequence[Role], bounds: str) -> Summary:
+def summarise(
+    record: ExactRecord, model: Model, roles: Sequence[Role], bounds: str, humped: Mapping[str, str]
+) -> Summary:
     tables = [
         _header(record, model),
         fit_summary.roles_table(record, roles),
         *fit_summary.support_tables(record, f"share of {record.average} supports", "loss"),
     ]
-    return Summary(fit_summary.TITLE, tables, filter(None, [*_notes(record, model), bounds]))
+    return Summary(fit_summary.TITLE, tables, filter(None, [*_notes(record, model, humped), bounds]))
 
 
 def _header(record: ExactRecord, model: Model) -> Table:
@@ -39,7 +41,7 @@ def _header(record: ExactRecord, model: Model) -> Table:
     return Table.of_facts(left, right)
 
 
-def _notes(record: ExactRecord, model: Model) -> Iterator[str]:
+def _notes(record: ExactRecord, model: Model, humped: Mapping[str, str]) -> Iterator[str]:
     yield fit_summary.formula_note(record.formula)
     yield proof.sentence(record)
     if record.cbc_trouble:
@@ -55,6 +57,7 @@ def _notes(record: ExactRecord, model: Model) -> Iterator[str]:
         )
     if record.few_comparable:
         yield proof.comparability(record)
+    yield from about_humps(humped)
     yield from about_data(record, model)
     yield fit_summary.ROLES_NOTE
     yield fit_summary.in_sample_note(record)

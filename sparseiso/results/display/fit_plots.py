@@ -49,7 +49,8 @@ class Picture:
 
     def draw(self, ax: "Axes | None") -> "Axes":
         count = len(self.model.terms)
-        if count > 3 or not self.sample.has_exact_fit:  # the rows cannot be drawn beside such a fit
+        has_no_axis = any(term.unordered for term in self.model.terms) or np.isnan(self.values).any()
+        if count > 3 or has_no_axis or not self.sample.has_exact_fit:  # the rows cannot be drawn beside such a fit
             return term_panels(self.model, self.fit, ax)
         return (self.curve, self.plane, self.slices)[count - 1](ax)
 

@@ -11,6 +11,7 @@ from sparseiso.results.records.record import ExactRecord, NamedSupport, Record, 
 
 TITLE = "Sparse Isotonic Regression Results"
 _SUPPORTS_SHOWN = 5
+_SIGNS = {"increasing": "+", "decreasing": "-", "free": "free"}
 _STATISTICS: dict[str, tuple[str, Callable[[float], object]]] = {
     "training_error": ("Training error", "{:.1%}".format),
     "concordance": ("Concordance", "{:.3f}".format),
@@ -39,9 +40,7 @@ def support_tables(record: Record, share: str, measure: str) -> list[Table]:
 
 
 def signed_names(support: NamedSupport) -> str:
-    return ", ".join(
-        f"{name} ({'+' if way == 'increasing' else '-'})" for name, way in zip(support.terms, support.directions)
-    )
+    return ", ".join(f"{name} ({_SIGNS[way]})" for name, way in zip(support.terms, support.directions))
 
 
 def data_facts(family: Family[Any], rows: RowCounts) -> list[tuple[str, object]]:

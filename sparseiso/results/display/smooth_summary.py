@@ -1,20 +1,25 @@
 """The summary of a smooth fit: every term, on the scale that its field reads."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from sparseiso.families.base import Words
 from sparseiso.inference.roles import Role
 from sparseiso.results.display import fit_summary, proof
-from sparseiso.results.display.data_notes import about_data
+from sparseiso.results.display.data_notes import about_data, about_humps
 from sparseiso.results.display.tables import Summary, Table
+from sparseiso.results.records.labelling import LEVELS_SHOWN
 from sparseiso.results.records.model import FittedEffect, Model
 from sparseiso.results.records.record import SmoothRecord
 
 
 def summarise(
-    record: SmoothRecord, model: Model, effects: Sequence[FittedEffect], roles: Callable[[], Sequence[Role]]
+    record: SmoothRecord,
+    model: Model,
+    effects: Sequence[FittedEffect],
+    roles: Callable[[], Sequence[Role]],
+    humped: Mapping[str, str],
 ) -> Summary:
     """A file of format 2 has no `effects`, and a stand-in score has no ratios. Those show the `roles` instead."""
     words = model.response.family.words
@@ -24,10 +29,16 @@ def summarise(
             f"Each {words.effect} is the fitted one from low to high, for a number its 10th to its 90th percentile, "
             "with the other terms held fixed. effects() has intervals and p-values."
         )
+        reading = " ".join([reading, *_reading_rows(record, model, effects)])
     else:
         terms, reading = fit_summary.roles_table(record, roles()), fit_summary.ROLES_NOTE
     tables = [_header(record, model), terms, *fit_summary.support_tables(record, "weight of its supports", "weight")]
-    notes = [fit_summary.formula_note(record.formula), *about_data(record, model), *_method_notes(record)]
+    notes = [
+        fit_summary.formula_note(record.formula),
+        *about_humps(humped),
+        *about_data(record, model),
+        *_method_notes(record),
+    ]
     notes += [fit_summary.STAND_IN_NOTE] if record.stand_in else words.fit_notes
     notes.append(reading)
     if record.has_selected:
@@ -47,11 +58,22 @@ def _header(record: SmoothRecord, model: Model) -> Table:
 
 
 def _effects_table(record: SmoothRecord, effects: Sequence[FittedEffect], words: Words) -> Table:
-    ways = [*record.supports[0].directions, *["covariate"] * len(effects)]
+    ways = [effect.direction or record.directions.get(effect.name, "covariate") for effect in effects]
     with np.errstate(over="ignore"):
         sizes = [float(np.exp(effect.change)) if words.is_ratio else effect.change for effect in effects]
     rows = [(effect.name, way, effect.low, effect.high, size) for effect, way, size in zip(effects, ways, sizes)]
     return Table(rows, ["", "direction", "low", "high", words.effect])
+
+
+def _reading_rows(record: SmoothRecord, model: Model, effects: Sequence[FittedEffect]) -> Iterator[str]:
+    ways = {effect.direction for effect in effects}
+    if "free" in ways:
+        yield 'A free predictor\'s range is split at its median; plot(kind="terms") shows its whole curve.'
+    if "missing" in ways:
+        yield "A missing value is set against the median, or a factor's first level."
+    for term in model.terms:
+        if term.unordered and term.name in record.selected and (count := len(term.levels or ())) > LEVELS_SHOWN:
+            yield f"Of the {count:,} levels of {term.name}, the {LEVELS_SHOWN} commonest are shown."
 
 
 def _method_notes(record: SmoothRecord) -> Iterator[str]:

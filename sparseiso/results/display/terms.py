@@ -1,5 +1,6 @@
-"""A panel for each predictor: the mean prediction as it runs through its range, in its own units, with a rug."""
+"""A panel for each predictor and covariate: the mean prediction as it runs through its values, in its own units."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from sparseiso.core.arrays import Floats
 from sparseiso.estimators.fit import Fit
 from sparseiso.formula.terms import Term
-from sparseiso.inference.roles import partial_dependence
+from sparseiso.inference.roles import background_rows, commonest, partial_dependence
 from sparseiso.results.display import plots
-from sparseiso.results.display.plots import BLUE, label
+from sparseiso.results.display.plots import BLUE, ORANGE, label
 from sparseiso.results.records.model import Model
+from sparseiso.results.terms import NamedTerm, filled_covariates, named_terms
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,28 +23,73 @@ _FEW_VALUES = 12  # up to this many are each drawn
 _GAP_ACROSS = 0.12  # of a panel
 _GAP_DOWN = 0.5  # with room for the ticks and the label
 _MOST_RUG_MARKS = 1000  # more would merge into a band
+_LETTERS_ACROSS = 28  # that fit under a panel; labels that need more are slanted
+_LEVELS_COUNTED = 3  # up to this many have room for their numbers of rows
+_MISSING_AT = 0.25  # how far past a number's range its missing value is drawn, as a share of the range
+
+
+@dataclass(frozen=True)
+class _Curve:
+    variable: Term
+    x: Floats  # on the training rows
+    grid: Floats  # ascending, then NaN if missing values have an effect of their own
+    means: Floats
+    is_ordered: bool
 
 
 def term_panels(model: Model, fit: Fit, ax: "Axes | None") -> "Axes":
-    """The selected predictors, and of an averaged fit's others those that move it most.
+    """The selected predictors; the covariates; and of an averaged fit's other predictors, those that move it most.
 
     Returns `ax`, which holds the panels; or without one, the first panel.
     """
-    family = model.response.family
-    terms = dict(zip(fit.predictor.used, model.terms))
-    grids = {column: _grid(fit.target.X[:, column]) for column in terms}
-    curves = {column: partial_dependence(fit, column, grid) for column, grid in grids.items()}
-    others = sorted(set(terms) - set(fit.best.columns), key=lambda column: -np.ptp(curves[column]))
-    shown = [*fit.best.columns, *others][: max(_MOST_PANELS, len(fit.best.columns))]
+    terms = named_terms(model)
+    curves = {column: _of_predictor(fit, column, term.variable) for column, term in zip(fit.predictor.used, terms)}
+    covariates = [_of_covariate(model, fit, term) for term in terms if term.kind == "covariate"]
+    others = sorted(set(curves) - set(fit.best.columns), key=lambda column: -np.ptp(curves[column].means))
+    every = [*(curves[column] for column in fit.best.columns), *covariates, *(curves[column] for column in others)]
+    shown = every[: max(_MOST_PANELS, len(fit.best.columns) + len(covariates))]
     panels = _panels(len(shown), ax)
-    for number, (panel, column) in enumerate(zip(panels, shown)):
+    outcome = label(model.response.family.axis_label(), 36)
+    for number, (panel, curve) in enumerate(zip(panels, shown)):
         first_in_row = number % _ACROSS == 0
-        plots.axes(panel, label(terms[column].name, 30), label(family.axis_label(), 36) if first_in_row else "")
+        plots.axes(panel, label(curve.variable.name, 30), outcome if first_in_row else "")
         panel.tick_params(labelleft=first_in_row)
-        _draw(panel, terms[column], fit.target.X[:, column], grids[column], curves[column])
-    if len(shown) < len(terms):
-        panels[0].set_title(f"{len(shown)} of the {len(terms)} predictors used", fontsize="medium", loc="left")
+        panel.margins(y=0.1)
+        has_levels = curve.variable.levels is not None or np.isfinite(curve.grid).sum() <= 2
+        (_draw_levels if has_levels else _draw_number)(panel, curve)
+    if len(shown) < len(every):
+        title = f"{len(shown) - len(covariates)} of the {len(curves)} predictors used"
+        panels[0].set_title(title, fontsize="medium", loc="left")
     return panels[0] if ax is None else ax
+
+
+def _of_predictor(fit: Fit, column: int, variable: Term) -> _Curve:
+    x = fit.target.X[:, column]
+    most = _FEW_VALUES if variable.unordered else len(x)
+    grid = _grid(x[~np.isnan(x)]) if variable.levels is None else commonest(x, fit.target.w, most)
+    if np.isnan(x).any():
+        grid = np.append(grid, np.nan)
+    return _Curve(variable, x, grid, partial_dependence(fit, column, grid), not variable.unordered)
+
+
+def _of_covariate(model: Model, fit: Fit, term: NamedTerm) -> _Curve:
+    """At observed values only, where the variables that move together, such as age and its square, are all known."""
+    sample = fit.target
+    assert sample.raw is not None
+    raw, places = filled_covariates(model, sample.raw), list(term.places)
+    x = raw[:, places[0]]
+    if term.variable.levels is None:
+        values = np.unique(x)
+        grid = np.unique(values[np.searchsorted(values, _grid(x))])
+    else:
+        grid = commonest(x, sample.w, _FEW_VALUES)
+    X = sample.X[:, fit.predictor.used]
+    rows = background_rows(np.column_stack([X, raw]))
+    changed = np.tile(raw[rows], (len(grid), 1))
+    changed[:, places] = np.repeat(raw[[(x == value).argmax() for value in grid]][:, places], len(rows), axis=0)
+    forecast = fit.predictor.forecast(np.tile(X[rows], (len(grid), 1)), model.inputs.preparation.code(changed))
+    means = np.average(forecast.value.reshape(len(grid), -1), axis=1, weights=sample.w[rows])
+    return _Curve(term.variable, x, grid, means, term.variable.levels is None)
 
 
 def _grid(x: Floats) -> Floats:
@@ -79,20 +126,44 @@ def _box(number: int, across: int, down: int) -> tuple[float, float, float, floa
     return column * width * (1 + _GAP_ACROSS), 1 - height - row * height * (1 + _GAP_DOWN), width, height
 
 
-def _draw(panel: "Axes", term: Term, x: Floats, grid: Floats, curve: Floats) -> None:
-    panel.margins(y=0.1)
-    if term.levels is not None or len(grid) <= 2:
-        panel.plot(grid, curve, "o:", color=BLUE)
-        named = term.levels is not None and term.indicator is None
-        names = [label((term.levels or ())[int(code)], 12) if named else f"{code:g}" for code in grid]
-        panel.set_xticks(grid, [f"{name}\n(n = {(x == code).sum()})" for name, code in zip(names, grid)])
-        panel.margins(x=0.25)
-        return
-    panel.plot(grid, curve, color=BLUE)
+def _draw_levels(panel: "Axes", curve: _Curve) -> None:
+    """A point a level. Only levels that have an order are joined."""
+    term, known = curve.variable, ~np.isnan(curve.grid)
+    codes = curve.grid[known]
+    levels = term.levels if term.indicator is None else None
+    names = [label(levels[int(code)], 14) if levels else f"{code:g}" for code in codes]
+    counts = [(curve.x == code).sum() for code in codes]
+    panel.plot(range(len(codes)), curve.means[known], "o:" if curve.is_ordered else "o", color=BLUE)
+    if not known.all():
+        panel.plot([len(codes)], curve.means[~known], "D", color=ORANGE)
+        names.append("missing")
+        counts.append(np.isnan(curve.x).sum())
+    if len(names) * max(map(len, names)) <= _LETTERS_ACROSS:
+        if len(names) <= _LEVELS_COUNTED:
+            names = [f"{name}\n(n = {count})" for name, count in zip(names, counts)]
+        panel.set_xticks(range(len(names)), names, fontsize="small")
+    else:
+        panel.set_xticks(range(len(names)), names, rotation=55, ha="right", rotation_mode="anchor", fontsize="small")
+    panel.set_xlim(-0.5, len(names) - 0.5)
+    if (n_levels := len(np.unique(curve.x[~np.isnan(curve.x)]))) > len(codes):
+        panel.set_xlabel(f"{panel.get_xlabel()}\n({len(codes)} commonest of {n_levels:,})")
+
+
+def _draw_number(panel: "Axes", curve: _Curve) -> None:
+    known = ~np.isnan(curve.grid)
+    grid, means, x = curve.grid[known], curve.means[known], curve.x[~np.isnan(curve.x)]
+    panel.plot(grid, means, color=BLUE)
     panel.locator_params(axis="x", nbins=4)
     if len(grid) <= _FEW_VALUES:
-        panel.plot(grid, curve, "o", color=BLUE, ms=4)
+        panel.plot(grid, means, "o", color=BLUE, ms=4)
     if len(grid) <= 5 and (np.diff(grid) == 1).all():  # a grade has nothing between its values
         panel.set_xticks(grid)
     marks = np.sort(x)[:: -(-len(x) // _MOST_RUG_MARKS)]
     panel.vlines(marks, 0, 0.04, transform=panel.get_xaxis_transform(), color="black", alpha=0.3, lw=0.6)
+    if not known.all():
+        left, right = panel.get_xlim()
+        panel.set_xticks([tick for tick in panel.get_xticks() if left <= tick <= right])
+        point = grid[-1] + _MISSING_AT * np.ptp(grid), curve.means[-1]
+        panel.plot(*point, "D", color=ORANGE)
+        panel.annotate("missing", point, (0, 6), textcoords="offset points", ha="center", fontsize="small")
+        panel.set_xlim(left, point[0] + _MISSING_AT * np.ptp(grid))

@@ -1,18 +1,21 @@
 """From a fit, which speaks of positions, to its record, which speaks of names."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from sparseiso.core.arrays import Floats
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import SmoothPredictor
 from sparseiso.estimators.screening import AUTO, BOTH
 from sparseiso.formula.changes import covariate_changes, shown
 from sparseiso.formula.design import Design
+from sparseiso.formula.terms import Term
 from sparseiso.inference.directions import misdirected
-from sparseiso.inference.roles import contrast, link_change, loss_unit
+from sparseiso.inference.roles import commonest, contrast, link_change, loss_unit
 from sparseiso.results.records.doubts import doubts_about
 from sparseiso.results.records.model import FittedEffect
 from sparseiso.results.records.names import label_kinds
@@ -30,6 +33,7 @@ from sparseiso.solvers.isotonic.monotone import comparable_share
 from sparseiso.solvers.selection.problem import Support
 
 DIRECTION = {1: "increasing", -1: "decreasing", 0: "free"}
+LEVELS_SHOWN = 10  # of a factor in the summary, so that one term does not fill the page
 
 
 def count_rows(design: Design) -> RowCounts:
@@ -81,7 +85,7 @@ def _about_data(design: Design, family_stated: bool) -> dict[str, Any]:
         "weighted": bool((design.sample.w != 1).any()),
         "learnt_terms": any(term.learnt for term in design.terms),
         "n_groups": None if design.groups is None else n_units(design.sample),
-        "imputation": None if design.preparation.fills is None else _imputation(design),
+        **_about_missing(design),
         "doubts": doubts_about(design, family_stated),
     }
 
@@ -120,16 +124,26 @@ def _about_fit(design: Design, estimator: Estimator, fit: Fit) -> dict[str, Any]
     }
 
 
-def _imputation(design: Design) -> Imputation:
+def _about_missing(design: Design) -> dict[str, Imputation]:
     rows = design.unprepared
-    missing = np.isnan(rows.X if rows.raw is None else np.column_stack([rows.X, rows.raw]))
+    raw = rows.X[:, :0] if rows.raw is None else rows.raw
+    if rows.recipe.keeps_missing:
+        kept = {"own_effect": _count_missing(design.terms, rows.X)}
+        return kept | ({"imputation": _count_missing(design.covariates, raw)} if design.covariates else {})
+    if design.preparation.fills is None:
+        return {}
+    return {"imputation": _count_missing([*design.terms, *design.covariates], np.column_stack([rows.X, raw]))}
+
+
+def _count_missing(terms: Sequence[Term], values: Floats) -> Imputation:
+    missing = np.isnan(values)
     # The indicators of one factor count as one column.
-    names = [term.name if term.indicator is None else term.name.rpartition("[")[0] for term in design.terms]
-    counts = dict(zip([*names, *(term.name for term in design.covariates)], missing.sum(axis=0).tolist()))
+    names = [term.name if term.indicator is None else term.name.rpartition("[")[0] for term in terms]
+    counts = dict(zip(names, missing.sum(axis=0).tolist()))
     most_first = {name: counts[name] for name in sorted(counts, key=lambda name: -counts[name]) if counts[name]}
     total = sum(counts.values())
     return Imputation(
-        most_first, total, total / (len(counts) * rows.n), int(missing.any(axis=1).sum()), len(most_first)
+        most_first, total, total / (len(counts) * len(values)), int(missing.any(axis=1).sum()), len(most_first)
     )
 
 
@@ -144,11 +158,36 @@ def fitted_effects(design: Design, fit: Fit) -> tuple[FittedEffect, ...]:
     if not isinstance(predictor, SmoothPredictor):
         return ()
     found = []
-    for column in fit.best.columns:
+    for column, sign in zip(fit.best.columns, fit.best.signs):
         term = design.terms[column]
-        ends = contrast(design.unprepared.X[:, column], design.sample.w)
-        change = link_change(predictor, fit.target, column, ends)
-        found.append(FittedEffect(term.name, shown(term, ends[0]), shown(term, ends[1]), change))
+        x = (design.sample if design.sample.recipe.keeps_missing else design.unprepared).X[:, column]
+        kept_missing = bool(np.isnan(design.sample.X[:, column]).any())
+        for name, way, *ends in _contrasts(term, DIRECTION[sign], x, design.sample.w, kept_missing):
+            change = link_change(predictor, fit.target, column, np.array(ends))
+            low, high = ("missing" if np.isnan(end) else shown(term, end) for end in ends)
+            found.append(FittedEffect(name, low, high, change, way))
     for name, low, high, in_columns in covariate_changes(design):
-        found.append(FittedEffect(name, low, high, float(in_columns @ predictor.link_model.slopes)))
+        found.append(FittedEffect(name, low, high, float(in_columns @ predictor.link_model.slopes), "covariate"))
     return tuple(found)
+
+
+def _contrasts(
+    term: Term, direction: str, x: Floats, w: Floats, kept_missing: bool
+) -> Iterator[tuple[str, str, float, float]]:
+    """A predictor's rows in the summary: each one's name, its label, and the two values that it compares."""
+    if term.unordered:
+        reference = float(np.nanmin(x))
+        for level in commonest(x, w, LEVELS_SHOWN):
+            if level != reference:
+                yield f"{term.name}[{shown(term, level)}]", "factor", reference, level
+    else:
+        known = ~np.isnan(x)
+        reference = float(np.quantile(x[known], 0.5, weights=w[known], method="inverted_cdf"))
+        low, high = contrast(x, w)
+        if direction == "free" and low < reference < high:
+            yield f"{term.name}[to median]", direction, low, reference
+            yield f"{term.name}[from median]", direction, reference, high
+        else:
+            yield term.name, direction, low, high
+    if kept_missing:
+        yield f"{term.name}[missing]", "missing", reference, np.nan

@@ -1,6 +1,6 @@
 """A fitted function with its names: all that predicting needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sparseiso.estimators.predictor import Predictor
 from sparseiso.formula.inputs import Inputs
@@ -30,6 +30,7 @@ class FittedEffect:
     low: object
     high: object
     change: float
+    direction: str = ""  # the predictor's; or "factor", "missing" or "covariate"
 
 
 @dataclass(frozen=True)
@@ -42,3 +43,4 @@ class Stored:
     evidence: Evidence
     references: dict[str, Model]  # the baselines of `evaluate`
     effects: tuple[FittedEffect, ...] = ()  # of a smooth fit
+    humped: dict[str, str] = field(default_factory=dict)  # candidates that rise and fall, and their formula spellings
