@@ -140,7 +140,7 @@ GOOD = {"x": [1, 2, 3], "y": [1, 2, 4]}
         ({"x": [2**60, 2**60 + 1, 2**60 + 2]}, {}, "too large to tell apart"),
         ({"id": ["p1", "p2", "p3"]}, {}, "'id'.*identifier.*- id"),
         ({"seen on": pd.date_range("2020", periods=3)}, {}, "'seen on' holds dates.*- `seen on`"),
-        ({"site": pd.Categorical(["a", "b", "c"])}, {}, r"'site'.*no order.*C\(site\)"),
+        ({"site": pd.Categorical(["a", "b", "c"])}, {}, "'site'.*identifier.*- site"),
         ({"Unnamed: 0": [0, 1, 2]}, {}, "index_col=0"),
         ({}, {"positive": 4}, "positive=4 needs a two-valued"),
         ({"y": ["a", "b", "a"]}, {"positive": "c"}, "positive='c'.*'a', 'b'"),
