@@ -38,7 +38,7 @@ def boosting(binary):
 def held_out(folder, name):
     data = read(folder, name)
     y = data.pop(data.columns[0]).to_numpy(float)
-    data = data.astype({column: "category" for column in data.select_dtypes(exclude="number")})
+    data = data.astype(dict.fromkeys(data.select_dtypes(exclude="number"), "category"))
     binary = set(y) == {0, 1}
     n_train = min(1000, int(0.75 * len(y)))
     splitter = ShuffleSplit(3, train_size=n_train, test_size=min(2000, len(y) - n_train), random_state=SEED)

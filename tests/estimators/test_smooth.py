@@ -15,9 +15,10 @@ from scipy.stats import multivariate_t
 import sparseiso as si
 from sparseiso.families.gaussian import Gaussian
 from sparseiso.sklearn import SparseIsotonicClassifier
-from sparseiso.solvers.smooth.basis import Basis, support_shape
+from sparseiso.solvers.smooth.basis import number_basis
 from sparseiso.solvers.smooth.constraint import Monotonicity, project
 from sparseiso.solvers.smooth.regression import Regression
+from sparseiso.solvers.smooth.shapes import support_shape
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 KINDS = [{"smooth": True}, {"average": "all"}, {"smooth": True, "average": 3}]
@@ -90,15 +91,14 @@ def test_the_evidence_is_the_marginal_likelihood():
 @pytest.mark.parametrize("seed", range(4))
 def test_the_projection_matches_a_general_solver_on_every_constraint(seed):
     rng = np.random.default_rng(seed)
-    shape = support_shape(2)
-    basis = Basis.of(rng.normal(size=(60, 2)), np.ones(60))
-    design = shape.design(basis, np.arange(2))
+    shape = support_shape([number_basis(x, np.ones(60)) for x in rng.normal(size=(60, 2)).T])
+    design = shape.design()
     metric = design.T @ design + np.eye(14)
     centre = rng.normal(size=14)
 
     def rises(coefficients):
-        curves, tables = shape.tables(basis.at_knots, coefficients)
-        lattice = curves[0][:, None] + curves[1] + tables[0]
+        surface = shape.surface(coefficients)
+        lattice = (surface.mains[0].values[:, None] + surface.mains[1].values + surface.pairs[0].values)[:-1, :-1]
         return np.r_[np.diff(lattice, axis=0).ravel(), -np.diff(lattice, axis=1).ravel()]
 
     def distance(point):
@@ -107,7 +107,7 @@ def test_the_projection_matches_a_general_solver_on_every_constraint(seed):
     rows = np.array([rises(unit) for unit in np.eye(14)]).T
     constraints = {"type": "ineq", "fun": rises, "jac": lambda _: rows}
     theirs = minimize(distance, np.zeros(14), constraints=constraints, options={"ftol": 1e-12, "maxiter": 500})
-    ours = project(centre, metric, 0, Monotonicity(shape, basis.at_knots, np.array([1, -1])))
+    ours = project(centre, metric, 0, Monotonicity(shape, np.array([1, -1])))
     assert rises(ours).min() > -1e-6
     assert distance(ours) == pytest.approx(theirs.fun, rel=1e-5)
 

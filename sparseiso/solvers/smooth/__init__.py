@@ -7,7 +7,11 @@ or evidence, weighs the priors and the supports, so the data decide how far to b
 | file | job |
 |---|---|
 | `candidates` | the strong columns, and their partners |
-| `basis` | the functions of a column, and the priors on their coefficients |
+| `residuals` | what the model with no predictors leaves, on which columns are tried |
+| `humps`, `levels` | how much a column that rises and falls, or a factor, explains |
+| `basis` | the functions of a column |
+| `shapes` | the functions of a model, and the grid of priors on their coefficients |
+| `adaptive` | a model with a prior for each block of functions, and rich pairs |
 | `shortlist` | the supports that deserve the family's own likelihood |
 | `regression` | posterior and evidence for one set of functions |
 | `separation` | covariates that separate the outcomes, and the prior that keeps their fit finite |
@@ -16,5 +20,5 @@ or evidence, weighs the priors and the supports, so the data decide how far to b
 | `supports` | the monotone fit on one support, and its signs |
 | `ensemble` | the average of many supports and an additive model; the one support that stands in for it |
 | `net` | a sparse linear model of all the columns, for the average on wide data |
-| `surface` | the fitted function, as tables to interpolate |
+| `surface` | the fitted function, as a list of terms |
 """
