@@ -31,6 +31,9 @@ class Estimates:
     def unknown(cls, count: int) -> "Estimates":
         return cls(np.zeros(count), np.full(count, np.inf), np.ones(count))
 
+    def put(self, places: list[int], part: "Estimates") -> None:
+        self.value[places], self.error[places], self.df[places] = part.value, part.error, part.df
+
     def half_width(self, tail: float | Floats) -> Floats:
         from scipy.special import stdtrit
 
@@ -60,7 +63,7 @@ def estimate(rows: Sample, design: Floats, contrasts: Floats) -> Estimates:
         if _can_inform(part, columns.shape[1]):
             Z, own = np.split(_filled(columns[observed]), [rows.given.Z.shape[1]], axis=1)
             part = replace(part, covariates=replace(part.given, Z=Z))
-            found.value[members], found.error[members], found.df[members] = _on_complete(part, own, contrasts[members])
+            found.put(members, _on_complete(part, own, contrasts[members]))
     return found
 
 
@@ -93,14 +96,14 @@ def _filled(columns: Floats) -> Floats:
     return filled + means
 
 
-def _on_complete(rows: Sample, design: Floats, contrasts: Floats) -> tuple[Floats, Floats, Floats]:
+def _on_complete(rows: Sample, design: Floats, contrasts: Floats) -> Estimates:
     regression = regression_of(rows)
     parameters, precision = _fitted(regression, design)
     contrasts = np.pad(contrasts, ((0, 0), (len(regression.likelihood.start), 0)))
     units = np.unique(rows.units, return_inverse=True)[1]
     variance, df = Sandwich(regression, design, parameters, precision, units, rows.given.stratum).variances(contrasts)
     unit = regression.likelihood.unit
-    return contrasts @ parameters * unit, np.sqrt(variance) * unit, df
+    return Estimates(contrasts @ parameters * unit, np.sqrt(variance) * unit, df)
 
 
 def _fitted(regression: Regression, design: Floats) -> tuple[Floats, Floats]:

@@ -1,10 +1,11 @@
-"""Unpenalised curves, from which effects are estimated.
+"""Unpenalised curves and indicators, from which effects are estimated.
 
 A curve is a restricted cubic spline with knots at quantiles. For a skewed predictor the spline is in a shifted
 logarithm that makes it about symmetric, and the predictor itself is one more column. So a linear and a logarithmic
 effect are both fitted without bias, and an effect hardly depends on whether the user took logs.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats, as_counts
 from sparseiso.sample.sample import Sample
 
+MOST_LEVELS = 30  # of a factor, that get an effect each; a longer table would not be read
 _ROWS_PER_FUNCTION = 20  # with more functions than this allows, odds and hazard ratios are biased away from 1
 _USUAL_FUNCTIONS = 5  # fewer leave a hinge or a step biased at 400 rows
 _SKEWED = 1.5  # the ratio of the distances from the median to the two outer deciles; noise in 200 rows seldom gives it
@@ -67,6 +69,39 @@ class Curve:
         return np.column_stack(columns)
 
 
+@dataclass(frozen=True)
+class Indicators:
+    """A standardised column for each of a factor's levels but the reference, and one for all other levels together."""
+
+    levels: Floats  # codes, the reference first
+    curves: tuple[Curve, ...]
+
+    @classmethod
+    def of(cls, codes: Floats, w: Floats, levels: Floats) -> "Indicators":
+        return cls(levels, tuple(Curve.of(column, w, 1) for column in _indicators(codes, levels).T))
+
+    def at(self, codes: Floats) -> Floats:
+        """NaN where the code is. A level that none of the rows had has no column."""
+        return np.column_stack([curve.at(x) for curve, x in zip(self.curves, _indicators(codes, self.levels).T)])
+
+
+Basis = Curve | Indicators
+
+
+def _indicators(codes: Floats, levels: Floats) -> Floats:
+    columns = np.column_stack([codes[:, None] == levels[1:], ~np.isin(codes, levels)])
+    return np.where(np.isnan(codes)[:, None], np.nan, columns)
+
+
+def main_levels(codes: Floats, w: Floats) -> Floats:
+    """The observed codes in their order; or if there are too many, the commonest, and the commonest of all first."""
+    observed = ~np.isnan(codes)
+    levels, which = np.unique(codes[observed], return_inverse=True)
+    if len(levels) <= MOST_LEVELS:
+        return levels
+    return levels[np.argsort(-np.bincount(which, w[observed]), kind="stable")[:MOST_LEVELS]]
+
+
 def _quantiles(x: Floats, w: Floats, levels: Floats | list[float]) -> Floats:
     return np.quantile(x, levels, weights=w, method="inverted_cdf")
 
@@ -96,19 +131,19 @@ def _knots(t: Floats, w: Floats, count: int) -> Floats:
     return knots if len(knots) == count else np.unique(np.quantile(np.unique(t), levels))
 
 
-def curves_of(rows: Sample) -> list[Curve]:
-    """A curve for each predictor, with as many functions as the rows can carry."""
+def curves_of(numbers: Sequence[Floats], rows: Sample, n_predictors: int, n_indicators: int) -> list[Curve]:
+    """A curve for each of `numbers`, with as many functions as the rows can carry among `n_predictors`."""
     w = as_counts(rows.w)
     # A rare class, or few events, leaves less to learn from than the rows suggest.
     informative = rows.n if rows.strata is None else 2 * (rows.n - np.bincount(rows.strata).max())
     informative = min(max(informative, 2 * rows.family.n_events(rows.outcome)), rows.n)
     # The bias must shrink with the standard error, which takes functions as the fifth root of the rows.
     most = max(_USUAL_FUNCTIONS, round(1.5 * informative**0.2))
-    # The covariates' columns draw on the same rows, though they may not take more than half.
-    spare = max(informative - _ROWS_PER_FUNCTION * rows.given.Z.shape[1], informative / 2)
+    # The covariates' columns and the factors' further indicators draw on the same rows, though they may not take more than half.
+    spare = max(informative - _ROWS_PER_FUNCTION * (rows.given.Z.shape[1] + n_indicators), informative / 2)
     curves = []
-    for x in rows.X.T:
-        share = min(spare, _independent_values(x, rows)) / rows.X.shape[1]
+    for x in numbers:
+        share = min(spare, _independent_values(x, rows)) / n_predictors
         # A second function is worth having early, since a skewed predictor needs it.
         count = max(share // _ROWS_PER_FUNCTION, 1 + (share >= _ROWS_PER_FUNCTION / 2))
         curves.append(Curve.of(x, w, int(min(count, most))))

@@ -6,42 +6,33 @@ tested on the other half; and since one split is a lottery, that is done many ti
 of valid p-values is valid however they depend on each other, and the medians of the limits are the matching interval.
 
 The first half also learns each predictor's shape, which the second tests at the cost of one degree of freedom. That
-shape is too near a line to estimate from, so estimates and intervals come from unpenalised curves.
+shape is too near a line to estimate from, so estimates and intervals come from unpenalised curves. A factor, a free
+predictor and a missing value have no sign, so their contrasts themselves are tested, on both sides.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats
+from sparseiso.core.arrays import Floats, as_counts
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import SmoothPredictor
+from sparseiso.estimators.screening import FREE
 from sparseiso.inference.contrasts import Estimates, estimate
-from sparseiso.inference.curves import curves_of
+from sparseiso.inference.curves import Curve, main_levels
+from sparseiso.inference.question import Question, Variable, bases_of, values_of
 from sparseiso.inference.resample import run_all
 from sparseiso.sample.folds import random_half
 from sparseiso.sample.sample import Sample
+from sparseiso.solvers.selection.problem import Support
 
 _FLAT_SHAPE = 0.05  # of a shape's range: one that changes less than this between the two values gives way to a line
 
-
-@dataclass(frozen=True)
-class Question:
-    """The effects that are wanted: those of some predictors, and then those of the covariates."""
-
-    columns: tuple[int, ...]
-    signs: tuple[int, ...]  # 0 for a level of one of `factors`, which is tested on both sides
-    ends: Floats  # (predictors, 2): each one's low and high value
-    covariate_changes: Floats  # (contrasts, coded covariates)
-    factors: tuple[tuple[int, ...], ...] = ()  # indicators of every level; the first is not among `columns`
-
-    @property
-    def size(self) -> int:
-        return len(self.columns) + len(self.covariate_changes)
+Shape = tuple[Floats, Floats]  # knots, and a curve's values at them
 
 
 class EffectTable(NamedTuple):
@@ -54,21 +45,55 @@ class EffectTable(NamedTuple):
     selected_share: Floats
 
 
-def direct(question: Question, rows: Sample, alpha: float, n_tests: int = 1) -> EffectTable:
-    """On rows that chose nothing, which hold the question's columns only. Predictors share `alpha` among `n_tests`."""
-    curves = curves_of(rows)
-    changes = {k: np.diff(curve.at(ends), axis=0)[0] for k, (curve, ends) in enumerate(zip(curves, question.ends))}
-    found = _estimate(rows, [curve.at(x) for curve, x in zip(curves, rows.X.T)], changes, question.covariate_changes)
-    shared_by = np.r_[np.full(len(question.ends), n_tests), np.ones(len(question.covariate_changes))]
-    pvalue = np.minimum(shared_by * found.pvalue(np.zeros(question.size)), 1)
-    return _answer(found, alpha / 2 / shared_by, pvalue, np.full(question.size, np.nan))
+def direct(question: Question, rows: Sample, alpha: float, n_tests: int = 0) -> EffectTable:
+    """On rows that chose nothing, which hold the question's columns only.
+
+    If `n_tests` is given, that many predictors share `alpha`, and each one's effects share its part.
+    """
+    found, pvalue = _tested(question, rows, {})
+    shared_by = np.ones(question.size)
+    if n_tests:
+        shared_by[: len(question.owners)] = n_tests / question.shares
+    return _answer(found, alpha / 2 / shared_by, np.minimum(shared_by * pvalue, 1), np.full(question.size, np.nan))
 
 
-def _estimate(rows: Sample, blocks: Sequence[Floats], changes: dict[int, Floats], of_covariates: Floats) -> Estimates:
-    """A change in some of the blocks of columns, one at a time; and then the changes in the covariates."""
+def _tested(question: Question, rows: Sample, shapes: Mapping[int, Shape]) -> tuple[Estimates, Floats]:
+    """The estimates, and unadjusted p-values. A column with a sign and one of `shapes` is tested by that shape."""
+    values = values_of(question.variables, rows.X)
+    bases = bases_of(question, values, rows)
+    blocks = [basis.at(x) for basis, x in zip(bases, values)]
+    ends = np.vstack([variable.ends for variable in question.variables])
+    changes = [(k, np.diff(bases[k].at(np.nan_to_num(pair)), axis=0)[0]) for k, pair in zip(question.owners, ends)]
+    is_missing = np.isnan(ends[:, 1])
+    # A change of 0 is left unknown: a missing value's effect needs a model of its own.
+    plain = [(k, change * (not missing)) for (k, change), missing in zip(changes, is_missing)]
+    found = _estimate(rows, blocks, plain, question.covariate_changes)
+
+    def alone(k: int, block: Floats, change: Floats) -> Estimates:
+        return _estimate(rows, [*blocks[:k], block, *blocks[k + 1 :]], [(k, change)], question.covariate_changes[:0])
+
+    one_sided = {}
+    for place, k in enumerate(question.owners):
+        variable, x = question.variables[k], values[k]
+        if is_missing[place]:
+            indicator = Curve.of(1.0 * np.isnan(x), as_counts(rows.w), 1)
+            filled = bases[k].at(np.where(np.isnan(x), ends[place, 0], x))
+            change = np.r_[np.zeros(filled.shape[1]), np.diff(indicator.at(np.arange(2.0)), axis=0)[0]]
+            found.put([place], alone(k, np.column_stack([filled, indicator.at(1.0 * np.isnan(x))]), change))
+        elif variable.sign and (shape := shapes.get(variable.columns[0])):
+            one_sided[place] = alone(k, *_shape_column(x, *shape, ends[place])).pvalue(np.array([variable.sign]))[0]
+    pvalue = found.pvalue(np.zeros(question.size))
+    pvalue[list(one_sided)] = list(one_sided.values())
+    return found, pvalue
+
+
+def _estimate(
+    rows: Sample, blocks: Sequence[Floats], changes: Sequence[tuple[int, Floats]], of_covariates: Floats
+) -> Estimates:
+    """Changes in the blocks of columns, each with the place of its block; and then the changes in the covariates."""
     starts = np.cumsum([rows.given.Z.shape[1], *(block.shape[1] for block in blocks)])
     contrasts = np.zeros((len(changes) + len(of_covariates), starts[-1]))
-    for contrast, (k, change) in zip(contrasts, changes.items()):
+    for contrast, (k, change) in zip(contrasts, changes):
         contrast[starts[k] : starts[k + 1]] = change
     contrasts[len(changes) :, : starts[0]] = of_covariates
     return estimate(rows, np.column_stack(blocks), contrasts)
@@ -90,9 +115,8 @@ def by_splitting(
     n_splits: int,
 ) -> EffectTable:
     """`observed` is `sample` with its missing values put back."""
-    price = n_splits / (
-        (n_splits + 1) // 2
-    )  # of taking the median: 2, or a little less for an odd number (Rüger, 1978)
+    # The price of taking the median is 2, or a little less for an odd number (Rüger, 1978).
+    price = n_splits / ((n_splits + 1) // 2)
     task = partial(_one_split, question, sample, observed, estimator, refit, alpha / price)
     splits = EffectTable(*map(np.array, zip(*run_all(task, range(n_splits), estimator.workers, "effects"))))
     known = [column[~np.isnan(column)] for column in splits.estimate.T]
@@ -123,46 +147,53 @@ def _one_split(
     halves = random_half(sample, np.random.default_rng([estimator.seed, number]))
     choosing = sample.take(halves.train)
     fit = refit(choosing)
-    chosen = _with_whole_factors(dict(zip(fit.best.columns, fit.best.signs)), question.factors)
-    shapes = dict(zip(fit.best.columns, _shapes(estimator, fit, choosing)))
-    rows = observed.take(halves.test).on(list(chosen))
-    curves = curves_of(rows)
-    blocks = [curve.at(x) for curve, x in zip(curves, rows.X.T)]
-    wanted = {signed: place for place, signed in enumerate(zip(question.columns, question.signs))}
-    places = {k: wanted[signed] for k, signed in enumerate(chosen.items()) if signed in wanted}
-    changes = {k: np.diff(curves[k].at(question.ends[place]), axis=0)[0] for k, place in places.items()}
+    chosen, places = _as_chosen(question, fit.best, choosing)
+    rows = observed.take(halves.test).on(chosen.columns)
+    part, unadjusted = _tested(chosen, rows, _shapes(estimator, fit, choosing))
 
-    s = len(question.columns)
-    tested = [*places.values(), *range(s, question.size)]
-    part = _estimate(rows, blocks, changes, question.covariate_changes)
-    found = Estimates.unknown(question.size)
-    found.value[tested], found.error[tested], found.df[tested] = part.value, part.error, part.df
-    pvalue = found.pvalue(np.zeros(question.size))
-    for k, place in places.items():
-        if side := question.signs[place]:
-            own, change = _shape_column(rows.X[:, k], *shapes[question.columns[place]], question.ends[place])
-            shaped = _estimate(rows, [*blocks[:k], own, *blocks[k + 1 :]], {k: change}, question.covariate_changes[:0])
-            pvalue[place] = shaped.pvalue(np.array([side]))[0]
-    pvalue[:s] = holm(pvalue[:s], len(chosen))
-    tail = alpha / np.r_[np.full(s, max(len(chosen), 2)), np.full(question.size - s, 2)]
-    selected = np.r_[np.isin(np.arange(s), tested), np.full(question.size - s, np.nan)]
+    n_effects, shares = len(question.owners), question.shares
+    tested = [*places, *range(n_effects, question.size)]
+    found, pvalue = Estimates.unknown(question.size), np.ones(question.size)
+    found.put(tested, part)
+    pvalue[tested] = unadjusted
+    pvalue[:n_effects] = holm(pvalue[:n_effects], chosen.n_predictors, shares)
+    ends = np.vstack([variable.ends for variable in question.variables])
+    has_side = np.array([question.variables[k].sign != 0 for k in question.owners], bool) & ~np.isnan(ends[:, 1])
+    tail = np.full(question.size, alpha / 2)
+    tail[:n_effects] = alpha * shares / np.where(has_side, max(chosen.n_predictors, 2), 2 * chosen.n_predictors)
+    selected = np.r_[np.isin(np.arange(n_effects), places), np.full(question.size - n_effects, np.nan)]
     return _answer(found, tail, pvalue, selected), fit.stopped
 
 
-def holm(pvalues: Floats, n_tests: int) -> Floats:
-    """Holm's adjustment, where any of the `n_tests` that are not given count as 1."""
-    order = np.argsort(pvalues)
+def _as_chosen(question: Question, support: Support, rows: Sample) -> tuple[Question, list[int]]:
+    """The question for a split's own predictors, and where its predictors' effects are among those of `question`.
+
+    One indicator of C(x) brings the others. A predictor that was not asked about is in the model, with no effects.
+    """
+    place_of = {column: k for k, variable in enumerate(question.variables) for column in variable.columns}
+    owners = np.array(question.owners)
+    variables: dict[tuple[int, ...], Variable] = {}
+    places: list[int] = []
+    for column, sign in zip(support.columns, support.signs):
+        asked = question.variables[place_of[column]] if column in place_of else None
+        if asked is None or asked.sign not in (0, sign):
+            levels = main_levels(rows.X[:, column], rows.w) if rows.n_levels[column] else None
+            variables[column,] = Variable((column,), levels=levels)
+        elif asked.columns not in variables:
+            variables[asked.columns] = asked
+            places += np.flatnonzero(owners == place_of[column]).tolist()
+    return replace(question, variables=tuple(variables.values())), places
+
+
+def holm(pvalues: Floats, n_tests: int, shares: Floats | float = 1.0) -> Floats:
+    """Holm's adjustment, where any of the `n_tests` that are not given count as 1. Each p-value is a share of a test."""
+    weights = np.broadcast_to(shares, len(pvalues))
+    order = np.argsort(np.where(pvalues < 1, pvalues / weights, np.inf))
+    weights = weights[order]
+    left = np.maximum(n_tests - (np.cumsum(weights) - weights), weights)
     adjusted = np.empty(len(pvalues))
-    adjusted[order] = np.maximum.accumulate(pvalues[order] * np.maximum(n_tests - np.arange(len(pvalues)), 1))
+    adjusted[order] = np.maximum.accumulate(pvalues[order] * left / weights)
     return np.minimum(adjusted, 1)
-
-
-def _with_whole_factors(chosen: dict[int, int], factors: Sequence[Sequence[int]]) -> dict[int, int]:
-    """The signs of the columns to test. A level of one of the factors brings the others, but for the first."""
-    for first, *others in factors:
-        if chosen.keys() & {first, *others}:
-            chosen = {column: sign for column, sign in chosen.items() if column != first} | dict.fromkeys(others, 0)
-    return chosen
 
 
 def _shape_column(x: Floats, knots: Floats, curve: Floats, ends: Floats) -> tuple[Floats, Floats]:
@@ -176,12 +207,14 @@ def _shape_column(x: Floats, knots: Floats, curve: Floats, ends: Floats) -> tupl
     return (values - known.mean())[:, None] / known.std(), np.diff(np.interp(ends, knots, curve)) / known.std()
 
 
-def _shapes(estimator: Estimator, fit: Fit, rows: Sample) -> list[tuple[Floats, Floats]]:
-    """The knots and the curve of each chosen column, in a smooth fit to the rows that chose it."""
+def _shapes(estimator: Estimator, fit: Fit, rows: Sample) -> dict[int, Shape]:
+    """The shape of each chosen column, in a smooth fit to the rows that chose it."""
+    if not any(fit.best.signs):
+        return {}
     predictor = fit.predictor
     columns = list(fit.best.columns)
     if not (isinstance(predictor, SmoothPredictor) and predictor.used == columns):
-        smooth = replace(estimator.on(columns), smooth=True, signs=np.array(fit.best.signs))
+        smooth = replace(estimator.on(columns), smooth=True, signs=np.array([sign or FREE for sign in fit.best.signs]))
         predictor = smooth.fit(rows.on(columns)).predictor
     assert isinstance(predictor, SmoothPredictor)
-    return [(main.knots, main.values[:-1]) for main in predictor.surface.mains]
+    return {column: (main.knots, main.values[:-1]) for column, main in zip(columns, predictor.surface.mains)}

@@ -10,6 +10,8 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, sum_by
 from sparseiso.estimators.estimator import Estimator
+from sparseiso.estimators.numbers import AsNumbers
+from sparseiso.inference.curves import Indicators, main_levels
 from sparseiso.inference.resample import Refit, forecast_fold, pooled, run_all
 from sparseiso.sample.folds import Fold, inner_folds
 from sparseiso.sample.preparation import prepared
@@ -30,16 +32,26 @@ def permuted_scores(sample: Sample, refit: Refit, like: Estimator, count: int) -
 def _explained(sample: Sample, forced: tuple[int, ...]) -> Floats | None:
     """The part of the predictors that the covariates and the forced ones explain.
 
-    It stays in place, so that the predictors stay as confounded as they are.
+    It stays in place, so that the predictors stay as confounded as they are. A factor's codes have no such part, and
+    move whole.
     """
     if sample.raw is None and not forced:
         return None
     ready = prepared(sample)[0]
-    curves = [number_basis(ready.X[:, k], ready.w).at_rows for k in forced]
+    curves = [_functions(ready, k) for k in forced]
     strata = np.unique(ready.given.stratum, return_inverse=True)[1]
     given = _within(strata, np.column_stack([ready.given.Z, ready.given.offset, *curves]))
-    left = _within(strata, ready.X)
-    return ready.X - left + given @ np.linalg.lstsq(given, left, rcond=1e-8)[0]
+    X = AsNumbers.learn(ready).training.X
+    left = _within(strata, X)
+    return (X - left + given @ np.linalg.lstsq(given, left, rcond=1e-8)[0]) * (ready.n_levels == 0)
+
+
+def _functions(sample: Sample, column: int) -> Floats:
+    x = sample.X[:, column]
+    if not sample.n_levels[column]:
+        return number_basis(x, sample.w).at_rows
+    codes = np.nan_to_num(x, nan=-1)  # a missing value is one more level
+    return Indicators.of(codes, sample.w, main_levels(codes, sample.w)).at(codes)
 
 
 def _within(strata: Ints, values: Floats) -> Floats:

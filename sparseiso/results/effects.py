@@ -20,9 +20,11 @@ class Effects(Report):
     Attributes
     ----------
     table : DataFrame
-        A row for each selected predictor and covariate. ``estimate``, ``ci_lower`` and ``ci_upper`` are the change in
-        the linear predictor from ``low`` to ``high``, and ``pvalue`` tests it. ``selected_share`` is the share of the
-        splits that chose the predictor with this sign; NaN for a covariate, or where there were no splits.
+        A row for each selected predictor and covariate; for a factor, one for each level but the reference, such as
+        ``g[b]``; and with ``missing="level"``, one such as ``x[missing]``. ``estimate``, ``ci_lower`` and ``ci_upper``
+        are the change in the linear predictor from ``low`` to ``high``, and ``pvalue`` tests it. ``selected_share`` is
+        the share of the splits that chose the predictor with this sign; NaN for a covariate, or where there were no
+        splits.
 
     See Also
     --------
