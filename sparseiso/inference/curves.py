@@ -139,7 +139,7 @@ def curves_of(numbers: Sequence[Floats], rows: Sample, n_predictors: int, n_indi
     informative = min(max(informative, 2 * rows.family.n_events(rows.outcome)), rows.n)
     # The bias must shrink with the standard error, which takes functions as the fifth root of the rows.
     most = max(_USUAL_FUNCTIONS, round(1.5 * informative**0.2))
-    # The covariates' columns and the factors' further indicators draw on the same rows, though they may not take more than half.
+    # The covariates' and the factors' columns draw on the same rows, though they may not take more than half.
     spare = max(informative - _ROWS_PER_FUNCTION * (rows.given.Z.shape[1] + n_indicators), informative / 2)
     curves = []
     for x in numbers:

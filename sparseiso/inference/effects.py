@@ -186,7 +186,7 @@ def _as_chosen(question: Question, support: Support, rows: Sample) -> tuple[Ques
 
 
 def holm(pvalues: Floats, n_tests: int, shares: Floats | float = 1.0) -> Floats:
-    """Holm's adjustment, where any of the `n_tests` that are not given count as 1. Each p-value is a share of a test."""
+    """Holm's adjustment, where any of the `n_tests` that are not given count as 1. A p-value may be a share of one."""
     weights = np.broadcast_to(shares, len(pvalues))
     order = np.argsort(np.where(pvalues < 1, pvalues / weights, np.inf))
     weights = weights[order]
