@@ -124,7 +124,7 @@ def begin(
         raise InputError(f"family={family!r} does not suit the response {design.response.name!r}. Use family='auto'.")
     if design.directions:
         raise InputError(
-            "free(), increasing() and decreasing() are for sparse_isoreg; a linear fit finds its own signs. Remove them."
+            "free(), increasing() and decreasing() are for sparse_isoreg; a linear fit finds its signs. Remove them."
         )
     if "Intercept" in design.names:
         raise InputError("The predictor 'Intercept' has the name of the model's own. Rename it or leave it out.")
