@@ -94,8 +94,8 @@ def single(text: str, frame: Frame) -> Piece:
         if operator.group() in (":", "*"):
             raise InputError(
                 f"The term {text!r} asks for an interaction, which needs no term: join the predictors with +, and the "
-                "size of one's effect may depend on the others. Its direction may not, so for effects that cross, write "
-                "free(a + b), fit each group by itself or put the interaction in adjust=. Write I(a * b) for a "
+                "size of one's effect may depend on the others. Its direction may not, so for effects that cross, "
+                "write free(a + b), fit each group by itself or put the interaction in adjust=. Write I(a * b) for a "
                 "product."
             )
         if re.match(r"[01]\s*\|", text):
