@@ -23,7 +23,7 @@ class AsNumbers:
 
     @classmethod
     def learn(cls, sample: Sample) -> "AsNumbers":
-        fills = np.zeros(sample.X.shape[1])
+        fills: Floats = np.zeros(sample.X.shape[1])
         if sample.recipe.n_levels is None and not sample.recipe.keeps_missing:
             return cls(sample, fills, {})
         w = as_counts(sample.w)

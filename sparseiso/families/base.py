@@ -40,6 +40,7 @@ class Family(ABC, Generic[Outcome]):
     name: ClassVar[str]
     words: ClassVar[Words]
     losses: ClassVar[tuple[str, ...]] = ()  # what an exact fit can minimise, the natural one first
+    has_intercept: ClassVar[bool] = True  # thresholds, or a baseline hazard, may take its place
     widest_offset: ClassVar[float] = 25.0  # on a log scale this is a factor of 7e10, so the log was forgotten
 
     # Reading the response.

@@ -35,6 +35,7 @@ class Times:
 @dataclass(frozen=True)
 class Cox(Family[Times], Survival):
     name = "cox"
+    has_intercept = False
     words = Words(
         error="share of discordant pairs",
         score="discordance",

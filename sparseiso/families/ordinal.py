@@ -26,6 +26,7 @@ class Ordinal(Numeric, Labelled, Intervals):
     labels: tuple[Any, ...]  # lowest first
 
     name = "ordinal"
+    has_intercept = False
     words = Words(
         error="ranked probability score",
         score="ranked probability score",

@@ -13,7 +13,6 @@ import pandas as pd
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.estimators.predictor import SmoothPredictor
-from sparseiso.families.ordinal import Ordinal
 from sparseiso.formula.adjust import variables_of
 from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.formula.design import Design
@@ -62,7 +61,7 @@ def smooth_predictor(model: Model, purpose: str) -> SmoothPredictor:
 def intercept(predictor: SmoothPredictor) -> float:
     """0 where thresholds or a baseline hazard take its place."""
     own = predictor.link_model.own
-    return 0.0 if isinstance(predictor.family, Ordinal) or not len(own) else float(own[0])
+    return float(own[0]) if predictor.family.has_intercept else 0.0
 
 
 def contributions(model: Model, X: Floats, raw: Floats) -> Floats:

@@ -31,7 +31,7 @@ class Monotonicity:
         self._steps = [slice(*ends) for ends in pairwise(np.cumsum([0, *counts]).tolist())]
         # The signed rise of each function over each step: of the columns' own functions, and of each side of a pair.
         self._own = np.zeros((sum(counts), shape.slices[-1].stop))
-        for k in np.flatnonzero(counts):
+        for k in np.flatnonzero(counts).tolist():
             self._own[self._steps[k], shape.slices[k]] = self._rises(
                 k, shape.columns[k].at_nodes[:, shape.functions[k]]
             )
