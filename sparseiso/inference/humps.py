@@ -11,12 +11,14 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, as_counts
 from sparseiso.core.parallel import one_blas_thread
+from sparseiso.core.ranks import rank_shares
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.link import regression_of
 from sparseiso.estimators.numbers import AsNumbers
 from sparseiso.sample.preparation import medians
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.smooth.basis import factor_basis, number_basis
+from sparseiso.solvers.smooth.candidates import associations
 from sparseiso.solvers.smooth.humps import TURNS, bend_strengths, side_slopes
 from sparseiso.solvers.smooth.residuals import Residuals
 from sparseiso.solvers.smooth.separation import restrained
@@ -29,6 +31,7 @@ _ROWS_PER_FUNCTION = 5  # with fewer, the other columns' curves would absorb a h
 _MOST_ROWS = 20_000
 _SCREENED_CELLS, _FEWEST_SCREENED_ROWS = 2_000_000, 500
 _MOST_TESTED = 10
+_MOST_PARTNERS = 3  # columns that were not selected, and are held fixed too; also a budget
 _CHANCE = 0.01  # that any column of pure noise is named
 _CLEAR = 3.0  # the least z-score on each side; the flat side of a hinge reaches it at some turn about 1 time in 300
 _MILD = 1.65  # the same without the other columns: one-sided at 5%
@@ -44,11 +47,13 @@ def humped(fit: Fit, free: Collection[int] = ()) -> tuple[int, ...]:
         return ()
     sample = _thinned(sample, _MOST_ROWS)
     selected = fit.best.columns[:_MOST_TESTED]
-    tested = _most_bent(sample, columns, selected)
+    tested, partners = _screened(sample, columns, selected)
     # In noise the two sides are independent, and either may be the one that rises.
     threshold = max(_CLEAR, -NormalDist().inv_cdf(np.sqrt(_CHANCE / (2 * len(TURNS) * len(columns)))))
     residuals = _residuals(sample)
     curves = _curves(sample, selected, residuals)
+    # Lines only, since a curve in a humped column's proxy would absorb the hump.
+    curves |= {k: rank_shares(_as_numbers(sample, np.array([k])), sample.w) for k in partners.tolist()}
     clarity = {k: _clarity(sample, k, residuals, curves) for k in tested.tolist()}
     return tuple(sorted((k for k in clarity if clarity[k] > threshold), key=lambda k: -clarity[k])[:_MOST_NAMED])
 
@@ -74,17 +79,25 @@ def _curves(sample: Sample, columns: tuple[int, ...], residuals: Residuals) -> d
     return curves
 
 
-def _most_bent(sample: Sample, columns: Ints, selected: tuple[int, ...]) -> Ints:
-    """The selected ones among `columns`, and the others that bend the most, given those."""
+def _screened(sample: Sample, columns: Ints, selected: tuple[int, ...]) -> tuple[Ints, Ints]:
+    """The selected ones among `columns`, with the others that bend the most; and the others that clearly slope.
+
+    Left out of the model, a column that slopes can turn a correlated column's hinge into a V.
+    """
     others = np.setdiff1d(columns, selected)
-    if len(others) > _MOST_TESTED:
+    partners = others[:0]
+    if len(others):
         rows = _thinned(sample, max(_SCREENED_CELLS // len(others), _FEWEST_SCREENED_ROWS))
         residuals = _residuals(rows)
         curves = _curves(rows, selected, residuals).values()
         residuals = residuals.with_columns(np.column_stack([np.empty((rows.n, 0)), *curves]))
-        strengths = bend_strengths(_as_numbers(rows, others), as_counts(rows.w), residuals)
+        X, w = _as_numbers(rows, others), as_counts(rows.w)
+        slopes = np.abs(associations(X, w, residuals)) * np.sqrt(rows.n)
+        steepest = np.argsort(-slopes, kind="stable")[:_MOST_PARTNERS]
+        partners = others[steepest[slopes[steepest] > np.sqrt(2 * np.log(len(others) + 1))]]
+        strengths = bend_strengths(X, w, residuals)
         others = others[np.argsort(-strengths, kind="stable")[:_MOST_TESTED]]
-    return np.union1d(others, np.intersect1d(columns, selected)).astype(int)
+    return np.union1d(others, np.intersect1d(columns, selected)).astype(int), partners
 
 
 def _as_numbers(sample: Sample, columns: Ints) -> Floats:
