@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 import sparseiso as si
 
 SIX = ["bikeshare", "electricity", "ionosphere", "ames_factors", "titanic", "developer_pay"]
-OTHERS = ["ames", "auto", "cells", "diamonds", "saheart", "wdbc", "wine_red"]  # not run while the method was chosen
+OTHERS = ["auto", "diabetes", "hitters", "math_grade", "saheart", "wdbc", "wine_red"]  # no part in choosing the method
 FREE = {"average": "all", "direction": "free", "missing": "level"}
 OURS = {
     "monotone": {"average": "all", "missing": "level"},

@@ -24,7 +24,7 @@ _OUR_SPELLING = {
     "covariates": ("adjust", 'Write adjust="age + C(centre)".'),
     **dict.fromkeys(("cluster", "cluster_col", "id"), ("groups", 'Write groups="patient".')),
     "subset": ("data", "Pass only those rows, as in data[data.age >= 18]."),
-    **dict.fromkeys(("na_action", "na.action"), ("missing", 'Write missing="drop", "raise" or "impute".')),
+    **dict.fromkeys(("na_action", "na.action"), ("missing", 'Write missing="drop", "raise", "impute" or "level".')),
     "ties": ("family", "Tied times always follow Efron's rule, so leave it out."),
     "robust": ("groups", "The intervals of effects() are always robust. For clustered rows, give groups=."),
     "link": ("family", "Each family has one link, so give only family=."),

@@ -13,6 +13,7 @@ from sparseiso.core.arguments import checks_keywords, flag, number_between, one_
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import ExactPredictor
+from sparseiso.estimators.screening import FREE
 from sparseiso.families.abilities import Intervals, Survival, require
 from sparseiso.formula.frame import Frame, quoted
 from sparseiso.inference.conformal import Calibration, calibrate
@@ -517,7 +518,10 @@ class SparseIsoResults(FittedModel):
     @cached_property
     def _humped(self) -> dict[str, str]:
         origin = self._made_from("summary")
-        found = [origin.training.design.terms[column] for column in humped(origin.fit)]
+        found = [
+            origin.training.design.terms[column]
+            for column in humped(origin.fit, np.flatnonzero(origin.training.estimator.signs == FREE).tolist())
+        ]
         return {term.name: quoted(term.name) if isinstance(term.source, str) else term.name for term in found}
 
     @cached_property
@@ -819,9 +823,9 @@ class SparseIsoResults(FittedModel):
         """
         newdata = Frame(newdata, "newdata").data
         names: dict[str, Rule] = {"mean": "blend", "rule_min": "min", "rule_max": "max"}
-        rules = pd.DataFrame(
-            {name: self.predict(newdata, rule).to_numpy() for name, rule in names.items()}, newdata.index
-        )
+        own = {self._model.predictor.by(rule).rule for rule in names.values()}  # a smooth fit has only one
+        found = {rule: self.predict(newdata, rule).to_numpy() for rule in own}
+        rules = pd.DataFrame({name: found.get(rule, found["blend"]) for name, rule in names.items()}, newdata.index)
         if self._calibration is None:
             return Prediction(rules)
         centres = fold_predictions(self._data("A prediction interval").design, self._calibration, newdata)

@@ -135,8 +135,10 @@ def _best_pairs(
     slow = [_slow(column) for column in shape.columns]
     rows = np.column_stack([column.at_rows[:, own] for column, own in zip(shape.columns, slow)])
     starts = np.cumsum([0, *map(len, slow)])
-    moments = ((rows.T * score) @ rows) ** 2 / dispersion
     sizes = (rows.T**2 * curvature) @ rows**2
+    # Where the residuals are wider than the model says, as around an outlier, a product needs a larger score.
+    spreads = (rows.T**2 * score**2 / np.maximum(regression.likelihood.w, 1)) @ rows**2 / (sizes + 1e-300)
+    moments = ((rows.T * score) @ rows) ** 2 / np.maximum(dispersion, spreads)
     waves = [np.maximum(column.waves[own], 1) for column, own in zip(shape.columns, slow)]
     taken = {(product.first, product.second) for product in shape.products}
     found = []

@@ -73,7 +73,7 @@ class Monotonicity:
             if shortfall[steps].any():
                 lift = np.r_[0, shortfall[steps].cumsum()]
                 main.values[:-1] += sign * (lift - lift.mean())
-        return surface.with_trends(self._signs, [column.is_number for column in self._shape.columns])
+        return surface.with_trends(self._signs)
 
 
 def project(centre: Floats, metric: Floats, n_free: int, monotonicity: Monotonicity) -> Floats:

@@ -65,7 +65,7 @@ def fit_net(
         return None
     free, slopes = np.split(net.parameters, [regression.n_free])
     lines = [MainTerm(basis[k].knots, basis[k].at_nodes[:, 0] * b, np.zeros(2)) for k, b in zip(net.columns, slopes)]
-    surface = Surface(tuple(lines)).with_trends(signs[net.columns], [True] * len(lines))
+    surface = Surface(tuple(lines)).with_trends(signs[net.columns] * [not basis[k].is_free for k in net.columns])
     return MonotoneFit(found.columns[net.columns], signs[net.columns], np.nan, free, surface)
 
 

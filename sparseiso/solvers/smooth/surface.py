@@ -84,12 +84,15 @@ class Surface:
                 curve = curve + (pair.values if pair.first == column else pair.values.T)[:, :-1].mean(axis=1)
         return curve
 
-    def with_trends(self, signs: Ints, numbers: Sequence[bool]) -> "Surface":
-        """Beyond the knots a curve goes on at its mean slope, or at its last one if gentler. So a line stays one."""
+    def with_trends(self, signs: Ints) -> "Surface":
+        """Beyond the knots a monotone curve goes on at its mean slope, or at its last one if gentler.
+
+        So a line stays one. A free curve has no direction to go on in, and is flat there.
+        """
         mains = list(self.mains)
         for column, (main, sign) in enumerate(zip(self.mains, signs)):
             x, curve = main.knots, self.curve(column)[:-1]
-            if len(x) > 1 and numbers[column]:
+            if len(x) > 1 and sign:
                 rise = curve[-1] - curve[0]
                 rise = rise if sign * rise >= 0 else 0.0
                 last = np.diff(curve)[[0, -1]] * ((x[-1] - x[0]) / np.diff(x)[[0, -1]])
