@@ -23,6 +23,7 @@ from sparseiso.results.linear import LinearResults
 from sparseiso.results.permutation import PermutationTest
 from sparseiso.results.prediction import Prediction
 from sparseiso.results.rules import Rules
+from sparseiso.results.scorecard import ScoreCard
 from sparseiso.results.side_by_side import summary_col
 from sparseiso.results.stability import Stability
 from sparseiso.results.survival import RiskGroups
@@ -44,6 +45,7 @@ __all__ = [
     "Prediction",
     "RiskGroups",
     "Rules",
+    "ScoreCard",
     "Scores",
     "SeparationWarning",
     "Simulation",

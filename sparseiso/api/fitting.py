@@ -68,7 +68,7 @@ def fit_design(call: Call, design: Design, estimator: Estimator, caveats: tuple[
     fit = estimator.fit(design.sample)
     record = record_fit(design, estimator, fit, family_stated=call.arguments.family != Arguments.family)
     _warn_of_weakness(record)
-    model = Model(design.response, design.inputs(fit.predictor.used), fit.predictor)
+    model = Model(design.response, design.inputs(fit.predictor.used), fit.predictor, design.ranges(fit.predictor.used))
     training = Training(design, estimator.for_refits().fit, estimator, caveats)
     return SparseIsoResults(record, model, Origin(training, fit, partial(call.again, design)))
 

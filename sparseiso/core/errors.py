@@ -50,7 +50,7 @@ class SparseIsoWarning(UserWarning):
 class MissingDataWarning(SparseIsoWarning):
     """More than a tenth of the rows were dropped as incomplete.
 
-    To keep them, use ``missing="impute"`` or ``"level"``, or leave the columns with most missing values out of the formula.
+    To keep them, use ``missing="impute"`` or ``"level"``, or leave out the columns with most missing values.
 
     Examples
     --------

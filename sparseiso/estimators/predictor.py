@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 
 from sparseiso.core.arrays import Floats
+from sparseiso.estimators.conditions import Condition
 from sparseiso.estimators.link import LinkModel
 from sparseiso.families.base import Family
 from sparseiso.families.partial_likelihood import BaselineHazard
@@ -104,6 +105,30 @@ class SmoothPredictor:
 
     def forecast(self, values: Floats, given: Covariates) -> Forecast:
         return self.link_model.forecast(self.family, self.surface.at(values), given)
+
+
+@dataclass(frozen=True)
+class CardPredictor:
+    """Whole points for the conditions that hold. Their total, times `per_point`, is the linear predictor."""
+
+    family: Family[Any]
+    conditions: tuple[Condition, ...]
+    per_point: float
+    link_model: LinkModel  # with no slopes, since covariates have lines too
+
+    @property
+    def baseline(self) -> BaselineHazard | None:
+        return self.link_model.baseline
+
+    def points(self, values: Floats) -> Floats:
+        lines = (line.points * line.holds(values[:, line.variable]) for line in self.conditions)
+        return sum(lines, np.zeros(len(values)))
+
+    def at_points(self, points: Floats, given: Covariates) -> Forecast:
+        return self.link_model.forecast(self.family, self.per_point * points, replace(given, Z=given.Z[:, :0]))
+
+    def forecast(self, values: Floats, given: Covariates) -> Forecast:
+        return self.at_points(self.points(values), given)
 
 
 Predictor = ExactPredictor | SmoothPredictor

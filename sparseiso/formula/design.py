@@ -50,6 +50,7 @@ class Design:
     weights: str | None  # the column's name; "" for an array
     groups: str | None  # the same
     spare: dict[str, np.ndarray]  # unused columns, as codes, for groups= to name
+    originals: dict[str, Floats]  # the numeric columns that expressions use, over the complete rows
 
     @cached_property
     def names(self) -> list[str]:
@@ -84,6 +85,16 @@ class Design:
         return Inputs(
             tuple(self.terms[k] for k in columns), self.covariates, (preparation or self.preparation).on(columns)
         )
+
+    def ranges(self, columns: Sequence[int]) -> dict[str, tuple[float, float]]:
+        """Of each numeric column that these predictors, or the covariates, are made from."""
+        rows = self.unprepared
+        variables = [(self.terms[k], rows.X[:, k]) for k in columns]
+        variables += zip(self.covariates, () if rows.raw is None else rows.raw.T)
+        values = {term.source: x for term, x in variables if isinstance(term.source, str) and term.levels is None}
+        used = {name for term, _ in variables for name in columns_of(term.source)}
+        values |= {name: x[self.weighted] for name, x in self.originals.items() if name in used}
+        return {str(name): (float(np.fmin.reduce(x)), float(np.fmax.reduce(x))) for name, x in values.items()}
 
     def on_complete_rows(self, fitted: Floats, idle: Floats) -> Floats:
         values = np.empty((len(self.weighted), *fitted.shape[1:]))
@@ -163,8 +174,18 @@ def build_design(
         idle=preparation.apply(rows.take(~weighted)),
         weights=_name_of(weights),
         groups=_name_of(groups),
+        originals=_originals(frame, (*terms, *covariates)),
         spare=spare_codes(whole, {column for source in written.predictors for column in columns_of(source)}),
     )
+
+
+def _originals(frame: Frame, terms: Sequence[Term]) -> dict[str, Floats]:
+    names = {name for term in terms if not isinstance(term.source, str) for name in columns_of(term.source)}
+    return {
+        name: frame.floats([frame.position[name]])[:, 0].copy()
+        for name in sorted(names)
+        if frame.is_plain[frame.position[name]]
+    }
 
 
 def _set_aside(frame: Frame, weights: object, groups: object) -> list[str]:

@@ -47,7 +47,7 @@ class FittedModel:
             raise InputError(f"rule={rule!r} is for an isotonic fit, and this one is linear. Leave it out.")
 
     @cached_property
-    def _references(self) -> dict[str, Model]:
+    def _references(self) -> dict[str, Model[Any]]:
         return self._data("evaluate").stored_baselines()
 
     def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:

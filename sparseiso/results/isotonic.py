@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -14,7 +14,7 @@ from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import ExactPredictor
 from sparseiso.estimators.screening import FREE
-from sparseiso.families.abilities import Intervals, Survival, require
+from sparseiso.families.abilities import Intervals
 from sparseiso.formula.frame import Frame, quoted
 from sparseiso.inference.conformal import Calibration, calibrate
 from sparseiso.inference.evidence import Evidence, gather
@@ -24,7 +24,6 @@ from sparseiso.inference.resample import subsample_fits, tested_outside
 from sparseiso.inference.roles import Role, roles
 from sparseiso.metrics.tested import THRESHOLD, Forecast
 from sparseiso.results import run_effects, terms
-from sparseiso.results.base import FittedModel
 from sparseiso.results.bound_report import BoundReport, digest
 from sparseiso.results.display import exact_summary, fit_summary, proof, smooth_summary
 from sparseiso.results.display.diagnostics import DIAGNOSTICS, diagnostic
@@ -34,12 +33,15 @@ from sparseiso.results.display.terms import term_panels
 from sparseiso.results.effects import Effects
 from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
 from sparseiso.results.permutation import PermutationTest
+from sparseiso.results.portable import PortableModel
 from sparseiso.results.prediction import Prediction, fold_predictions
 from sparseiso.results.records.labelling import fitted_effects
-from sparseiso.results.records.model import FittedEffect, Model, Stored
+from sparseiso.results.records.model import CardRecord, FittedEffect, Model, Stored
 from sparseiso.results.records.names import label_index, labels
 from sparseiso.results.records.record import ExactRecord, Record, SmoothRecord
 from sparseiso.results.rules import Rules, rules
+from sparseiso.results.run_scorecard import card_maker, record_card
+from sparseiso.results.scorecard import ScoreCard
 from sparseiso.results.stability import Stability
 from sparseiso.results.storage import envelope
 from sparseiso.results.training import Training
@@ -50,6 +52,7 @@ from sparseiso.solvers.isotonic.monotone import RULES, Rule
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MOST_LINES, _MOST_POINTS = 200, 1000  # of a card: far more than anyone adds up, and still quick
 _MOST_RESAMPLES = 100_000
 
 
@@ -62,7 +65,7 @@ class Origin:
     again: Callable[..., "SparseIsoResults"]  # the same call, with some arguments changed
 
 
-class SparseIsoResults(FittedModel):
+class SparseIsoResults(PortableModel):
     """A fitted sparse isotonic model, as returned by `sparse_isoreg` and `load`.
 
     It has no ``bse``, ``pvalues`` or ``conf_int``, since the usual ones are invalid after a selection: use `effects`.
@@ -85,7 +88,7 @@ class SparseIsoResults(FittedModel):
     def __init__(self, record: Record, model: Model, origin: Origin | None) -> None:
         super().__init__(model.response, record.rows, None if origin is None else origin.training)
         self._record = record
-        self._model = model
+        self._model: Model = model
         self._origin = origin
 
     def _made_from(self, purpose: str) -> Origin:
@@ -278,51 +281,6 @@ class SparseIsoResults(FittedModel):
         ['no', 'yes']
         """
         return self._predicted(newdata, rule).classes(self._family, threshold)
-
-    def predict_survival(self, newdata: pd.DataFrame | None, times: Any) -> pd.DataFrame:
-        """Predict the probability of surviving past given times, from a Cox model.
-
-        The baseline hazard is Efron's, in each stratum.
-
-        Parameters
-        ----------
-        newdata : DataFrame or None
-            The rows to predict. None is the training rows.
-        times : float or sequence of float
-            Non-negative times, in the response's units.
-
-        Returns
-        -------
-        DataFrame
-            A row a case, and a column a time.
-
-        Raises
-        ------
-        InputError
-            If the fit is not a Cox model, a time is negative, or `newdata` lacks a column.
-
-        See Also
-        --------
-        sparseiso.SparseIsoResults.kaplan_meier : The observed survival of risk groups.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> patients = si.datasets.load("gbsg2")
-        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
-        >>> fit.predict_survival({"nodes": [1, 5, 20]}, times=[365, 1825]).shape
-        (3, 2)
-        """
-        columns = list(times) if np.iterable(times) and not isinstance(times, str) else [times]
-        values = np.array([number_between("times", time, 0, closed=True) for time in columns or [times]])
-        predicted = self._predicted(newdata)
-        baseline = self._model.predictor.baseline
-        return predicted.frame(
-            require(self._family, Survival, "predict_survival").survival(
-                predicted.forecast.value, baseline, predicted.given.stratum, values
-            ),
-            columns,
-        )
 
     def predict_terms(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
         """Split a smooth fit's linear predictor into what each predictor and covariate adds.
@@ -592,6 +550,49 @@ class SparseIsoResults(FittedModel):
         facts |= {name: value for name, value in fit_summary.statistics(record) if name != "Sum of sq. resid."}
         return dict(zip(record.supports[0].terms, record.supports[0].directions)), facts
 
+    @checks_keywords()
+    def scorecard(self, lines: int | None = None, max_points: int = 5) -> ScoreCard:
+        """Turn the fit into a score card: a few conditions with whole points, to add up by hand.
+
+        The card is fitted to the fit's own predictions. Its cut points are round numbers in the columns' own units, and
+        its points are monotone wherever the fit is. Covariates get lines too.
+
+        Parameters
+        ----------
+        lines : int, optional
+            The most conditions. By default two for each predictor and covariate, up to 20.
+        max_points : int
+            The most points for one condition.
+
+        Returns
+        -------
+        ScoreCard
+
+        Raises
+        ------
+        InputError
+            If the model was loaded from a file, or an argument is not a whole number in its range.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.predict_terms : The fit's own parts, unrounded.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> card = si.sparse_isoreg("mpg ~ weight + year", si.datasets.load("auto"), smooth=True).scorecard(lines=3)
+        >>> len(card.table), card.table["points"].max() <= 5
+        (3, np.True_)
+        """
+        origin = self._made_from("scorecard")
+        lines = None if lines is None else whole_number("lines", lines, 1, _MOST_LINES)
+        design = origin.training.design
+        maker = card_maker(design, self._model, lines, whole_number("max_points", max_points, 1, _MOST_POINTS))
+        card = maker.make(origin.fit, design.sample)
+        # In a fold, what is imputed is learnt anew, and reaches the card through the rows.
+        training = replace(origin.training, refit=partial(replace(maker, fills=None).after, origin.training.refit))
+        return ScoreCard(record_card(design, card), training, card)
+
     def rules(self, threshold: float | None = None) -> Rules:
         """Write an exact fit's min rule as thresholds, in the predictors' own names and units.
 
@@ -843,7 +844,7 @@ class SparseIsoResults(FittedModel):
         return calibrate(training.design.unprepared, refit, self._family, estimator.seed, estimator.workers)
 
 
-def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoResults:
+def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoResults | ScoreCard:
     """Read a model that `SparseIsoResults.save` wrote.
 
     Parameters
@@ -879,6 +880,8 @@ def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoRes
     ['weight']
     """
     stored = envelope.read(path, flag("trusted", trusted))
+    if isinstance(stored, CardRecord):
+        return ScoreCard(stored)
     results = SparseIsoResults(stored.record, stored.model, None)
     results._roles = stored.roles
     results._evidence = stored.evidence

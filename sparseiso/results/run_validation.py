@@ -57,7 +57,7 @@ class Evaluation:
 
     response: Response
     counts: RowCounts
-    references: Mapping[str, Model]
+    references: Mapping[str, Model[Any]]
     training: Training | None
     notes: Sequence[str]
 
@@ -99,7 +99,11 @@ class Evaluation:
             cases = design.inputs(range(len(design.terms))).read(frame, warns=False)
         except InputError:  # a column that the model itself does not need is absent, or cannot be read
             return None
-        return replace(sample, X=cases.X[usable[cases.known]]) if cases.known[usable].all() else None
+        return (
+            replace(sample, X=cases.X[usable[cases.known]], covariates=cases.given[usable[cases.known]])
+            if cases.known[usable].all()
+            else None
+        )
 
     def _other_baselines(self, rows: Sample) -> dict[str, Forecast]:
         assert self.training is not None

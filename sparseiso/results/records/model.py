@@ -1,21 +1,29 @@
 """A fitted function with its names: all that predicting needs."""
 
 from dataclasses import dataclass, field
+from typing import Generic
 
-from sparseiso.estimators.predictor import Predictor
+from typing_extensions import TypeVar
+
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.estimators.predictor import CardPredictor, Predictor
 from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.response import Response
 from sparseiso.formula.terms import Term
 from sparseiso.inference.evidence import Evidence
 from sparseiso.inference.roles import Role
-from sparseiso.results.records.record import Record
+from sparseiso.results.records.record import Record, RowCounts
+
+P = TypeVar("P", bound=Predictor | CardPredictor, default=Predictor, covariant=True)
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Generic[P]):
     response: Response
     inputs: Inputs  # its terms are those of predictor.used
-    predictor: Predictor
+    predictor: P
+    # The least and the greatest training value of each numeric column that it reads. Older formats have none.
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -44,3 +52,18 @@ class Stored:
     references: dict[str, Model]  # the baselines of `evaluate`
     effects: tuple[FittedEffect, ...] = ()  # of a smooth fit
     humped: dict[str, str] = field(default_factory=dict)  # candidates that rise and fall, and their formula spellings
+
+
+@dataclass(frozen=True)
+class CardRecord:
+    """All that a score card holds, in memory and in a file."""
+
+    formula: str
+    rows: RowCounts
+    model: Model[CardPredictor]  # its terms are the variables of the conditions
+    constant: Model[CardPredictor]  # the baseline of `evaluate`
+    # For each stratum and total that training rows had: how many they were, and their mean response or share of events.
+    cells: Ints  # (cells, 3): the stratum, the total and the count
+    observed: Floats
+    flags: tuple[int, ...] = ()  # the variables that were only ever 0 or 1
+    times: tuple[float, ...] = ()  # for survival, round times within the follow-up

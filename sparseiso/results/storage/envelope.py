@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sparseiso.core.errors import InputError
-from sparseiso.results.records.model import Stored
+from sparseiso.results.records.model import CardRecord, Stored
 from sparseiso.results.storage import format1, format2, format3
 from sparseiso.results.storage.values import decode, encode
 
@@ -17,7 +17,7 @@ VERSION = 3
 _READERS = {1: format1.build, 2: format2.build, 3: format3.build}
 
 
-def write(stored: Stored, path: str | os.PathLike[str]) -> None:
+def write(stored: Stored | CardRecord, path: str | os.PathLike[str]) -> None:
     """The file is either complete or as it was before."""
     path = Path(os.path.expanduser(path)).resolve()
     content = encode(stored, format3.describe)
@@ -37,7 +37,7 @@ def write(stored: Stored, path: str | os.PathLike[str]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def read(path: str | os.PathLike[str], trusted: bool) -> Stored:
+def read(path: str | os.PathLike[str], trusted: bool) -> Stored | CardRecord:
     try:
         document = json.loads(Path(os.path.expanduser(path)).read_bytes())
         if document["format"] != FORMAT or type(document["version"]) is not int or document["version"] < 1:
@@ -50,7 +50,7 @@ def read(path: str | os.PathLike[str], trusted: bool) -> Stored:
         if _checksum(document["content"]) != document["sha256"]:
             raise ValueError("its checksum does not match")
         stored = decode(document["content"], _READERS[document["version"]], trusted)
-        if not isinstance(stored, Stored):
+        if not isinstance(stored, Stored | CardRecord):
             raise ValueError("it holds no model")
     except InputError:
         raise

@@ -7,8 +7,9 @@ released, renaming a field or changing a default changes it: the samples in test
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+from sparseiso.estimators.conditions import Condition
 from sparseiso.estimators.link import LinkModel
-from sparseiso.estimators.predictor import ExactPredictor, Member, SmoothPredictor
+from sparseiso.estimators.predictor import CardPredictor, ExactPredictor, Member, SmoothPredictor
 from sparseiso.families import by_name
 from sparseiso.families.base import Family
 from sparseiso.families.partial_likelihood import BaselineHazard
@@ -20,7 +21,7 @@ from sparseiso.formula.response import Response
 from sparseiso.formula.terms import Term
 from sparseiso.inference.evidence import Classifier, Evidence
 from sparseiso.inference.roles import Role
-from sparseiso.results.records.model import FittedEffect, Model, Stored
+from sparseiso.results.records.model import CardRecord, FittedEffect, Model, Stored
 from sparseiso.results.records.record import (
     Doubts,
     ExactRecord,
@@ -47,6 +48,8 @@ _CLASSES: tuple[type, ...] = (
     *(ExactPredictor, Member, Monotone),
     *(SmoothPredictor, LinkModel, BaselineHazard, Surface, MainTerm, PairTerm),
     *(GridsAndTrend, Grid),
+    # A score card.
+    *(CardRecord, CardPredictor, Condition),
 )
 KINDS = {live.__name__: live for live in _CLASSES}
 

@@ -1,0 +1,94 @@
+"""A model as a tree of plain operations on a table's columns, which SQL and a web page can both evaluate.
+
+A missing value is null. As in SQL, an operation on a null gives null, except where it says otherwise.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Value = float | str | bool | None
+Arithmetic = Literal["add", "subtract", "multiply", "divide", "power", "log", "exp", "sqrt", "abs", "floor"]
+Comparison = Literal["<", "<=", ">", ">=", "==", "!="]  # these give 1 or 0
+Choice = Literal[
+    "least",
+    "greatest",
+    "if",  # (condition, then, otherwise); null if the condition is, and any number but 0 is true
+    "is null",  # 1 or 0
+    "coalesce",  # the first argument that is not null
+]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One of the table's. A number, also for a boolean, unless it is the argument of a `Lookup` or of "is null"."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Variable:
+    """The value of one of the description's own `variables`."""
+
+    index: int
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: Arithmetic | Comparison | Choice
+    arguments: tuple["Node", ...]
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """The value that goes with a label or a code."""
+
+    of: "Node"
+    keys: tuple[Value, ...]
+    values: tuple[float, ...]
+    otherwise: float | None  # for any other label; null still gives null
+
+
+@dataclass(frozen=True)
+class Interpolation:
+    """Linear between the knots of one or two arguments, and flat beyond them."""
+
+    of: tuple["Node", ...]
+    knots: tuple[tuple[float, ...], ...]  # for each argument, strictly ascending
+    values: tuple[float, ...]  # at each combination of knots, with the last argument's running fastest
+
+
+Node = Column | Variable | Operation | Lookup | Interpolation | float | None
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column that the user must supply."""
+
+    name: str
+    levels: tuple[Value, ...] | None  # None for a number
+    range: tuple[float, float] | None = None  # in training
+    may_be_missing: bool = False
+    may_be_new: bool = False  # whether a level that is not among `levels` has a prediction
+
+
+@dataclass(frozen=True)
+class Output:
+    """A number for the reader, such as a level's probability or the risk by some time."""
+
+    label: str
+    value: Node
+    is_probability: bool = False
+
+
+@dataclass(frozen=True)
+class Description:
+    """Each of `variables` may use the columns and earlier variables. Everything else uses only those."""
+
+    response: str
+    fields: tuple[Field, ...]
+    variables: tuple[Node, ...]
+    parts: tuple[Output, ...]  # each term's part of the linear predictor, as predict_terms has it; or a card's lines
+    scale: str  # what the parts are in, such as "log odds" or "points"
+    prediction: Output  # as predict gives it
+    points: Node = None  # a card's total
+    more: tuple[Output, ...] = ()  # each ordered level's probability, or the risk by a few times
