@@ -5,10 +5,11 @@ one entry a row, of a type that the family chooses and that can be indexed by ro
 do. What only some can do is in `abilities.py`.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, Literal
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.families.likelihood import Likelihood
@@ -34,11 +35,21 @@ class Words:
 
 
 @dataclass(frozen=True)
+class LinkFunction:
+    """What `Family.forecast` does, for a model that is written out in another language."""
+
+    kind: Literal["identity", "log", "logit", "cumulative logit"]
+    scale: str  # what the linear predictor is in
+    limit: float = math.inf  # it is clipped this far from 0, or from the outermost thresholds
+
+
+@dataclass(frozen=True)
 class Family(ABC, Generic[Outcome]):
     response: str
 
     name: ClassVar[str]
     words: ClassVar[Words]
+    link_function: ClassVar[LinkFunction]
     losses: ClassVar[tuple[str, ...]] = ()  # what an exact fit can minimise, the natural one first
     has_intercept: ClassVar[bool] = True  # thresholds, or a baseline hazard, may take its place
     widest_offset: ClassVar[float] = 25.0  # on a log scale this is a factor of 7e10, so the log was forgotten

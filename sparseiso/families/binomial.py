@@ -8,7 +8,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints, is_positive, logistic, softplus
 from sparseiso.families.abilities import Numeric, Risks, TwoClasses
-from sparseiso.families.base import Facts, Words
+from sparseiso.families.base import Facts, LinkFunction, Words
 from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.gaussian import least_squares
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
@@ -28,6 +28,7 @@ class Binomial(Numeric, TwoClasses, Risks):
     units: tuple[float, float] = (0.0, 1.0)  # what fitted values of 0 and 1 are shown as
 
     name = "binomial"
+    link_function = LinkFunction("logit", "log odds", SUREST)
     words = Words(
         error="share misclassified",
         score="Brier score",

@@ -10,7 +10,7 @@ from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, SparseIsoWarning, warn
 from sparseiso.families.abilities import Risks, Survival
-from sparseiso.families.base import Facts, Family, Words
+from sparseiso.families.base import Facts, Family, LinkFunction, Words
 from sparseiso.families.calibration import calibration_slope
 from sparseiso.families.likelihood import Likelihood
 from sparseiso.families.partial_likelihood import BaselineHazard, PartialLikelihood
@@ -35,6 +35,7 @@ class Times:
 @dataclass(frozen=True)
 class Cox(Family[Times], Survival):
     name = "cox"
+    link_function = LinkFunction("identity", "log relative hazard")
     has_intercept = False
     words = Words(
         error="share of discordant pairs",

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, near_one, standardised
 from sparseiso.families.abilities import Intervals, Numeric
-from sparseiso.families.base import Words
+from sparseiso.families.base import LinkFunction, Words
 from sparseiso.families.calibration import calibration_slope
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.metrics.measure import Measure, mean_of, mean_square, share_removed
@@ -17,6 +17,7 @@ from sparseiso.metrics.tested import Forecast, Tested
 @dataclass(frozen=True)
 class Gaussian(Numeric, Intervals):
     name = "gaussian"
+    link_function = LinkFunction("identity", "the response's units")
     words = Words(
         error="mean squared",
         score="squared error",

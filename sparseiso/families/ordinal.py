@@ -11,7 +11,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, logistic, softplus
 from sparseiso.families.abilities import Intervals, Labelled, Numeric
-from sparseiso.families.base import Facts, Words
+from sparseiso.families.base import Facts, LinkFunction, Words
 from sparseiso.families.binomial import SUREST
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
 from sparseiso.metrics.measure import Measure, mean_of
@@ -26,6 +26,7 @@ class Ordinal(Numeric, Labelled, Intervals):
     labels: tuple[Any, ...]  # lowest first
 
     name = "ordinal"
+    link_function = LinkFunction("cumulative logit", "log odds", SUREST)
     has_intercept = False
     words = Words(
         error="ranked probability score",

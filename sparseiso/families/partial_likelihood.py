@@ -32,15 +32,15 @@ class BaselineHazard:
     log_hazards: tuple[Floats, ...]
     follow_up: tuple[float, ...]  # the last time at which a row was seen; NaN for a stratum with no rows
 
+    def log_hazards_at(self, times: Floats) -> Floats:
+        """(strata, times)."""
+        steps = zip(self.times, self.log_hazards)
+        return np.array([np.r_[-np.inf, logs][np.searchsorted(own, times, "right")] for own, logs in steps])
+
     def survival(self, link: Floats, stratum: Ints, times: Floats) -> Floats:
         """The chance of outliving each time, (rows, times). A stratum that had no rows gets the others' mean hazard."""
         with np.errstate(over="ignore", divide="ignore"):
-            table = np.array(
-                [
-                    np.r_[-np.inf, logs][np.searchsorted(own, times, "right")]
-                    for own, logs in zip(self.times, self.log_hazards)
-                ]
-            )
+            table = self.log_hazards_at(times)
             seen = ~np.isnan(self.follow_up)
             pooled = np.logaddexp.reduce(table[seen]) - np.log(seen.sum())
             table = np.vstack([np.where(seen[:, None], table, pooled), pooled])

@@ -10,7 +10,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.families.abilities import Intervals, Numeric
-from sparseiso.families.base import Facts, Words
+from sparseiso.families.base import Facts, LinkFunction, Words
 from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.metrics.measure import Measure, mean_of, share_removed, skewed
@@ -25,6 +25,7 @@ _MOST_ROUNDING = 0.01  # so that a large count's fraction is still noticed
 @dataclass(frozen=True)
 class Poisson(Numeric, Intervals):
     name = "poisson"
+    link_function = LinkFunction("log", "log mean", _LARGEST_LINK)
     words = Words(
         error="mean Poisson deviance",
         score="Poisson deviance",

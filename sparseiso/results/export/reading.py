@@ -1,0 +1,69 @@
+"""How a description reads a table: each term's value, and the columns that the user must supply."""
+
+from dataclasses import replace
+from typing import Any
+
+from sparseiso.formula.coding import spelt
+from sparseiso.formula.terms import Term
+from sparseiso.results.export.building import Variables, apply
+from sparseiso.results.export.nodes import Column, Field, Lookup, Node
+from sparseiso.results.export.translate import Translation, Translator
+from sparseiso.results.records.model import Model
+
+
+class Reader:
+    """`values` and `raw` are the predictors and the covariates' variables, with missing values filled as in Python."""
+
+    def __init__(self, model: Model[Any], variables: Variables) -> None:
+        self._variables = variables
+        self._ranges = model.ranges
+        self.fields: dict[str, Field] = {}
+        self.checks: list[Node] = []  # each is 0, or null for a row that Python refuses
+        preparation = model.inputs.preparation
+        self.values = [
+            self._read(term, None if preparation.fills is None else preparation.fills[k], preparation.keeps_missing)
+            for k, term in enumerate(model.terms)
+        ]
+        fills = preparation.covariate_fills
+        self.raw = [
+            self._read(term, None if fills is None else fills[k], False)
+            for k, term in enumerate(model.inputs.covariates)
+        ]
+
+    def _read(self, term: Term, fill: float | None, keeps_missing: bool) -> Node:
+        keep = self._variables.keep
+        may_be_missing = keeps_missing or fill is not None
+        levels = None if term.levels is None else tuple(map(spelt, term.levels))
+        if isinstance(term.source, str):
+            found = Translation(Column(term.source), apply("is null", Column(term.source)))
+            fields = [Field(term.source, levels, may_be_new=term.unordered)]
+        else:
+            translator = Translator(term.source, self._variables)
+            found, fields = translator.translate(), translator.fields()
+            if isinstance(found.value, Column) and levels is not None:
+                fields = [Field(found.value.name, levels, may_be_new=term.unordered)]
+        for field in fields:
+            self._note(replace(field, may_be_missing=field.may_be_missing or may_be_missing))
+        value = found.value
+        if levels is not None:
+            codes = tuple(float(k if term.indicator is None else k == term.indicator) for k in range(len(levels)))
+            value = Lookup(value, levels, codes, float(len(levels)) if term.unordered else None)
+        value = keep(value)
+        can_fail = not isinstance(found.value, Column) or (levels is not None and not term.unordered)
+        if may_be_missing and can_fail:
+            self.checks.append(apply("if", found.missing, 0.0, apply("multiply", 0.0, value)))
+        return value if fill is None else keep(apply("coalesce", value, fill))
+
+    def _note(self, field: Field) -> None:
+        """A column that several terms read must suit them all."""
+        known = self.fields.get(field.name, field)
+        closed = [one.levels for one in (known, field) if one.levels is not None and not one.may_be_new]
+        named = tuple(dict.fromkeys((*(known.levels or ()), *(field.levels or ()))))
+        levels = closed[0] if closed else named or None
+        self.fields[field.name] = Field(
+            field.name,
+            levels,
+            self._ranges.get(field.name) if levels is None else None,
+            known.may_be_missing and field.may_be_missing,
+            levels is not None and not closed,
+        )
