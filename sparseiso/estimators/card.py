@@ -24,6 +24,7 @@ _MOST_ROWS = 20_000  # among which the conditions are chosen: the predictions ha
 _MOST_VARIABLES = 30  # of an averaged fit's predictors, those that move it most
 _LONGEST_DEFAULT = 20  # lines, which fit on half a page
 _CUTS, _FINE_CUTS, _MANY_LINES = 20, 40, 20  # a long card needs finer cuts
+_GUIDANCE = 0.999  # the trace of the response keeps an ordinal model's thresholds in place
 _MILD = 4.0  # the prior variance of the total's slope on the response, which separation would make infinite
 
 Source = tuple[str, int]  # a sample's field, "X" or "raw", and a column of it
@@ -168,12 +169,8 @@ def _teacher(fit: Fit, sample: Sample, rows: Ints) -> Regression:
     whole = _plain(sample).likelihood  # whose units the card's slope must be in
     likelihood = sample.family.likelihood(part.outcome, as_counts(part.w))
     link = predictor.link(part.X[:, predictor.used], part.given) / whole.unit
-    own = (
-        (predictor.link_model.own - whole.origin) / whole.unit
-        if len(predictor.link_model.own) == len(whole.start)
-        else whole.start
-    )
-    return Regression(likelihood.guided(link, own, 1.0), np.empty((part.n, 0)), part.given.offset / whole.unit)
+    own = (predictor.link_model.own - whole.origin) / whole.unit
+    return Regression(likelihood.guided(link, own, _GUIDANCE), np.empty((part.n, 0)), part.given.offset / whole.unit)
 
 
 def flat_card(sample: Sample, conditions: tuple[Condition, ...] = ()) -> CardPredictor:

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def thresholds(variable: int, x: Floats, w: Floats, count: int) -> Iterator[Cond
         levels = np.r_[0.005, 0.015, np.linspace(0.03, 0.97, count - 1), 0.985, 0.995].round(10)
         tied = np.flatnonzero(mass > mass.sum() / count)  # which get a cut on either side
         ends = np.unique(np.r_[np.searchsorted(through, levels), tied - 1, tied, tied + 1].clip(0, len(values) - 1))
-    for below, above in zip(ends, ends[1:]):
+    for below, above in pairwise(ends):
         low, high = float(values[below]), float(values[above])
         cut = roundest(low, high)
         if low == 0 and cut % 1 and mass[below] > mass.sum() / count:

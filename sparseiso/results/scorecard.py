@@ -13,7 +13,7 @@ from sparseiso.estimators.card import Card
 from sparseiso.families.abilities import Labelled, Survival, TwoClasses, require
 from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.metrics.tested import THRESHOLD, Forecast
-from sparseiso.results.display.card import card_plot, card_summary, lines_of
+from sparseiso.results.display.card import card_plot, card_summary, lines_of, offset_names
 from sparseiso.results.display.tables import Report, Summary
 from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
 from sparseiso.results.portable import PortableModel, checked_times
@@ -155,8 +155,8 @@ class ScoreCard(PortableModel, Report):
         -------
         DataFrame
             Indexed by ``points``, after ``stratum`` if there are strata. It has ``prediction``, at an offset of 0; each
-            ordered level's probability; the number of training ``rows``; and their ``observed`` mean. For survival it
-            has a column of risks for each time, and ``rows``.
+            ordered level's probability; the number of training ``rows``; and, without an offset, their
+            ``observed`` mean. For survival it has a column of risks for each time, and ``rows``.
 
         Raises
         ------
@@ -187,6 +187,8 @@ class ScoreCard(PortableModel, Report):
             parts = [pd.DataFrame(1 - survival, columns=columns), seen[["rows"]]]
         else:
             parts = [pd.DataFrame({"prediction": family.in_units(forecast.value)}), seen]
+            if offset_names(record):  # the rows had other offsets than 0
+                del seen["observed"]
             if isinstance(family, Labelled) and not isinstance(family, TwoClasses):
                 parts.insert(1, pd.DataFrame(family.probabilities(forecast), columns=list(family.labels)))
         return pd.concat(parts, axis=1).set_axis(self._index(stratum, total))
@@ -268,7 +270,7 @@ class ScoreCard(PortableModel, Report):
         >>> import tempfile
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     card.save(f"{folder}/card.json")
-        ...     si.load(f"{folder}/card.json").table.equals(card.table)
+        ...     si.load(f"{folder}/card.json", trusted=True).table.equals(card.table)
         True
         """
         envelope.write(self._record, path)

@@ -15,7 +15,7 @@ from sparseiso.results.records.model import CardRecord
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_TOTALS = 16  # rows of a summary's table of totals, which with the lines fill half a page
+_MOST_TOTALS = 25  # rows of a summary's table of totals, which with the lines fill half a page
 
 
 def lines_of(record: CardRecord) -> pd.DataFrame:
@@ -120,7 +120,7 @@ def card_plot(record: CardRecord, lines: pd.DataFrame, risks: pd.DataFrame, ax: 
         for key in (record.times[-1:] if stratum else record.times) or ["prediction"]
     }
     plots.lines(lower, curves)
-    if "observed" in risks and not offset_names(record):
+    if "observed" in risks:
         seen = risks[risks["rows"] > 0]
         sizes = 8 + 70 * seen["rows"] / seen["rows"].max()
         lower.scatter(seen.index, seen["observed"], sizes, color=plots.GREY, alpha=0.7, linewidths=0)
