@@ -1,0 +1,47 @@
+# %% [markdown]
+# # From a cohort to a score card
+#
+# **Question.** Who has a recurrence after surgery for node-positive breast cancer, by a rule that fits on a card?
+#
+# **Data.** 686 patients of the German Breast Cancer Study Group (Schumacher et al., 1994). Every third is held back.
+
+# %%
+import sparseiso as si
+
+patients = si.datasets.load("gbsg2")
+held_back = patients.index % 3 == 0
+fit = si.sparse_isoreg("Surv(time, event) ~ .", patients[~held_back], s=3, adjust="hormones", interactions=False)
+card = fit.scorecard(lines=6)
+print(card.summary())
+
+# %% [markdown]
+# **Reading.** Add up the lines that hold, and read the risk beside the total. `risks` gives it at any times.
+
+# %%
+print(card.risks(times=[730, 1826]).round(2))
+card.plot()
+
+# %% [markdown]
+# **Validation.** The card is validated as printed. Rounding costs something, so set it beside the fit that it came from.
+
+# %%
+for name, model in {"fit": fit, "card": card}.items():
+    validation = model.evaluate(patients[held_back], time=1826)
+    low, high = validation.conf_int(measure="concordance")
+    print(f"{name}: concordance {validation.measures['concordance']:.2f} ({low:.2f} to {high:.2f})")
+
+# %% [markdown]
+# **Reason codes.** `predict_terms` splits each prediction into the terms' parts, measured from the average training
+# patient. The largest parts say why a patient's risk is high.
+
+# %%
+parts = fit.predict_terms(patients[held_back]).drop(columns="intercept")
+for patient, own in parts.loc[parts.sum(axis=1).nlargest(3).index].iterrows():
+    print(patient, ", ".join(f"{term} {part:+.2f}" for term, part in own.nlargest(2).items()))
+
+# %% [markdown]
+# **Handing it over.** `card.as_sql("patients")` scores a database table, `card.save_calculator("risk.html")` writes a page
+# that works offline, and `card.save("card.json")` keeps the card.
+#
+# **Limits.** The held-back patients come from the same trial, so this is internal validation. Another sample would give other
+# cut points; `card.cross_validate()` repeats both the selection and the card, and so allows for that.
