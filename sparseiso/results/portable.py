@@ -1,5 +1,7 @@
 """What a fit and a score card share: both are a `Model`, which can be taken away from the data."""
 
+import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,8 +9,12 @@ import pandas as pd
 
 from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Floats
+from sparseiso.core.errors import InputError
+from sparseiso.estimators.predictor import ExactPredictor
 from sparseiso.families.abilities import Survival, require
 from sparseiso.results.base import FittedModel
+from sparseiso.results.export import calculator
+from sparseiso.results.export.describe import describe, round_times
 from sparseiso.results.records.model import Model
 
 
@@ -20,6 +26,15 @@ def checked_times(times: Any) -> tuple[list[Any], Floats]:
 
 class PortableModel(FittedModel):
     _model: Model[Any]
+
+    def _line_names(self) -> Sequence[str]:
+        """A card's conditions, as they are printed."""
+        return ()
+
+    def _round_times(self) -> Sequence[float]:
+        """Those at which to give risks by default; none unless the response is a time."""
+        baseline = self._model.predictor.baseline
+        return () if baseline is None else round_times(np.concatenate(baseline.times))
 
     def predict_survival(self, newdata: pd.DataFrame | None, times: Any) -> pd.DataFrame:
         """Predict the probability of surviving past given times, from a Cox model.
@@ -62,3 +77,38 @@ class PortableModel(FittedModel):
         return predicted.frame(
             family.survival(predicted.forecast.value, baseline, predicted.given.stratum, values), columns
         )
+
+    def save_calculator(self, path: str | os.PathLike[str], times: Any = None) -> None:
+        """Write a web page that predicts from what its reader enters.
+
+        The page is one file that works offline. It shows the prediction and each term's part, and gives a notice for
+        a value outside the training range. It holds no training rows.
+
+        Parameters
+        ----------
+        path : str or path
+            The HTML file to write.
+        times : float or sequence of float, optional
+            For survival, the times by which to give the risk. By default, up to three round ones.
+
+        Raises
+        ------
+        InputError
+            If the fit is exact, a term cannot be worked out without Python, or `times` is given and the response is
+            not a time.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import sparseiso as si
+        >>> fit = si.sparse_isoreg("mpg ~ weight", si.datasets.load("auto"), smooth=True)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fit.save_calculator(f"{folder}/mpg.html")
+        """
+        if isinstance(self._model.predictor, ExactPredictor):
+            raise InputError(
+                "An exact fit has no calculator, because its corners are training rows, and the page must hold none. "
+                "Fit it with smooth=True, or use scorecard()."
+            )
+        times = self._round_times() if times is None else checked_times(times)[1].tolist()
+        calculator.write(describe(self._model, times, self._line_names()), path)

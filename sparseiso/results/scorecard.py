@@ -1,6 +1,7 @@
 """The result of `scorecard`."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -57,6 +58,12 @@ class ScoreCard(PortableModel, Report):
     @cached_property
     def _references(self) -> dict[str, Model[Any]]:
         return {"constant": self._record.constant}
+
+    def _line_names(self) -> Sequence[str]:
+        return self.table["condition"].tolist()
+
+    def _round_times(self) -> Sequence[float]:
+        return self._record.times
 
     def _refuse_rule(self, rule: str | None) -> None:
         if rule is not None:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
-from sparseiso.estimators.conditions import COMPARISONS, Condition
+from sparseiso.estimators.conditions import COMPARISONS, Condition, roundest
 from sparseiso.estimators.predictor import CardPredictor, ExactPredictor, Member, SmoothPredictor
 from sparseiso.families.abilities import Survival, labels_of, require
 from sparseiso.families.base import Family
@@ -62,6 +63,12 @@ def describe(model: Model[Any], times: Sequence[float] = (), line_names: Sequenc
     return Description(
         model.response.name, fields, variables.nodes, tuple(parts), scale, prediction, points, tuple(more)
     )
+
+
+def round_times(event_times: Floats) -> tuple[float, ...]:
+    """Round numbers near their quartiles."""
+    ends: Floats = np.quantile(event_times, [[0.15, 0.35], [0.4, 0.6], [0.65, 0.9]])
+    return tuple(sorted({roundest(low, high) if low < high else high for low, high in ends.tolist()}))
 
 
 def _label(family: Family[Any]) -> str:
