@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
-from accuracy import BINARY, in_parallel, skill_of, splits
+from accuracy import BINARY, NUMERIC, in_parallel, skill_of, splits
 from harness import read, run, timed
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
@@ -36,19 +36,22 @@ def held_out(folder, name):
     y = data.pop(data.columns[0]).to_numpy(float)
     y = (y == 2) * 1.0 if name == "khan" else y
     parts, seconds = [], []
-    for number, (train, test) in enumerate(islice(splits(len(y), y), SPLITS)):
+    for number, (train, test) in enumerate(islice(splits(len(y), y if name in BINARY else None), SPLITS)):
         known, new = data.iloc[train], data.iloc[test]
         fit = si.sparse_isoreg("response ~ .", known.assign(response=y[train]), 3, smooth=True, n_best=1, n_jobs=1)
         found = {"the fit": fit.predict(new)} | {f"{k} lines": fit.scorecard(k).predict(new) for k in (3, 6, 9)}
-        found["FasterRisk, 6 lines"] = fasterrisk(known, y[train], new)
+        if name in BINARY:
+            found["FasterRisk, 6 lines"] = fasterrisk(known, y[train], new)
         seconds.append(timed(fit.scorecard, 6)[0])
         parts.append(pd.DataFrame(found).assign(split=number, y=y[test], constant=y[train].mean()))
     return skill_of(pd.concat(parts, ignore_index=True)), max(seconds)
 
 
 def skill(folder):
-    skills, seconds = zip(*in_parallel(held_out, folder, BINARY).values())
-    yield pd.DataFrame(skills).mean().map("{:.1f}".format).to_dict() | {"slowest card, s": max(seconds)}
+    for title, names in {"15 binary sets": BINARY, "13 numeric sets": NUMERIC}.items():
+        skills, seconds = zip(*in_parallel(held_out, folder, names).values())
+        means = pd.DataFrame(skills).mean().map("{:.1f}".format).to_dict()
+        yield {"data": title, "slowest card, s": max(seconds)} | means
 
 
 def long_tables(folder):

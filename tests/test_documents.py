@@ -69,7 +69,7 @@ def test_the_readme_shows_real_output(tmp_path, monkeypatch):
     shown = OUTPUT.findall(readme)[0]
     assert doctest.OutputChecker().check_output(shown, printed[0], doctest.ELLIPSIS)
     assert "CBC; presolve kept" in shown
-    assert printed[-1] == [text for language, text in blocks if language == "text"][-1]
+    assert printed[-1] == OUTPUT.findall(readme)[-1]
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".pdf", ".tex"}
 
 

@@ -22,7 +22,7 @@ print(card.risks(times=[730, 1826]).round(2))
 card.plot()
 
 # %% [markdown]
-# **Validation.** The card is validated as printed. Rounding costs something, so set it beside the fit that it came from.
+# **Validation.** The card is validated as printed. Rounding costs something, so set it beside its fit.
 
 # %%
 for name, model in {"fit": fit, "card": card}.items():
@@ -40,8 +40,8 @@ for patient, own in parts.loc[parts.sum(axis=1).nlargest(3).index].iterrows():
     print(patient, ", ".join(f"{term} {part:+.2f}" for term, part in own.nlargest(2).items()))
 
 # %% [markdown]
-# **Handing it over.** `card.as_sql("patients")` scores a database table, `card.save_calculator("risk.html")` writes a page
-# that works offline, and `card.save("card.json")` keeps the card.
+# **Handing it over.** `card.as_sql("patients")` scores a database table, `card.save_calculator("risk.html")` writes a
+# page that works offline, and `card.save("card.json")` keeps the card.
 #
-# **Limits.** The held-back patients come from the same trial, so this is internal validation. Another sample would give other
-# cut points; `card.cross_validate()` repeats both the selection and the card, and so allows for that.
+# **Limits.** The held-back patients come from the same trial, so this is internal validation. Another sample would give
+# other cut points; `card.cross_validate()` repeats both the selection and the card, and so allows for that.

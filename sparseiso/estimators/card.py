@@ -1,7 +1,8 @@
 """A score card: a few conditions with whole points, whose total stands in for a fit's linear predictor.
 
-The card is fitted to the fit's own predictions, which are far less noisy than the response. Only its intercept, or its
-baseline hazard, is then fitted to the response.
+The card is fitted to the fit's own predictions, which are far less noisy than the response. A smooth fit can predict
+between the rows too, so a short table is filled in with blurred copies of them; otherwise the cuts would follow the
+accidents of a few rows. Only the card's intercept, or its baseline hazard, is then fitted to the response.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -16,11 +17,13 @@ from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.link import LinkModel, regression_of
 from sparseiso.estimators.predictor import CardPredictor, SmoothPredictor
 from sparseiso.metrics.tested import Forecast
+from sparseiso.sample.blurring import blurred
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.points import standardised_total, whole_points
 from sparseiso.solvers.smooth.regression import Regression
 
 _MOST_ROWS = 20_000  # among which the conditions are chosen: the predictions have no noise to average out
+_FEWEST_ROWS = 2000  # which leaves about a hundred between two cuts
 _MOST_VARIABLES = 30  # of an averaged fit's predictors, those that move it most
 _LONGEST_DEFAULT = 20  # lines, which fit on half a page
 _CUTS, _FINE_CUTS, _MANY_LINES = 20, 40, 20  # a long card needs finer cuts
@@ -60,7 +63,10 @@ class Card:
 
 
 def _column(rows: Sample, source: Source, units: Mapping[Source, Units]) -> Floats:
-    x = getattr(rows, source[0])[:, source[1]]
+    return _in_units(getattr(rows, source[0])[:, source[1]], source, units)
+
+
+def _in_units(x: Floats, source: Source, units: Mapping[Source, Units]) -> Floats:
     return np.interp(x, units[source].transformed, units[source].original) if source in units else x
 
 
@@ -80,15 +86,19 @@ class CardMaker:
     def make(self, fit: Fit, sample: Sample) -> Card:
         sources = [*(("X", k) for k in _leading(fit, sample)), *(("raw", k) for k in self.covariates)]
         lines = self.lines or min(2 * len(sources), _LONGEST_DEFAULT)
-        rows = np.argsort(fit.fitted, kind="stable")[:: -(-sample.n // _MOST_ROWS)]
-        teacher = _teacher(fit, sample, rows)
+        rows, X = _examples(fit, sample)
+        teacher = _teacher(fit, sample, rows, X)
         values = np.column_stack([_column(sample, source, self.units) for source in sources])
+        examples = values[rows]
+        for place, (field, k) in enumerate(sources):
+            if field == "X":
+                examples[:, place] = _in_units(X[:, fit.predictor.used.index(k)], (field, k), self.units)
         offered = [
             pair
             for k, source in enumerate(sources)
             for pair in self._offered(fit, sample, k, source, values[:, k], lines)
         ]
-        held = np.column_stack([np.empty((len(rows), 0)), *(c.holds(values[rows, c.variable]) for c, _ in offered)])
+        held = np.column_stack([np.empty((len(rows), 0)), *(c.holds(examples[:, c.variable]) for c, _ in offered)])
         points = whole_points(teacher, held, np.array([sign for _, sign in offered], int), lines, self.max_points)
         chosen = [offered[k][0].with_points(int(points[k])) for k in np.flatnonzero(points)]
         used = sorted({condition.variable for condition in chosen})
@@ -96,7 +106,8 @@ class CardMaker:
         predictor = flat_card(sample, conditions)
         total = predictor.points(values[:, used])
         if isinstance(fit.predictor, SmoothPredictor):
-            slope = teacher.mode(standardised_total(total[rows]), np.array([np.inf]))[-1] / (total[rows].std() or 1.0)
+            taught = predictor.points(examples[:, used])
+            slope = teacher.mode(standardised_total(taught), np.array([np.inf]))[-1] / (taught.std() or 1.0)
         else:  # an exact fit's own values are too extreme to copy
             slope = _plain(sample).mode(standardised_total(total), np.array([_MILD]))[-1] / (total.std() or 1.0)
         predictor = _with_slope(predictor, sample, total, max(float(slope), 0.0))
@@ -160,15 +171,24 @@ def _plain(sample: Sample) -> Regression:
     return replace(regression_of(sample), covariates=np.empty((sample.n, 0)))
 
 
-def _teacher(fit: Fit, sample: Sample, rows: Ints) -> Regression:
-    """The regression, on these rows, of a response that is just as the fit predicts it."""
+def _examples(fit: Fit, sample: Sample) -> tuple[Ints, Floats]:
+    """The rows that the card learns from, and their values of the fit's predictors."""
+    rows, used = np.argsort(fit.fitted, kind="stable")[:: -(-sample.n // _MOST_ROWS)], fit.predictor.used
+    X, copies = sample.X[np.ix_(rows, used)], _FEWEST_ROWS // sample.n
+    if copies < 2 or not isinstance(fit.predictor, SmoothPredictor):
+        return rows, X
+    return np.tile(rows, copies), blurred(X, sample.w[rows], sample.n_levels[used] == 0, copies)
+
+
+def _teacher(fit: Fit, sample: Sample, rows: Ints, X: Floats) -> Regression:
+    """The regression, on those examples, of a response that is just as the fit predicts it."""
     predictor = fit.predictor
     if not isinstance(predictor, SmoothPredictor):
         return _plain(replace(fit.target, outcome=fit.fitted).take(rows))
-    part = sample.take(rows)
+    part = sample.without_predictors().take(rows)
     whole = _plain(sample).likelihood  # whose units the card's slope must be in
     likelihood = sample.family.likelihood(part.outcome, as_counts(part.w))
-    link = predictor.link(part.X[:, predictor.used], part.given) / whole.unit
+    link = predictor.link(X, part.given) / whole.unit
     own = (predictor.link_model.own - whole.origin) / whole.unit
     return Regression(likelihood.guided(link, own, _GUIDANCE), np.empty((part.n, 0)), part.given.offset / whole.unit)
 
