@@ -28,6 +28,7 @@ from sparseiso.results.bound_report import BoundReport, digest
 from sparseiso.results.display import exact_summary, fit_summary, proof, smooth_summary
 from sparseiso.results.display.diagnostics import DIAGNOSTICS, diagnostic
 from sparseiso.results.display.fit_plots import Picture
+from sparseiso.results.display.nomogram import nomogram
 from sparseiso.results.display.tables import Summary
 from sparseiso.results.display.terms import term_panels
 from sparseiso.results.effects import Effects
@@ -628,7 +629,7 @@ class SparseIsoResults(PortableModel):
         return rules(self._model, self._record, threshold)
 
     def plot(
-        self, ax: "Axes | None" = None, *, kind: Literal["fit", "terms", "dependence"] | Diagnostic = "fit"
+        self, ax: "Axes | None" = None, *, kind: Literal["fit", "terms", "dependence", "nomogram"] | Diagnostic = "fit"
     ) -> "Axes":
         """Plot the fit, its terms, or a diagnostic of the training rows.
 
@@ -636,11 +637,12 @@ class SparseIsoResults(PortableModel):
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, a new figure.
-        kind : {"fit", "terms", "dependence", "residuals", "roc", "calibration"}, default "fit"
+        kind : {"fit", "terms", "dependence", "nomogram", "residuals", "roc", "calibration"}, default "fit"
             "fit" is a curve for one predictor, a staircase for two, slices for three, and "terms" for more or for a
             fit with covariates, factors or missing values. "terms", or "dependence", is a panel for each predictor and
             covariate: the mean prediction over its own units, with a point for each level and for a missing value.
-            The last three show the training rows, and so are optimistic.
+            "nomogram" has an axis of points for each term of a smooth fit with no interactions, and turns their total
+            into the prediction. The last three show the training rows, and so are optimistic.
 
         Returns
         -------
@@ -650,7 +652,7 @@ class SparseIsoResults(PortableModel):
         Raises
         ------
         InputError
-            If `kind` does not suit the response, or the model was loaded from a file.
+            If `kind` does not suit the response or the fit. A model that was loaded from a file has only "nomogram".
 
         See Also
         --------
@@ -663,7 +665,10 @@ class SparseIsoResults(PortableModel):
         >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
         >>> ax = fit.plot()
         """
-        one_of("kind", kind, ("fit", "terms", "dependence", *DIAGNOSTICS))
+        one_of("kind", kind, ("fit", "terms", "dependence", "nomogram", *DIAGNOSTICS))
+        if kind == "nomogram":
+            design = None if self._origin is None else self._origin.training.design
+            return nomogram(self._model, design, self._round_times(), ax)
         fit = self._made_from("plot").fit
         if kind in DIAGNOSTICS:
             ax = diagnostic(
@@ -857,7 +862,8 @@ def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoRes
     Returns
     -------
     SparseIsoResults
-        It predicts, evaluates and summarises. Without its training data it cannot be resampled or plotted.
+        It predicts, evaluates and summarises. Without its training data it cannot be resampled, and its only plot is
+        the nomogram.
 
     Raises
     ------

@@ -1,5 +1,6 @@
 """A score card in words, as tables, and as a figure."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -91,20 +92,27 @@ def offset_names(record: CardRecord) -> list[str]:
     return [term.name for term in inputs.covariates if term.levels is None]
 
 
+def _typeset(condition: str) -> str:
+    """With its comparison as a journal prints it. That is the last one, since a name may hold others."""
+    return re.sub(r" ([<>])=( \S+(, or missing)?)$", lambda found: f" {'≤≥'[found[1] == '>']}{found[2]}", condition)
+
+
 def card_plot(record: CardRecord, lines: pd.DataFrame, risks: pd.DataFrame, ax: "Axes | None") -> "Axes":
     """The lines' points above, and what each total predicts below. Returns `ax`, or without one the upper axes."""
     import matplotlib.pyplot as plt
 
     height = 0.5 + 0.3 * max(len(lines), 1)
     if ax is None:
-        figure = plt.figure(figsize=(7, height + 2.9), layout="constrained")
+        figure = plt.figure(figsize=(7, height + 3.2), layout="constrained")
         upper, lower = figure.subplots(2, height_ratios=[height, 2.3])
     else:
         ax.set_axis_off()
         upper, lower = ax.inset_axes((0.4, 0.55, 0.6, 0.45)), ax.inset_axes((0, 0, 1, 0.4))
-    plots.axes(upper, "points", "")
+    upper.set_title("points for each line that holds", loc="left", fontsize="medium")
+    upper.spines[["top", "right", "bottom"]].set_visible(False)
+    upper.set_xticks([])
     upper.bar_label(upper.barh(range(len(lines)), lines["points"], 0.65, color=plots.BLUE), padding=3)
-    upper.set_yticks(range(len(lines)), [plots.label(text, 48) for text in lines["condition"]])
+    upper.set_yticks(range(len(lines)), [plots.label(_typeset(text), 48) for text in lines["condition"]])
     upper.invert_yaxis()
     upper.margins(x=0.08)
     upper.tick_params(axis="y", length=0)
@@ -126,10 +134,12 @@ def card_plot(record: CardRecord, lines: pd.DataFrame, risks: pd.DataFrame, ax: 
         lower.scatter(seen.index, seen["observed"], sizes, color=plots.GREY, alpha=0.7, linewidths=0)
         lower.legend(
             [*lower.lines, *lower.collections],
-            ["predicted", "training rows, by number"],
+            ["predicted", "observed in training (larger: more rows)"],
             frameon=False,
             fontsize="small",
         )
-    for axes in (upper, lower):
-        axes.locator_params(axis="x", integer=True)
+    lower.locator_params(axis="x", integer=True)
+    lower.grid(color="#E6E6E6", lw=0.5)
+    lower.set_axisbelow(True)
+    lower.set_title("what the total predicts", loc="left", fontsize="medium")
     return upper if ax is None else ax
