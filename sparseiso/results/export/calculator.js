@@ -101,7 +101,8 @@ function parseNumber(text) {
 
 function numberInput(field, id) {
   const [low, high] = field.range ?? [-Infinity, Infinity];
-  const range = `${rounded(low, 5)} to ${rounded(high, 5)}`;
+  const ends = [rounded(low, 4), rounded(high, 4)];
+  const range = ends.join(" to ");
   // A phone's decimal keypad may have no minus sign.
   const box = element("input", { id, type: "text", inputMode: low >= 0 ? "decimal" : "text" });
   const missing = element("input", { id: `${id}-missing`, type: "checkbox", ariaLabel: `${field.name} is missing` });
@@ -115,11 +116,14 @@ function numberInput(field, id) {
     if (missing.checked) return { value: null };
     if (isWrong) return { notice: `${field.name}: “${text}” is not a number. Write it like 1500 or 2.5.` };
     if (text === "") return {};
-    if (low <= value && value <= high) return { value };
-    return { value, notice: `${field.name} is outside the training range, ${range}, so the prediction is less sure.` };
+    // An end of the range, typed as it is shown, is inside it.
+    const isInside = (low <= value && value <= high) || ends.includes(rounded(value, 15));
+    if (isInside) return { value };
+    return { value, notice: `${field.name} is outside the training range, ${range}. The model is untested there.` };
   }
   const controls = field.may_be_missing ? [box, element("label", {}, missing, "missing")] : [box];
-  return { controls, read, hint: field.range ? range : "" };
+  const hint = low === 0 && high === 1 ? `${range} (no = 0, yes = 1)` : range; // a boolean column is read as a number
+  return { controls, read, hint: field.range ? hint : "" };
 }
 
 function levelInput(field, id) {
@@ -148,16 +152,25 @@ function percent(chance) {
   return `${(100 * chance).toFixed(1)}%`;
 }
 
+/** A label that was made for a plot's axis, as the start of a sentence. */
+function inWords(label) {
+  const chance = `P(${model.response} = `;
+  if (label.startsWith(chance)) return `Probability that ${model.response} is ${label.slice(chance.length, -1)}`;
+  return label === model.response ? `Predicted ${label}` : label[0].toUpperCase() + label.slice(1);
+}
+
 function sentence(output, value, properties) {
   const text = !Number.isFinite(value) ? "not known" : output.is_probability ? percent(value) : rounded(value, 4);
-  return element("p", properties, `${output.label}: `, element("data", { value: String(value) }, text));
+  return element("p", properties, element("span", {}, `${inWords(output.label)}: `), element("data", { value: String(value) }, text));
 }
 
 function answer(evaluate) {
   const prediction = sentence(model.prediction, evaluate(model.prediction.value), { id: "prediction" });
   const more = model.more.map((output) => sentence(output, evaluate(output.value), { className: "more" }));
-  const points = model.points === null ? [] : [sentence({ label: "Points" }, evaluate(model.points), { id: "points" })];
-  return [...points, prediction, ...more];
+  const points = model.points === null ? [] : [sentence({ label: "total points" }, evaluate(model.points), { id: "points" })];
+  // Probabilities say more to a reader than a log hazard or a mean level does.
+  if (more.length > 0) prediction.className = "aside";
+  return [...points, ...more, prediction];
 }
 
 /** Bars that start from a common zero. */
