@@ -1,7 +1,7 @@
 """A score card in words, as tables, and as a figure."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -52,7 +52,7 @@ def _in_words(line: Condition, term: Term, is_flag: bool) -> str:
     return text
 
 
-def _levels(name: str, levels: Sequence[object], holds: Sequence[bool], if_new: bool) -> str:
+def _levels(name: str, levels: Sequence[object], holds: Iterable[object], if_new: bool) -> str:
     """A condition that a new level meets is put by what it excludes, so that it is true as printed."""
     inside, outside = ([str(level) for level, held in zip(levels, holds) if held == side] for side in (True, False))
     if if_new:
