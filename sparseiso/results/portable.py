@@ -13,7 +13,7 @@ from sparseiso.core.errors import InputError
 from sparseiso.estimators.predictor import ExactPredictor
 from sparseiso.families.abilities import Survival, require
 from sparseiso.results.base import FittedModel
-from sparseiso.results.export import calculator
+from sparseiso.results.export import calculator, sql
 from sparseiso.results.export.describe import describe, round_times
 from sparseiso.results.records.model import Model
 
@@ -77,6 +77,45 @@ class PortableModel(FittedModel):
         return predicted.frame(
             family.survival(predicted.forecast.value, baseline, predicted.given.stratum, values), columns
         )
+
+    def as_sql(self, table: str | Sequence[str], dialect: str | None = None) -> str:
+        """Write a query that gives a table's columns and ``prediction``; for a card, ``points`` too.
+
+        The values are those of ``predict``, and NULL for a row that it refuses. An exact fit is written by its
+        ``"min"`` rule, whose corners are training rows.
+
+        Parameters
+        ----------
+        table : str or tuple of str
+            The name of a table or view, which is quoted whole; or its parts, such as ``("clinic", "patients")``.
+        dialect : str, optional
+            One of sqlglot's, such as ``"postgres"``, which needs ``sparseiso[sql]``. By default, standard SQL that
+            runs in SQLite and DuckDB.
+
+        Returns
+        -------
+        str
+            One ``SELECT``.
+
+        Raises
+        ------
+        InputError
+            If a term cannot be worked out without Python, or the dialect is unknown.
+
+        Examples
+        --------
+        >>> import sqlite3
+        >>> import sparseiso as si
+        >>> cars = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight", cars, smooth=True)
+        >>> database = sqlite3.connect(":memory:")
+        >>> _ = cars.to_sql("cars", database)
+        >>> first = database.execute(fit.as_sql("cars")).fetchone()
+        >>> bool(abs(first[-1] - fit.predict(cars).iloc[0]) < 1e-9)
+        True
+        >>> database.close()
+        """
+        return sql.select(describe(self._model, line_names=self._line_names()), table, dialect)
 
     def save_calculator(self, path: str | os.PathLike[str], times: Any = None) -> None:
         """Write a web page that predicts from what its reader enters.

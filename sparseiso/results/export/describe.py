@@ -49,9 +49,9 @@ def describe(model: Model[Any], times: Sequence[float] = (), line_names: Sequenc
             points = variables.keep(total([*(part.value for part in parts), *reader.checks, *unused]))
             added = [product([float(predictor.per_point), points]), *(reader.raw[k] for k in _offsets(model))]
         else:
-            parts = _terms(model, reader, variables)
+            parts, added = _terms(model, reader, variables)
             strata = [apply("multiply", 0.0, reader.raw[k]) for k, _ in _strata(model)]
-            added = [*(part.value for part in parts), *reader.checks, *strata]
+            added += [*reader.checks, *strata]
         fitted, more = _inverse_link(family, added, predictor.link_model.own.tolist(), variables)
         if len(times):
             fitted = variables.keep(fitted)
@@ -96,13 +96,16 @@ def _strata(model: Model[Any]) -> list[tuple[int, int]]:
     return list(zip(coding.formula.strata, coding.formula.n_levels)) if isinstance(coding, CovariateCoding) else []
 
 
-def _terms(model: Model[Any], reader: Reader, variables: Variables) -> list[Output]:
+def _terms(model: Model[Any], reader: Reader, variables: Variables) -> tuple[list[Output], list[Node]]:
+    """Each term's part; and the same sum with nothing shared out, so that a pair stands in it once."""
     predictor, preparation = model.predictor, model.inputs.preparation
     mains, terms = predictor.surface.mains, named_terms(model)
     shares: list[list[Node]] = [[] for _ in terms]
+    added: list[Node] = []
 
     def share(node: Node, owners: Sequence[int]) -> None:
-        each = variables.keep(product([1 / len(owners), node]))
+        added.append(variables.keep(node))
+        each = product([1 / len(owners), added[-1]])
         for owner in owners:
             shares[owner].append(each)
 
@@ -116,7 +119,7 @@ def _terms(model: Model[Any], reader: Reader, variables: Variables) -> list[Outp
             share(node, sorted({owner[k] for part in block.parts for k in variables_of(part)}))
         for k in _offsets(model):
             share(reader.raw[k], [owner[k]])
-    return [Output(term.name, variables.keep(total(own))) for term, own in zip(terms, shares)]
+    return [Output(term.name, variables.keep(total(own))) for term, own in zip(terms, shares)], added
 
 
 def _main(main: MainTerm, x: Node, keeps_missing: bool) -> Node:
@@ -197,9 +200,10 @@ def _inverse_link(
     """The prediction on the fitted scale, and each ordered level's probability."""
     kind, limit = family.link_function.kind, family.link_function.limit
     link = total([own[0] if family.has_intercept else 0.0, *added])
+    link = variables.keep(link)
     if math.isfinite(limit):
         ends = (own[0] - limit, own[-1] + limit) if kind == "cumulative logit" else (-limit, limit)
-        link = variables.keep(curve(variables.keep(link), ends, ends))
+        link = variables.keep(curve(link, ends, ends))
     if kind == "identity":
         return link, []
     if kind == "log":
