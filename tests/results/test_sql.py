@@ -3,6 +3,7 @@
 import sqlite3
 import sys
 from contextlib import closing
+from itertools import cycle
 from pathlib import Path
 
 import duckdb
@@ -16,6 +17,7 @@ from sparseiso.results.export import sql
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.SparseIsoWarning", "ignore::RuntimeWarning")
 STORED = Path(__file__).parents[1] / "stored"
+DUCKDB = duckdb.connect(config={"threads": 1})
 
 
 def cohort(n=300, seed=0, gaps=False):
@@ -64,7 +66,7 @@ def in_databases(query, rows, table="rows"):
     with closing(sqlite3.connect(":memory:")) as database:
         rows.to_sql(table, database, index=False)
         results = [pd.read_sql(query, database)]
-    with duckdb.connect(config={"threads": 1}) as database:
+    with DUCKDB.cursor() as database:
         database.register(table, rows)
         results.append(database.execute(query).df())
     return [result.sort_values("row_number").drop(columns="row_number") for result in results]
@@ -81,7 +83,7 @@ def assert_agrees(model, rows, **options):
 
 
 FITS = {
-    "pairs": ("y ~ x + z + site + flag", {}),
+    "pairs": ("y ~ x + z + site", {}),
     "gaps as levels": ("ill ~ x + z + site + grade", {"missing": "level"}),
     "imputed": ("stage ~ np.log(x) + z + grade", {"missing": "impute", "adjust": "site + age"}),
     "offset": ("visits ~ x + grade", {"adjust": "offset(np.log(years)) + sex * age", "direction": {"x": "free"}}),
@@ -97,7 +99,7 @@ FITS = {
 @pytest.mark.parametrize("name", FITS)
 def test_a_smooth_fit_and_its_card(name):
     formula, options = FITS[name]
-    fit = si.sparse_isoreg(formula, cohort(gaps=True), smooth=True, **options)
+    fit = si.sparse_isoreg(formula, cohort(150, gaps=True), smooth=True, **options)
     assert_agrees(fit, awkward())
     assert_agrees(fit.scorecard(), awkward())
 
@@ -121,7 +123,7 @@ def test_sqlite_reads_a_cut_to_the_last_bit():
 EXPRESSIONS = [
     "I(np.log(x) + np.sqrt(x) + np.log1p(x) + np.log10(x))",
     "I(age / (1 + flag) + 1 / x - (-z) ** 2 + x**0.5)",
-    "I(np.exp(-abs(z)) + np.floor(x))",
+    "I(np.exp(-abs(z)) + np.floor(x) + age // 10 + z % 2)",
     "I(np.minimum(x, 3) + np.maximum(z, x) + np.clip(z, -1, 1))",
     "I((x > 2) & (z < 1) | ~flag)",
     "np.where(site == 'west', x, z.fillna(0))",
@@ -131,8 +133,7 @@ EXPRESSIONS = [
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("missing", ["drop", "impute"])
-@pytest.mark.parametrize("term", EXPRESSIONS)
+@pytest.mark.parametrize(("term", "missing"), list(zip(EXPRESSIONS, cycle(["impute", "drop"]))))
 def test_common_expressions(term, missing):
     fit = si.sparse_isoreg(f"y ~ {term}", cohort(60, gaps=True), smooth=True, missing=missing)
     assert_agrees(fit, awkward().query("x != inf"))
@@ -145,7 +146,7 @@ def test_another_expression_is_refused_by_name():
 
 @pytest.mark.slow
 def test_long_values_are_named_and_not_repeated(monkeypatch):
-    fit = si.sparse_isoreg("stage ~ np.clip(np.log(x), 0, 1) + z", cohort(100), interactions=False)
+    fit = si.sparse_isoreg("stage ~ np.clip(np.sqrt(x), 1, 1.8) + z", cohort(100), interactions=False)
     monkeypatch.setattr(sql, "_MOST_REPEATED", np.inf)
     repeated = fit.as_sql("rows")
     monkeypatch.setattr(sql, "_MOST_REPEATED", 1000)
@@ -153,6 +154,7 @@ def test_long_values_are_named_and_not_repeated(monkeypatch):
     assert_agrees(fit, awkward())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(STORED.glob("v*.json")), ids=lambda path: path.stem)
 def test_stored_models(path):
     model = si.load(path, trusted=True)

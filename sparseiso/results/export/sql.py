@@ -40,7 +40,7 @@ def select(description: Description, table: object, dialect: object = None) -> s
 
 
 def _table_names(table: object) -> Sequence[str]:
-    names = table if isinstance(table, tuple | list) else [table]
+    names: Sequence[Any] = table if isinstance(table, tuple | list) else [table]
     if not names or not all(isinstance(name, str) and name for name in names):
         raise InputError(f"table must be a name, or a tuple such as ('schema', 'name'), not {type(table).__name__}.")
     return names

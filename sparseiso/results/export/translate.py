@@ -17,12 +17,13 @@ from sparseiso.results.export.nodes import Column, Field, Lookup, Node, Value
 
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide", ast.Pow: "power"}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
+_OVERFLOW = 709.78  # beyond which exp is infinite, and Python refuses the row
 _FUNCTIONS: dict[Any, Callable[..., Node]] = {
     np.log: lambda x: apply("log", x),
     np.log2: lambda x: apply("divide", apply("log", x), math.log(2)),
     np.log10: lambda x: apply("divide", apply("log", x), math.log(10)),
     np.log1p: lambda x: apply("log", apply("add", 1.0, x)),
-    np.exp: lambda x: apply("exp", x),
+    np.exp: lambda x: apply("exp", apply("if", apply("<", x, _OVERFLOW), x, None)),
     np.sqrt: lambda x: apply("sqrt", x),
     np.square: lambda x: apply("power", x, 2.0),
     np.floor: lambda x: apply("floor", x),
@@ -109,14 +110,19 @@ class Translator:
                 return self._logical(isinstance(operator, ast.BitOr), self._truth(left), self._truth(right))
             case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
                 return _combined(lambda x, y: apply(_ARITHMETIC[type(operator)], x, y), self._of(left), self._of(right))
+            case ast.BinOp(left, ast.FloorDiv() | ast.Mod() as operator, ast.Constant(int(size))) if size > 0:
+                x = self._of(left)  # only by a whole number: Python's 1 // 0.1 is not the floor of 1 / 0.1
+                whole = apply("floor", apply("divide", x.value, size))
+                rest = apply("subtract", x.value, apply("multiply", size, whole))
+                return x._replace(value=rest if isinstance(operator, ast.Mod) else whole, is_boolean=False)
             case ast.UnaryOp(ast.Invert(), operand):
                 return _negated(self._truth(operand))
             case ast.UnaryOp(ast.USub(), operand):
                 return _combined(lambda x: apply("subtract", 0.0, x), self._of(operand))
             case ast.UnaryOp(ast.UAdd(), operand):
                 return self._of(operand)
-            case ast.Compare(left, [operator], [right]) if type(operator) in _COMPARISONS:
-                return self._compared(_COMPARISONS[type(operator)], left, right)
+            case ast.Compare(left, [test], [right]) if type(test) in _COMPARISONS:
+                return self._compared(_COMPARISONS[type(test)], left, right)
             case ast.Call():
                 return self._call(node)
         raise _UntranslatableError
@@ -229,7 +235,7 @@ class Translator:
                 return found if method.startswith("is") else _negated(found)
             case "fillna":
                 self._ask(x)
-                fill = self._of(*given("value"))
+                fill = self._of(given("value")[0])
                 value = apply("coalesce", x.value, fill.value)
                 missing = 0.0 if fill.missing == 0 else product([apply("is null", x.value), fill.missing])
                 return Translation(value, missing, fill.is_boolean, fill.hides_missing)
