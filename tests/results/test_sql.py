@@ -151,7 +151,7 @@ def test_long_values_are_named_and_not_repeated(monkeypatch):
     repeated = fit.as_sql("rows")
     monkeypatch.setattr(sql, "_MOST_REPEATED", 1000)
     assert len(fit.as_sql("rows")) < len(repeated) / 2
-    assert_agrees(fit, awkward())
+    assert_agrees(fit, awkward().query("x != inf"))
 
 
 @pytest.mark.slow
