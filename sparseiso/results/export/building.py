@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sparseiso.results.export.nodes import Column, Interpolation, Node, Operation, Variable
+from sparseiso.results.export.nodes import Computed, Interpolation, Node, Operation, TableColumn
 
 
 class Variables:
@@ -13,9 +13,9 @@ class Variables:
         self._places: dict[Node, int] = {}
 
     def keep(self, node: Node) -> Node:
-        if node is None or isinstance(node, float | Column | Variable):
+        if node is None or isinstance(node, float | TableColumn | Computed):
             return node
-        return Variable(self._places.setdefault(node, len(self._places)))
+        return Computed(self._places.setdefault(node, len(self._places)))
 
     @property
     def nodes(self) -> tuple[Node, ...]:

@@ -58,9 +58,9 @@ function evaluator(columns) {
     switch (node.kind) {
       case "Number":
         return Number(node.text);
-      case "Column":
+      case "TableColumn":
         return plain(columns.get(node.name));
-      case "Variable":
+      case "Computed":
         return variables[node.index];
       case "Operation":
         return operate(node.name, node.arguments.map(evaluate));

@@ -19,14 +19,14 @@ Choice = Literal[
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     """One of the table's. A number, also for a boolean, unless it is the argument of a `Lookup` or of "is null"."""
 
     name: str
 
 
 @dataclass(frozen=True)
-class Variable:
+class Computed:
     """The value of one of the description's own `variables`."""
 
     index: int
@@ -57,7 +57,7 @@ class Interpolation:
     values: tuple[float, ...]  # at each combination of knots, with the last argument's running fastest
 
 
-Node = Column | Variable | Operation | Lookup | Interpolation | float | None
+Node = TableColumn | Computed | Operation | Lookup | Interpolation | float | None
 
 
 @dataclass(frozen=True)

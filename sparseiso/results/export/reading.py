@@ -6,7 +6,7 @@ from typing import Any
 from sparseiso.formula.coding import spelt
 from sparseiso.formula.terms import Term
 from sparseiso.results.export.building import Variables, apply
-from sparseiso.results.export.nodes import Column, Field, Lookup, Node
+from sparseiso.results.export.nodes import Field, Lookup, Node, TableColumn
 from sparseiso.results.export.translate import Translation, Translator
 from sparseiso.results.records.model import Model
 
@@ -35,12 +35,12 @@ class Reader:
         may_be_missing = keeps_missing or fill is not None
         levels = None if term.levels is None else tuple(map(spelt, term.levels))
         if isinstance(term.source, str):
-            found = Translation(Column(term.source), apply("is null", Column(term.source)))
+            found = Translation(TableColumn(term.source), apply("is null", TableColumn(term.source)))
             fields = [Field(term.source, levels, may_be_new=term.unordered)]
         else:
             translator = Translator(term.source, self._variables)
             found, fields = translator.translate(), translator.fields()
-            if isinstance(found.value, Column) and levels is not None:
+            if isinstance(found.value, TableColumn) and levels is not None:
                 fields = [Field(found.value.name, levels, may_be_new=term.unordered)]
         for field in fields:
             self._note(replace(field, may_be_missing=field.may_be_missing or may_be_missing))
@@ -49,7 +49,7 @@ class Reader:
             codes = tuple(float(k if term.indicator is None else k == term.indicator) for k in range(len(levels)))
             value = Lookup(value, levels, codes, float(len(levels)) if term.unordered else None)
         value = keep(value)
-        can_fail = not isinstance(found.value, Column) or (levels is not None and not term.unordered)
+        can_fail = not isinstance(found.value, TableColumn) or (levels is not None and not term.unordered)
         if may_be_missing and can_fail:
             self.checks.append(apply("if", found.missing, 0.0, apply("multiply", 0.0, value)))
         return value if fill is None else keep(apply("coalesce", value, fill))

@@ -17,7 +17,16 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
-from sparseiso.results.export.nodes import Column, Description, Interpolation, Lookup, Node, Operation, Value, Variable
+from sparseiso.results.export.nodes import (
+    Computed,
+    Description,
+    Interpolation,
+    Lookup,
+    Node,
+    Operation,
+    TableColumn,
+    Value,
+)
 
 _MOST_REPEATED = 100_000  # characters that one variable's copies may add; some databases take a megabyte in all
 _LONGEST_CHAIN = 100  # of a sum, each of whose terms is a level of the 1,000 that SQLite and DuckDB allow
@@ -84,7 +93,7 @@ class _Writer:
     def column(self, node: Node) -> str:
         """Null for a row that has infinity or text in place of a number. SQLite would take the text for 0."""
         value = self._with_variables(self._number(node))
-        numbers = [Column(field.name) for field in self._description.fields if field.levels is None]
+        numbers = [TableColumn(field.name) for field in self._description.fields if field.levels is None]
         faults = [(f"ABS({self._number(x)}) > 1e308 OR {self._number(x)} <> {self._label(x)}", "NULL") for x in numbers]
         return _case(faults, value) if faults else value
 
@@ -110,17 +119,17 @@ class _Writer:
         return text
 
     def _resolved(self, node: Node) -> Node:
-        return self._description.variables[node.index] if isinstance(node, Variable) else node
+        return self._description.variables[node.index] if isinstance(node, Computed) else node
 
     def _label(self, node: Node) -> str:
         """A column as it is stored."""
-        return "t." + self.quoted(node.name, '"') if isinstance(node, Column) else self._number(node)
+        return "t." + self.quoted(node.name, '"') if isinstance(node, TableColumn) else self._number(node)
 
     def _number(self, node: Node) -> str:
         match node:
-            case Column():
+            case TableColumn():
                 return f"CAST({self._label(node)} AS DOUBLE PRECISION)"
-            case Variable(index):
+            case Computed(index):
                 return f"${index}"
             case Operation():
                 return self._operation(node)

@@ -13,7 +13,7 @@ from sparseiso.formula.coding import spelt
 from sparseiso.formula.expression import ALIAS, Expression
 from sparseiso.formula.missing_values import CLEANED
 from sparseiso.results.export.building import Variables, apply, product, total
-from sparseiso.results.export.nodes import Column, Field, Lookup, Node, Value
+from sparseiso.results.export.nodes import Field, Lookup, Node, TableColumn, Value
 
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide", ast.Pow: "power"}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
@@ -59,10 +59,10 @@ class Translator:
 
     def translate(self) -> Translation:
         found = self._of(self._program.tree, labels=True)
-        if self._expression.own_dtypes or isinstance(found.value, Column):
+        if self._expression.own_dtypes or isinstance(found.value, TableColumn):
             return found
         self._asked.clear()
-        missing = self._keep(total(apply("is null", Column(name)) for name in self._expression.columns))
+        missing = self._keep(total(apply("is null", TableColumn(name)) for name in self._expression.columns))
         return Translation(apply("if", missing, None, found.value), total([missing, found.missing]))
 
     def fields(self) -> list[Field]:
@@ -92,7 +92,7 @@ class Translator:
 
     def _label_column(self, found: Translation) -> str | None:
         value = found.value
-        return value.name if isinstance(value, Column) and value.name in self._holds_labels else None
+        return value.name if isinstance(value, TableColumn) and value.name in self._holds_labels else None
 
     def _constant(self, node: ast.expr) -> Any:
         if self._program.uses_columns(node):
@@ -104,7 +104,7 @@ class Translator:
             return _number(self._constant(node))
         match node:
             case ast.Name(alias):
-                column = Column(self._columns[alias])
+                column = TableColumn(self._columns[alias])
                 return Translation(column, apply("is null", column))
             case ast.BinOp(left, ast.BitAnd() | ast.BitOr() as operator, right):
                 return self._logical(isinstance(operator, ast.BitOr), self._truth(left), self._truth(right))
@@ -130,7 +130,7 @@ class Translator:
     def _truth(self, node: ast.expr) -> Translation:
         """An operand of &, | or ~. A bare column is taken for booleans, and is null unless it is 0 or 1."""
         found = self._of(node)
-        if isinstance(found.value, Column):
+        if isinstance(found.value, TableColumn):
             flag = self._keep(Lookup(found.value, (0.0, 1.0), (0.0, 1.0), None))
             return found._replace(value=flag, is_boolean=True)
         if not found.is_boolean:
@@ -176,7 +176,7 @@ class Translator:
     def _ask(self, x: Translation) -> None:
         if x.hides_missing:
             raise _UntranslatableError
-        if isinstance(x.value, Column):
+        if isinstance(x.value, TableColumn):
             self._asked.add(x.value.name)
 
     def _call(self, call: ast.Call) -> Translation:
