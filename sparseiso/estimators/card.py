@@ -128,11 +128,11 @@ class CardMaker:
         )
         if n_levels := sample.n_levels[k] if field == "X" else self.covariates[k]:
             found = level_sets(variable, _level_effects(fit, sample, source, n_levels))
-            typical = np.bincount(x[~missing].astype(int), sample.w[~missing]).argmax()
-            typical = n_levels if field == "X" else typical  # a missing level is like a new one
+            commonest = np.bincount(x[~missing].astype(int), sample.w[~missing]).argmax()
+            typical = float(n_levels if field == "X" else commonest)  # a missing level is like a new one
         else:
             found = thresholds(variable, x, sample.w, _FINE_CUTS if lines > _MANY_LINES else _CUTS)
-            typical = np.quantile(x[~missing], 0.5, weights=sample.w[~missing], method="inverted_cdf")
+            typical = float(np.quantile(x[~missing], 0.5, weights=sample.w[~missing], method="inverted_cdf"))
         if field == "X" and self.fills is not None:
             typical = _column(replace(sample, X=self.fills[None]), source, self.units)[0]
         for condition in found:
@@ -174,7 +174,7 @@ def _plain(sample: Sample) -> Regression:
 def _examples(fit: Fit, sample: Sample) -> tuple[Ints, Floats]:
     """The rows that the card learns from, and their values of the fit's predictors."""
     rows, used = np.argsort(fit.fitted, kind="stable")[:: -(-sample.n // _MOST_ROWS)], fit.predictor.used
-    X, copies = sample.X[np.ix_(rows, used)], _FEWEST_ROWS // sample.n
+    X, copies = sample.X[rows[:, None], used], _FEWEST_ROWS // sample.n
     if copies < 2 or not isinstance(fit.predictor, SmoothPredictor):
         return rows, X
     return np.tile(rows, copies), blurred(X, sample.w[rows], sample.n_levels[used] == 0, copies)

@@ -121,8 +121,10 @@ class CardPredictor:
         return self.link_model.baseline
 
     def points(self, values: Floats) -> Floats:
-        lines = (line.points * line.holds(values[:, line.variable]) for line in self.conditions)
-        return sum(lines, np.zeros(len(values)))
+        total = np.zeros(len(values))
+        for line in self.conditions:
+            total += line.points * line.holds(values[:, line.variable])
+        return total
 
     def at_points(self, points: Floats, given: Covariates) -> Forecast:
         return self.link_model.forecast(self.family, self.per_point * points, replace(given, Z=given.Z[:, :0]))

@@ -8,6 +8,7 @@ with a missing value, an outlier or another row's value, which reach into the ca
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,8 @@ def _differ(alone: Any, together: Any) -> bool:
         return True
     if _is_number(alone) and _is_number(together):
         # Vectorised and scalar routines may round differently.
-        return not np.isclose(complex(alone), complex(together), rtol=1e-9, atol=0)
+        with suppress(OverflowError):  # a whole number may be past any float
+            return not np.isclose(complex(alone), complex(together), rtol=1e-9, atol=0)
     return str(alone) != str(together)
 
 

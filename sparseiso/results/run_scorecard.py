@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats
 from sparseiso.estimators.card import Card, CardMaker, Source, Units, flat_card
-from sparseiso.estimators.conditions import roundest
 from sparseiso.families.abilities import Survival
 from sparseiso.formula.covariates import CovariateCoding, CovariateFormula
 from sparseiso.formula.design import Design
 from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.terms import Term, columns_of
+from sparseiso.results.export.describe import round_times
 from sparseiso.results.records.labelling import count_rows
 from sparseiso.results.records.model import CardRecord, Model
 from sparseiso.results.terms import named_terms
@@ -76,7 +75,7 @@ def record_card(design: Design, card: Card) -> CardRecord:
         cells=np.column_stack([cells, counts]),
         observed=np.bincount(which.ravel(), sample.w * observed) / np.bincount(which.ravel(), sample.w),
         flags=tuple(k for k, x in enumerate(values.T) if np.isin(x[~np.isnan(x)], (0, 1)).all()),
-        times=round_times(sample),
+        times=_times(sample),
     )
 
 
@@ -95,10 +94,9 @@ def _offsets_and_strata(design: Design) -> Inputs:
     return Inputs((), tuple(design.covariates[k] for k in kept), Preparation(None, fills, coding, keeps_missing))
 
 
-def round_times(sample: Sample) -> tuple[float, ...]:
+def _times(sample: Sample) -> tuple[float, ...]:
     """Round numbers near the quartiles of the event times; none unless the response is a time."""
     if not isinstance(sample.family, Survival):
         return ()
     time, event = sample.family.times(sample.outcome)
-    ends: Floats = np.quantile(time[event], [[0.15, 0.35], [0.4, 0.6], [0.65, 0.9]])
-    return tuple(sorted({roundest(low, high) if low < high else high for low, high in ends.tolist()}))
+    return round_times(time[event])

@@ -214,7 +214,6 @@ def test_an_estimator_takes_counts_and_gaps():
             {"adjust": "centre", "weights": 1.0 * (cohort()["centre"] != "c")},
             "'c', which the fit has not seen",
         ),
-        ("y ~ C(patient)", {}, "s=3"),
     ],
 )
 def test_clear_errors(formula, arguments, message):

@@ -247,3 +247,9 @@ def test_code_saved_without_the_mark_of_cleaning_keeps_its_values():
     source = design("y ~ I(k.where(k > 0) > 2)", data=DIRTY).terms[0].source
     saved = replace(source, code="I(_column_0.where(_column_0 > 0) > 2)")
     assert saved.evaluate(Frame(DIRTY)).tolist() == [0, 0, 1, 0, 1, 0]
+
+
+def test_an_expression_that_overflows_on_a_made_up_row_is_still_fitted():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 3)), columns=["x", "z", "y"])
+    term = "I(np.exp(x) + abs(z) + np.floor(x))"
+    assert si.sparse_isoreg(f"y ~ {term}", data, smooth=True).selected == [term]
