@@ -1,6 +1,6 @@
 """Awkward designs for `effects`, in every family. docs/effects.md describes them.
 
-Each has the candidates x, which has an effect; a, which has none; and noise. Rows of a group are tied together by a
+Each has the candidates x, which has an effect; and a, which has none. Rows of a group are tied together by a
 Gaussian copula, which leaves each row's own law, and so the true effects, as they are.
 """
 
@@ -46,7 +46,7 @@ def draw(family, link, uniform, rng, rare=False):
 
 def study(design, family, seed):
     rng = np.random.default_rng([seed, DESIGNS.index(design), FAMILIES.index(family)])
-    data = pd.DataFrame(rng.normal(size=(N, 4)), columns=["x", "a", "b", "c"])
+    data = pd.DataFrame(rng.normal(size=(N, 2)), columns=["x", "a"])
     arguments = {"family": family}
     shapes = {"x": line}
     noise = rng.normal(size=N)
@@ -78,12 +78,16 @@ DESIGNS = [
 ]
 
 
-def levels(tables):
-    """The worst null row's share of false claims, and the share of x's intervals that cover, over the studies."""
+def levels(tables, tests):
+    """Over the studies: the share of false claims by a row, and by a whole term; and of x's intervals that cover."""
     rows = pd.concat(tables)
-    null = rows.drop("x", errors="ignore")
-    claims = (null["pvalue"] < 0.05).groupby(level=0).sum()
-    selected = claims.index.isin(null.index[null["selected_share"].notna()])
-    worst = max([claims[selected].sum(), *claims[~selected]])  # after a selection, any null predictor counts
     x = rows.loc[["x"]]
-    return worst / len(tables), ((x["ci_lower"] <= x["truth"]) & (x["truth"] <= x["ci_upper"])).mean()
+    selected = rows.index[rows["selected_share"].notna()]
+    claims = (_worst(pd.concat(found), selected) / len(tables) for found in (tables, tests))
+    return *claims, ((x["ci_lower"] <= x["truth"]) & (x["truth"] <= x["ci_upper"])).mean()
+
+
+def _worst(rows, selected):
+    """The most claims of one null row. After a selection, the null predictors count together."""
+    claims = (rows.drop("x", errors="ignore")["pvalue"] < 0.05).groupby(level=0).sum()
+    return max([claims[claims.index.isin(selected)].sum(), *claims[~claims.index.isin(selected)]])

@@ -8,12 +8,13 @@ from functools import partial
 import awkward
 import numpy as np
 import pandas as pd
+import sharpness
 from accuracy import in_parallel
 from harness import read, run, timed
 
 import sparseiso as si
 
-STUDIES = 200
+STUDIES = 100
 SPLITS = 5  # for speed. The test is valid for any number, and steadier with more
 AWKWARD_STUDIES = 400
 AWKWARD_SPLITS = 1  # the hardest case, since the median of more splits adds a margin
@@ -100,26 +101,33 @@ def added_value(folder):
 
 
 def awkward_table(design, family, selects, seed):
+    """With two columns of noise, most designs can carry a full model. With 20, in every other study, all are split."""
     left, data, arguments, shapes = awkward.study(design, family, seed)
-    formula, s = (f"{left} ~ x + a + b + c", 2) if selects else (f"{left} ~ x + a", None)
-    fit = si.sparse_isoreg(formula, data, s, smooth=True, n_best=1, n_jobs=1, random_state=seed, **arguments)
-    table = fit.effects(n_splits=AWKWARD_SPLITS).table
+    noise = sharpness.columns(np.random.default_rng(seed), len(data), selects * (20 if seed % 2 else 2), 0.0)
+    formula = " + ".join([f"{left} ~ x + a", *noise])
+    fit = si.sparse_isoreg(
+        formula, data.join(noise), 2, screen=4, smooth=True, n_best=1, n_jobs=1, random_state=seed, **arguments
+    )
+    effects = fit.effects(n_splits=AWKWARD_SPLITS)
+    table = effects.table
     truth = {
         name: shape(table["high"][name]) - shape(table["low"][name])
         for name, shape in shapes.items()
         if name in table.index
     }
-    return table.assign(truth=pd.Series(truth, dtype=float))
+    return table.assign(truth=pd.Series(truth, dtype=float)), effects.tests
 
 
 def _awkward_cell(selects, cell):
-    return awkward.levels([awkward_table(*cell, selects, seed) for seed in range(AWKWARD_STUDIES)])
+    return awkward.levels(*zip(*(awkward_table(*cell, selects, seed) for seed in range(AWKWARD_STUDIES))))
 
 
 def _awkward(selects):
     for design in awkward.DESIGNS:
         cells = in_parallel(_awkward_cell, selects, [(design, family) for family in awkward.FAMILIES])
-        yield {"design": design} | {family: f"{100 * a:.1f}; {100 * b:.1f}" for (_, family), (a, b) in cells.items()}
+        yield {"design": design} | {
+            family: "; ".join(f"{100 * share:.1f}" for share in shares) for (_, family), shares in cells.items()
+        }
 
 
 def awkward_direct(folder):
@@ -156,7 +164,15 @@ if __name__ == "__main__":
         __doc__,
         {
             section.__name__: section
-            for section in (five_years, speed, simulation, added_value, awkward_direct, awkward_selected)
+            for section in (
+                five_years,
+                speed,
+                simulation,
+                added_value,
+                awkward_direct,
+                awkward_selected,
+                *sharpness.SECTIONS,
+            )
         },
         needs_data=True,
     )

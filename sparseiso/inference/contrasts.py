@@ -4,16 +4,17 @@ A missing value says nothing of the value, though it may say much of the respons
 rows where its own variable is observed. A missing value of any other variable is given its mean, given the rest.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats
+from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError
 from sparseiso.estimators.link import regression_of
 from sparseiso.inference.variance import Sandwich
 from sparseiso.sample.sample import Sample
-from sparseiso.solvers.smooth.regression import Regression
+from sparseiso.solvers.smooth.regression import FLAT, Regression
 
 _DIVERGED = 10.0  # a coefficient per standard deviation, on a log scale
 _MILD = 2.0  # the prior variance, in units of the noise, that then keeps the fit finite
@@ -31,7 +32,10 @@ class Estimates:
     def unknown(cls, count: int) -> "Estimates":
         return cls(np.zeros(count), np.full(count, np.inf), np.ones(count))
 
-    def put(self, places: list[int], part: "Estimates") -> None:
+    def __getitem__(self, places: slice) -> "Estimates":
+        return Estimates(self.value[places], self.error[places], self.df[places])
+
+    def put(self, places: Sequence[int] | Ints, part: "Estimates") -> None:
         self.value[places], self.error[places], self.df[places] = part.value, part.error, part.df
 
     def half_width(self, tail: float | Floats) -> Floats:
@@ -39,7 +43,7 @@ class Estimates:
 
         return -stdtrit(self.df, tail) * self.error
 
-    def pvalue(self, sides: Floats) -> Floats:
+    def pvalue(self, sides: Floats | int = 0) -> Floats:
         """One-sided for a side of 1 or -1, and two-sided for 0."""
         from scipy.special import stdtr
 
@@ -48,23 +52,74 @@ class Estimates:
         return np.where(np.isfinite(self.error), found, 1.0)
 
 
+class EffectModel:
+    """The regression on the coded covariates, and then a design's columns. Either may hold NaN."""
+
+    def __init__(self, rows: Sample, design: Floats) -> None:
+        self._rows = rows
+        self._columns = np.column_stack([rows.given.Z, design])
+        self._missing = np.isnan(self._columns)
+        self._is_incomplete = self._missing.any(axis=0)
+        self._fits: dict[bytes, Sandwich | None] = {}
+
+    def estimate(self, contrasts: Floats, first: int = 0) -> Estimates:
+        """Each row of `contrasts` weighs the columns from `first` on. A row of zeros is left unknown."""
+        whole = np.zeros((len(contrasts), self._columns.shape[1]))
+        whole[:, first : first + contrasts.shape[1]] = contrasts
+        found = Estimates.unknown(len(whole))
+        alike: dict[bytes, list[int]] = {}
+        for k in np.flatnonzero(whole.any(axis=1)).tolist():
+            alike.setdefault((whole[k, self._is_incomplete] != 0).tobytes(), []).append(k)
+        for members in alike.values():
+            if fit := self._where_observed(whole[members[0]] != 0):
+                n_own = len(fit.regression.likelihood.start)
+                found.put(members, _estimates(fit, np.pad(whole[members], ((0, 0), (n_own, 0)))))
+        return found
+
+    def test(self, columns: Ints) -> float:
+        """The p-value for these columns having no effect.
+
+        Each of their uncorrelated contrasts has its own degrees of freedom, and so gives a normal score. Those that
+        the rows cannot bound are left out of the sum of squares.
+        """
+        from scipy.special import chdtrc, ndtri
+
+        fit = self._where_observed(columns) if len(columns) else None
+        if fit is None:
+            return 1.0
+        found = _estimates(fit, fit.uncorrelated(len(fit.regression.likelihood.start) + columns))
+        scores = ndtri(found.pvalue()[np.isfinite(found.error)] / 2)
+        return float(chdtrc(len(scores), scores @ scores)) if len(scores) else 1.0
+
+    def score_test(self, column: int) -> Estimates:
+        """One column's coefficient after one Newton step from the fit without it, with its error at that fit.
+
+        Wald's statistic falls again as an effect comes near to separating the outcomes. This one does not.
+        """
+        full = self._where_observed(np.array([column]))
+        if full is None:
+            return Estimates.unknown(1)
+        regression, place = full.regression, len(full.regression.likelihood.start) + column
+        parameters, precision = _fitted(regression, np.delete(full.design, place - regression.n_free, axis=1))
+        null = replace(full, parameters=np.insert(parameters, place, 0), precision=np.insert(precision, place, FLAT))
+        gradient, information = regression.expand(null.design, null.parameters)
+        step = np.linalg.solve(information + np.diag(null.precision), gradient - null.precision * null.parameters)
+        found = _estimates(null, np.eye(len(step))[[place]])
+        return replace(found, value=step[[place]] * regression.likelihood.unit)
+
+    def _where_observed(self, columns: Ints | Bools) -> Sandwich | None:
+        """The fit to the rows that have these columns; None if they are too few."""
+        observed = ~self._missing[:, columns].any(axis=1)
+        key = observed.tobytes()
+        if key not in self._fits:
+            rows = self._rows.take(observed)
+            enough = _can_inform(rows, self._columns.shape[1])
+            self._fits[key] = _sandwich(rows, filled(self._columns[observed])) if enough else None
+        return self._fits[key]
+
+
 def estimate(rows: Sample, design: Floats, contrasts: Floats) -> Estimates:
-    """Each row of `contrasts` weighs the coded covariates, and then the design's columns. Either may hold NaN."""
-    columns = np.column_stack([rows.given.Z, design])
-    missing = np.isnan(columns)
-    found = Estimates.unknown(len(contrasts))
-    alike: dict[bytes, tuple[Bools, list[int]]] = {}
-    for k, contrast in enumerate(contrasts):
-        if contrast.any():
-            observed = ~missing[:, contrast != 0].any(axis=1)
-            alike.setdefault(observed.tobytes(), (observed, []))[1].append(k)
-    for observed, members in alike.values():
-        part = rows.take(observed)
-        if _can_inform(part, columns.shape[1]):
-            Z, own = np.split(_filled(columns[observed]), [rows.given.Z.shape[1]], axis=1)
-            part = replace(part, covariates=replace(part.given, Z=Z))
-            found.put(members, _on_complete(part, own, contrasts[members]))
-    return found
+    return EffectModel(rows, design).estimate(contrasts)
 
 
 def _can_inform(rows: Sample, n_columns: int) -> bool:
@@ -77,14 +132,14 @@ def _can_inform(rows: Sample, n_columns: int) -> bool:
     return rows.n > n_columns + len(rows.family.likelihood(rows.outcome, rows.w).start)
 
 
-def _filled(columns: Floats) -> Floats:
+def filled(columns: Floats) -> Floats:
     """Each missing value as least squares predicts it from the other variables. The response plays no part."""
     missing = np.isnan(columns)
     if not missing.any():
         return columns
     means = np.nansum(columns, axis=0) / np.maximum((~missing).sum(axis=0), 1)
     centred = np.where(missing, 0.0, columns - means)
-    filled = centred.copy()
+    complete = centred.copy()
     patterns, which = np.unique(missing, axis=1, return_inverse=True)
     for k, absent in enumerate(patterns.T):
         if absent.any() and not absent.all():
@@ -92,18 +147,21 @@ def _filled(columns: Floats) -> Floats:
             known = np.column_stack([np.ones(len(absent)), centred[:, ~own]])
             gram = known[~absent].T @ known[~absent] + np.eye(known.shape[1])  # one row's worth of ridge
             slopes = np.linalg.solve(gram, known[~absent].T @ centred[np.ix_(~absent, own)])
-            filled[np.ix_(absent, own)] = known[absent] @ slopes
-    return filled + means
+            complete[np.ix_(absent, own)] = known[absent] @ slopes
+    return complete + means
 
 
-def _on_complete(rows: Sample, design: Floats, contrasts: Floats) -> Estimates:
-    regression = regression_of(rows)
-    parameters, precision = _fitted(regression, design)
-    contrasts = np.pad(contrasts, ((0, 0), (len(regression.likelihood.start), 0)))
+def _sandwich(rows: Sample, columns: Floats) -> Sandwich:
+    Z, design = np.split(columns, [rows.given.Z.shape[1]], axis=1)
+    regression = regression_of(replace(rows, covariates=replace(rows.given, Z=Z)))
     units = np.unique(rows.units, return_inverse=True)[1]
-    variance, df = Sandwich(regression, design, parameters, precision, units, rows.given.stratum).variances(contrasts)
-    unit = regression.likelihood.unit
-    return Estimates(contrasts @ parameters * unit, np.sqrt(variance) * unit, df)
+    return Sandwich(regression, design, *_fitted(regression, design), units, rows.given.stratum)
+
+
+def _estimates(fit: Sandwich, contrasts: Floats) -> Estimates:
+    variance, df = fit.variances(contrasts)
+    unit = fit.regression.likelihood.unit
+    return Estimates(contrasts @ fit.parameters * unit, np.sqrt(variance) * unit, df)
 
 
 def _fitted(regression: Regression, design: Floats) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from sparseiso.core.arrays import Floats, as_counts
 from sparseiso.sample.sample import Sample
 
 MOST_LEVELS = 30  # of a factor, that get an effect each; a longer table would not be read
-_ROWS_PER_FUNCTION = 20  # with more functions than this allows, odds and hazard ratios are biased away from 1
+ROWS_PER_FUNCTION = 20  # with more functions than this allows, odds and hazard ratios are biased away from 1
 _USUAL_FUNCTIONS = 5  # fewer leave a hinge or a step biased at 400 rows
 _SKEWED = 1.5  # the ratio of the distances from the median to the two outer deciles; noise in 200 rows seldom gives it
 _FENCE = 8  # a value this many inter-decile ranges beyond the deciles counts as lying there, as in the smooth fit
@@ -134,20 +134,24 @@ def _knots(t: Floats, w: Floats, count: int) -> Floats:
 def curves_of(numbers: Sequence[Floats], rows: Sample, n_predictors: int, n_indicators: int) -> list[Curve]:
     """A curve for each of `numbers`, with as many functions as the rows can carry among `n_predictors`."""
     w = as_counts(rows.w)
-    # A rare class, or few events, leaves less to learn from than the rows suggest.
-    informative = rows.n if rows.strata is None else 2 * (rows.n - np.bincount(rows.strata).max())
-    informative = min(max(informative, 2 * rows.family.n_events(rows.outcome)), rows.n)
+    informative = informative_rows(rows)
     # The bias must shrink with the standard error, which takes functions as the fifth root of the rows.
     most = max(_USUAL_FUNCTIONS, round(1.5 * informative**0.2))
     # The covariates' and the factors' columns draw on the same rows, though they may not take more than half.
-    spare = max(informative - _ROWS_PER_FUNCTION * (rows.given.Z.shape[1] + n_indicators), informative / 2)
+    spare = max(informative - ROWS_PER_FUNCTION * (rows.given.Z.shape[1] + n_indicators), informative / 2)
     curves = []
     for x in numbers:
         share = min(spare, _independent_values(x, rows)) / n_predictors
         # A second function is worth having early, since a skewed predictor needs it.
-        count = max(share // _ROWS_PER_FUNCTION, 1 + (share >= _ROWS_PER_FUNCTION / 2))
+        count = max(share // ROWS_PER_FUNCTION, 1 + (share >= ROWS_PER_FUNCTION / 2))
         curves.append(Curve.of(x, w, int(min(count, most))))
     return curves
+
+
+def informative_rows(rows: Sample) -> int:
+    """A rare class, or few events, leaves less to learn from than the rows suggest."""
+    informative = rows.n if rows.strata is None else 2 * (rows.n - int(np.bincount(rows.strata).max()))
+    return min(max(informative, 2 * rows.family.n_events(rows.outcome)), rows.n)
 
 
 def _independent_values(x: Floats, rows: Sample) -> float:

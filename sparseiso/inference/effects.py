@@ -1,188 +1,128 @@
-"""Effects whose intervals and p-values allow for the selection.
+"""Effects that are estimated on all the rows at once.
 
-Testing predictors on the rows that chose them finds effects in noise. So the choice is made on half the rows, and
-tested on the other half; and since one split is a lottery, that is done many times (Meinshausen, Meier and Bühlmann,
-2009). A predictor that a split did not choose gets a p-value of 1 there, and an unbounded interval. Twice the median
-of valid p-values is valid however they depend on each other, and the medians of the limits are the matching interval.
-
-The first half also learns each predictor's shape, which the second tests at the cost of one degree of freedom. That
-shape is too near a line to estimate from, so estimates and intervals come from unpenalised curves. A factor, a free
-predictor and a missing value have no sign, so their contrasts themselves are tested, on both sides.
+That is valid where the rows chose nothing. It is valid after a selection too, if the model holds every candidate and
+the tests allow for all of them: whichever were then picked out, no claim is more likely to be false. `splitting.py`
+serves where the candidates are too many for that.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, as_counts
-from sparseiso.estimators.estimator import Estimator
-from sparseiso.estimators.fit import Fit
-from sparseiso.estimators.predictor import SmoothPredictor
-from sparseiso.estimators.screening import FREE
-from sparseiso.inference.contrasts import Estimates, estimate
-from sparseiso.inference.curves import Curve, main_levels
-from sparseiso.inference.question import Question, Variable, bases_of, values_of
-from sparseiso.inference.resample import run_all
-from sparseiso.sample.folds import random_half
+from sparseiso.core.arrays import Floats
+from sparseiso.inference.contrasts import Estimates
+from sparseiso.inference.curves import MOST_LEVELS, ROWS_PER_FUNCTION, informative_rows
+from sparseiso.inference.findings import Finding, TermModel, of_covariate
+from sparseiso.inference.question import Question, Variable, bases_of, columns_in, n_predictors_in
+from sparseiso.sample.folds import n_units
 from sparseiso.sample.sample import Sample
-from sparseiso.solvers.selection.problem import Support
 
-_FLAT_SHAPE = 0.05  # of a shape's range: one that changes less than this between the two values gives way to a line
-
-Shape = tuple[Floats, Floats]  # knots, and a curve's values at them
+_MOST_CANDIDATES = 50  # of a full model. Its cost grows as their square, and rows for more would make splits sharp too
 
 
-class EffectTable(NamedTuple):
-    """Each field has an entry an effect."""
+class Answer(NamedTuple):
+    """Of one term. The arrays have an entry for each of its contrasts."""
 
     estimate: Floats
     ci_lower: Floats
     ci_upper: Floats
     pvalue: Floats
-    selected_share: Floats
+    whole: float  # the p-value for its whole curve or factor
+    together: float  # and for it with its stand-ins
+
+    @classmethod
+    def of(cls, found: Estimates, tail: Floats | float, pvalue: Floats, whole: float) -> "Answer":
+        half_width = found.half_width(tail)
+        value = np.where(np.isfinite(found.error), found.value, np.nan)
+        return cls(value, found.value - half_width, found.value + half_width, pvalue, whole, whole)
 
 
-def direct(question: Question, rows: Sample, alpha: float, n_tests: int = 0) -> EffectTable:
-    """On rows that chose nothing, which hold the question's columns only.
+def direct(question: Question, rows: Sample, alpha: float, is_shared: bool) -> list[Answer]:
+    """For each predictor and then each covariate, on rows that chose nothing and hold the question's columns only.
 
-    If `n_tests` is given, that many predictors share `alpha`, and each one's effects share its part.
+    If `is_shared`, the predictors share `alpha`.
     """
-    found, pvalue = _tested(question, rows, {})
-    shared_by = np.ones(question.size)
-    if n_tests:
-        shared_by[: len(question.owners)] = n_tests / question.shares
-    return _answer(found, alpha / 2 / shared_by, np.minimum(shared_by * pvalue, 1), np.full(question.size, np.nan))
+    variables = question.variables
+    model = TermModel.of(variables, rows)
+    n_tests = n_predictors_in(variables) if is_shared else 1
+    answers = []
+    for k, variable in enumerate(variables):
+        found = model.finding(k)
+        among = n_tests / variable.shares if is_shared else 1.0
+        whole = min(found.whole * max(n_tests / variable.n_predictors, 1), 1)
+        answers.append(Answer.of(found.estimates, alpha / 2 / among, np.minimum(among * found.pvalues, 1), whole))
+    return _with_clusters(model, answers, n_tests) + _of_covariates(question, model, alpha)
 
 
-def _tested(question: Question, rows: Sample, shapes: Mapping[int, Shape]) -> tuple[Estimates, Floats]:
-    """The estimates, and unadjusted p-values. A column with a sign and one of `shapes` is tested by that shape."""
-    values = values_of(question.variables, rows.X)
-    bases = bases_of(question, values, rows)
-    blocks = [basis.at(x) for basis, x in zip(bases, values)]
-    ends = np.vstack([variable.ends for variable in question.variables])
-    changes = [(k, np.diff(bases[k].at(np.nan_to_num(pair)), axis=0)[0]) for k, pair in zip(question.owners, ends)]
-    is_missing = np.isnan(ends[:, 1])
-    # A change of 0 is left unknown: a missing value's effect needs a model of its own.
-    plain = [(k, change * (not missing)) for (k, change), missing in zip(changes, is_missing)]
-    found = _estimate(rows, blocks, plain, question.covariate_changes)
-
-    def alone(k: int, block: Floats, change: Floats) -> Estimates:
-        return _estimate(rows, [*blocks[:k], block, *blocks[k + 1 :]], [(k, change)], question.covariate_changes[:0])
-
-    one_sided = {}
-    for place, k in enumerate(question.owners):
-        variable, x = question.variables[k], values[k]
-        if is_missing[place]:
-            indicator = Curve.of(1.0 * np.isnan(x), as_counts(rows.w), 1)
-            filled = bases[k].at(np.where(np.isnan(x), ends[place, 0], x))
-            change = np.r_[np.zeros(filled.shape[1]), np.diff(indicator.at(np.arange(2.0)), axis=0)[0]]
-            found.put([place], alone(k, np.column_stack([filled, indicator.at(1.0 * np.isnan(x))]), change))
-        elif variable.sign and (shape := shapes.get(variable.columns[0])):
-            one_sided[place] = alone(k, *_shape_column(x, *shape, ends[place])).pvalue(np.array([variable.sign]))[0]
-    pvalue = found.pvalue(np.zeros(question.size))
-    pvalue[list(one_sided)] = list(one_sided.values())
-    return found, pvalue
+def carries_all(rows: Sample) -> bool:
+    """Whether the rows are enough for one model of every candidate. Only sizes decide."""
+    n_columns = rows.given.Z.shape[1] + np.clip(rows.n_levels - 1, 1, MOST_LEVELS).sum()
+    enough = informative_rows(rows) >= ROWS_PER_FUNCTION * n_columns and n_units(rows) >= 2 * n_columns
+    return bool(enough and rows.X.shape[1] <= _MOST_CANDIDATES)
 
 
-def _estimate(
-    rows: Sample, blocks: Sequence[Floats], changes: Sequence[tuple[int, Floats]], of_covariates: Floats
-) -> Estimates:
-    """Changes in the blocks of columns, each with the place of its block; and then the changes in the covariates."""
-    starts = np.cumsum([rows.given.Z.shape[1], *(block.shape[1] for block in blocks)])
-    contrasts = np.zeros((len(changes) + len(of_covariates), starts[-1]))
-    for contrast, (k, change) in zip(contrasts, changes):
-        contrast[starts[k] : starts[k + 1]] = change
-    contrasts[len(changes) :, : starts[0]] = of_covariates
-    return estimate(rows, np.column_stack(blocks), contrasts)
+def in_full_model(question: Question, rows: Sample, alpha: float) -> list[Answer]:
+    """The same after a selection on these rows, which hold every candidate.
 
-
-def _answer(found: Estimates, tail: Floats, pvalue: Floats, selected: Floats) -> EffectTable:
-    half_width = found.half_width(tail)
-    value = np.where(np.isfinite(found.error), found.value, np.nan)
-    return EffectTable(value, found.value - half_width, found.value + half_width, pvalue, selected)
-
-
-def by_splitting(
-    question: Question,
-    sample: Sample,
-    observed: Sample,
-    estimator: Estimator,
-    refit: Callable[[Sample], Fit],
-    alpha: float,
-    n_splits: int,
-) -> EffectTable:
-    """`observed` is `sample` with its missing values put back."""
-    # The price of taking the median is 2, or a little less for an odd number (Rüger, 1978).
-    price = n_splits / ((n_splits + 1) // 2)
-    task = partial(_one_split, question, sample, observed, estimator, refit, alpha / price)
-    splits = EffectTable(*map(np.array, zip(*run_all(task, range(n_splits), estimator.workers, "effects"))))
-    known = [column[~np.isnan(column)] for column in splits.estimate.T]
-    return EffectTable(
-        estimate=np.array([np.median(column) if len(column) else np.nan for column in known]),
-        ci_lower=-_median_above(-splits.ci_lower),
-        ci_upper=_median_above(splits.ci_upper),
-        pvalue=np.minimum(price * _median_above(splits.pvalue), 1),
-        selected_share=splits.selected_share.mean(axis=0),
-    )
-
-
-def _median_above(values: Floats) -> Floats:
-    """The least value that at least half the splits are at or below."""
-    return np.sort(values, axis=0)[(len(values) - 1) // 2]
-
-
-def _one_split(
-    question: Question,
-    sample: Sample,
-    observed: Sample,
-    estimator: Estimator,
-    refit: Callable[[Sample], Fit],
-    alpha: float,
-    number: int,
-) -> tuple[EffectTable, bool]:
-    """A predictor that this split did not choose with the same sign has a p-value of 1, and no estimate."""
-    halves = random_half(sample, np.random.default_rng([estimator.seed, number]))
-    choosing = sample.take(halves.train)
-    fit = refit(choosing)
-    chosen, places = _as_chosen(question, fit.best, choosing)
-    rows = observed.take(halves.test).on(chosen.columns)
-    part, unadjusted = _tested(chosen, rows, _shapes(estimator, fit, choosing))
-
-    n_effects, shares = len(question.owners), question.shares
-    tested = [*places, *range(n_effects, question.size)]
-    found, pvalue = Estimates.unknown(question.size), np.ones(question.size)
-    found.put(tested, part)
-    pvalue[tested] = unadjusted
-    pvalue[:n_effects] = holm(pvalue[:n_effects], chosen.n_predictors, shares)
-    ends = np.vstack([variable.ends for variable in question.variables])
-    has_side = np.array([question.variables[k].sign != 0 for k in question.owners], bool) & ~np.isnan(ends[:, 1])
-    tail = np.full(question.size, alpha / 2)
-    tail[:n_effects] = alpha * shares / np.where(has_side, max(chosen.n_predictors, 2), 2 * chosen.n_predictors)
-    selected = np.r_[np.isin(np.arange(n_effects), places), np.full(question.size - n_effects, np.nan)]
-    return _answer(found, tail, pvalue, selected), fit.stopped
-
-
-def _as_chosen(question: Question, support: Support, rows: Sample) -> tuple[Question, list[int]]:
-    """The question for a split's own predictors, and where its predictors' effects are among those of `question`.
-
-    One indicator of C(x) brings the others. A predictor that was not asked about is in the model, with no effects.
+    A predictor is tested with as few functions as any candidate gets, so that being selected changes nothing. Its band
+    comes from as many as it would get if prespecified, since a few would miss its shape.
     """
-    place_of = {column: k for k, variable in enumerate(question.variables) for column in variable.columns}
-    owners = np.array(question.owners)
-    variables: dict[tuple[int, ...], Variable] = {}
-    places: list[int] = []
-    for column, sign in zip(support.columns, support.signs):
-        asked = question.variables[place_of[column]] if column in place_of else None
-        if asked is None or asked.sign not in (0, sign):
-            levels = main_levels(rows.X[:, column], rows.w) if rows.n_levels[column] else None
-            variables[column,] = Variable((column,), levels=levels)
-        elif asked.columns not in variables:
-            variables[asked.columns] = asked
-            places += np.flatnonzero(owners == place_of[column]).tolist()
-    return replace(question, variables=tuple(variables.values())), places
+    asked = question.variables
+    others = np.setdiff1d(np.arange(rows.X.shape[1]), columns_in(asked)).tolist()
+    variables = [*asked, *(Variable.of_column(rows, column) for column in others)]
+    even = TermModel.of(variables, rows.on(columns_in(variables)))
+    model = replace(even, bases=[*bases_of(asked, even.values, rows), *even.bases[len(asked) :]])
+    findings = []
+    for k, variable in enumerate(asked):
+        found = model.finding(k)
+        if even.blocks[k].shape[1] < model.blocks[k].shape[1]:
+            lean = model.with_basis(k, even.bases[k]).finding(k)
+            if variable.spans_range:
+                found.estimates.put([0], lean.estimates[:1])
+            found = Finding(found.estimates, found.estimates.pvalue(), lean.whole)
+        findings.append(found)
+    n_tests = n_predictors_in(variables)
+    answers = _with_clusters(model, by_holm(asked, findings, n_tests, alpha), n_tests)
+    return answers + _of_covariates(question, model, alpha)
+
+
+def _of_covariates(question: Question, model: TermModel, alpha: float) -> list[Answer]:
+    findings = (of_covariate(model.model, term) for term in question.covariates)
+    return [Answer.of(found.estimates, alpha / 2, found.pvalues, found.whole) for found in findings]
+
+
+def _with_clusters(model: TermModel, answers: list[Answer], n_tests: int) -> list[Answer]:
+    """Stand-ins that are in the model are tested together."""
+    for k, variable in enumerate(model.variables[: len(answers)]):
+        if len(places := members(variable, model.variables)) > 1:
+            answers[k] = answers[k]._replace(together=min(n_tests * model.together(places, not variable.sign), 1))
+    return answers
+
+
+def members(variable: Variable, among: Sequence[Variable]) -> list[int]:
+    """The places of those that are the variable, or stand in for it."""
+    return [k for k, other in enumerate(among) if other.columns[0] in variable.cluster]
+
+
+def by_holm(variables: Sequence[Variable], findings: Sequence[Finding], n_tests: int, alpha: float) -> list[Answer]:
+    """Holm's p-values and Bonferroni's intervals, where any of the `n_tests` that are not given find nothing."""
+    counts = [len(variable.ends) for variable in variables]
+    pvalues = np.concatenate([found.pvalues[:count] for found, count in zip(findings, counts)])
+    shares = np.concatenate([variable.shares[:count] for variable, count in zip(variables, counts)])
+    of_effects = np.split(holm(pvalues, n_tests, shares), np.cumsum(counts))
+    sizes = np.array([variable.n_predictors for variable in variables], float)
+    wholes = holm(np.array([found.whole for found in findings]), n_tests, sizes)
+    answers = []
+    for variable, found, own, whole in zip(variables, findings, of_effects, wholes):
+        among = np.maximum(n_tests / variable.shares, 1)
+        tail = alpha / 2 / among
+        if found.one_sided:
+            tail[0] = min(2 * tail[0], alpha / 2)
+        pvalue = np.r_[own, np.minimum(among * found.pvalues, 1)[len(own) :]]
+        answers.append(Answer.of(found.estimates, tail, pvalue, whole))
+    return answers
 
 
 def holm(pvalues: Floats, n_tests: int, shares: Floats | float = 1.0) -> Floats:
@@ -194,27 +134,3 @@ def holm(pvalues: Floats, n_tests: int, shares: Floats | float = 1.0) -> Floats:
     adjusted = np.empty(len(pvalues))
     adjusted[order] = np.maximum.accumulate(pvalues[order] * left / weights)
     return np.minimum(adjusted, 1)
-
-
-def _shape_column(x: Floats, knots: Floats, curve: Floats, ends: Floats) -> tuple[Floats, Floats]:
-    """A learnt shape as a standardised column, and its change between the ends."""
-    if abs(np.diff(np.interp(ends, knots, curve))[0]) <= _FLAT_SHAPE * np.ptp(curve) + 1e-9:
-        curve = knots
-    values = np.interp(x, knots, curve)
-    known = values[~np.isnan(x)]
-    if not len(known) or np.ptp(known) == 0:
-        return np.empty((len(x), 0)), np.empty(0)
-    return (values - known.mean())[:, None] / known.std(), np.diff(np.interp(ends, knots, curve)) / known.std()
-
-
-def _shapes(estimator: Estimator, fit: Fit, rows: Sample) -> dict[int, Shape]:
-    """The shape of each chosen column, in a smooth fit to the rows that chose it."""
-    if not any(fit.best.signs):
-        return {}
-    predictor = fit.predictor
-    columns = list(fit.best.columns)
-    if not (isinstance(predictor, SmoothPredictor) and predictor.used == columns):
-        smooth = replace(estimator.on(columns), smooth=True, signs=np.array([sign or FREE for sign in fit.best.signs]))
-        predictor = smooth.fit(rows.on(columns)).predictor
-    assert isinstance(predictor, SmoothPredictor)
-    return {column: (main.knots, main.values[:-1]) for column, main in zip(columns, predictor.surface.mains)}

@@ -1,4 +1,7 @@
-"""The effects that are wanted, and the columns through which each predictor enters the model that estimates them."""
+"""The effects that are wanted, and the columns through which each predictor enters the model that estimates them.
+
+A term's contrasts come in one order everywhere: its effects, its steps, and the points of its curve.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,24 +9,44 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sparseiso.core.arrays import Floats, as_counts
-from sparseiso.inference.curves import Basis, Indicators, curves_of
+from sparseiso.inference.curves import Basis, Indicators, curves_of, main_levels
 from sparseiso.sample.sample import Sample
 
 
 @dataclass(frozen=True)
 class Variable:
-    """A predictor, with an effect for each row of `ends`."""
+    """A predictor. One with no `ends` is only adjusted for."""
 
     columns: tuple[int, ...]  # its own; or for C(x), the indicators of every level
     sign: int = 0  # 0 if it is tested on both sides
     levels: Floats | None = None  # of a factor: the codes that are not pooled, with the reference first
     # (effects, 2): a low and a high value. A high value of NaN asks for the effect of a missing value.
     ends: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    spans_range: bool = True  # False for the user's own ends, of which a test of the whole shape says nothing
+    steps: Floats = field(default_factory=lambda: np.empty((0, 2)))  # from its lowest level to each other, if few
+    grid: Floats = field(default_factory=lambda: np.empty(0))  # where its curve is wanted
+    # The values that the curve is centred over, and their weights.
+    background: tuple[Floats, Floats] = field(default_factory=lambda: (np.zeros(1), np.ones(1)))
+    stand_ins: tuple[int, ...] = ()  # columns, the most alike first
+
+    @classmethod
+    def of_column(cls, rows: Sample, column: int, sign: int = 0) -> "Variable":
+        return cls((column,), sign, main_levels(rows.X[:, column], rows.w) if rows.n_levels[column] else None)
 
     @property
     def n_predictors(self) -> int:
         """How many it counts as in a correction: one, or for C(x) its indicators but the first."""
         return max(len(self.columns) - 1, 1)
+
+    @property
+    def cluster(self) -> set[int]:
+        return {*self.columns, *self.stand_ins}
+
+    @property
+    def shares(self) -> Floats:
+        """For each contrast, its share of one predictor's level of significance. A band is pointwise."""
+        among = [len(self.ends)] * len(self.ends) + [len(self.steps)] * len(self.steps) + [1] * len(self.grid)
+        return self.n_predictors / np.array(among, float)
 
     def values(self, X: Floats) -> Floats:
         """From a table of its own columns."""
@@ -31,33 +54,25 @@ class Variable:
 
 
 @dataclass(frozen=True)
+class CovariateTerm:
+    """Each row weighs the coded covariates."""
+
+    effects: Floats
+    points: Floats
+
+
+@dataclass(frozen=True)
 class Question:
-    """The effects of some predictors, and then those of the covariates."""
-
     variables: tuple[Variable, ...]
-    covariate_changes: Floats  # (contrasts, coded covariates)
+    covariates: tuple[CovariateTerm, ...]
 
-    @property
-    def columns(self) -> tuple[int, ...]:
-        return tuple(column for variable in self.variables for column in variable.columns)
 
-    @property
-    def n_predictors(self) -> int:
-        return sum(variable.n_predictors for variable in self.variables)
+def columns_in(variables: Sequence[Variable]) -> tuple[int, ...]:
+    return tuple(column for variable in variables for column in variable.columns)
 
-    @property
-    def owners(self) -> list[int]:
-        """For each effect of a predictor, the place of its variable."""
-        return [k for k, variable in enumerate(self.variables) for _ in variable.ends]
 
-    @property
-    def shares(self) -> Floats:
-        """For each effect of a predictor, its share of one predictor's level of significance."""
-        return np.array([self.variables[k].n_predictors / len(self.variables[k].ends) for k in self.owners])
-
-    @property
-    def size(self) -> int:
-        return len(self.owners) + len(self.covariate_changes)
+def n_predictors_in(variables: Sequence[Variable]) -> int:
+    return sum(variable.n_predictors for variable in variables)
 
 
 def values_of(variables: Sequence[Variable], X: Floats) -> list[Floats]:
@@ -66,12 +81,12 @@ def values_of(variables: Sequence[Variable], X: Floats) -> list[Floats]:
     return [variable.values(part) for variable, part in zip(variables, np.split(X, starts, axis=1))]
 
 
-def bases_of(question: Question, values: Sequence[Floats], rows: Sample) -> list[Basis]:
+def bases_of(variables: Sequence[Variable], values: Sequence[Floats], rows: Sample) -> list[Basis]:
     """Indicators for each factor, and a curve for each other predictor."""
-    numbers = [x for variable, x in zip(question.variables, values) if variable.levels is None]
-    n_indicators = sum(len(v.levels) - 1 - v.n_predictors for v in question.variables if v.levels is not None)
-    curves = iter(curves_of(numbers, rows, question.n_predictors, max(n_indicators, 0)))
+    numbers = [x for variable, x in zip(variables, values) if variable.levels is None]
+    n_indicators = sum(len(v.levels) - 1 - v.n_predictors for v in variables if v.levels is not None)
+    curves = iter(curves_of(numbers, rows, n_predictors_in(variables), max(n_indicators, 0)))
     return [
         next(curves) if variable.levels is None else Indicators.of(x, as_counts(rows.w), variable.levels)
-        for variable, x in zip(question.variables, values)
+        for variable, x in zip(variables, values)
     ]

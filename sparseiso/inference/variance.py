@@ -9,7 +9,6 @@ Leverages are those of the least-squares problem that Newton's method solves. Fo
 usual CR2. For ordered levels and survival, the correction is added to the exact score residuals.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +24,7 @@ _MANY_UNITS = 500  # past this, covariances between the units' residuals hardly 
 # The correlation within a group that is allowed for (Imbens and Kolesár, 2016). With none, a dominant
 # group counts for too much. It is fixed, since such a group also spoils its estimate.
 _ALIKE = 0.3
+_CHUNK_CELLS = 4_000_000  # rows times contrasts at one time; only a cap on memory
 
 
 @dataclass(frozen=True)
@@ -38,19 +38,43 @@ class Sandwich:
 
     def variances(self, contrasts: Floats) -> tuple[Floats, Floats]:
         """The variance and the degrees of freedom of each row of `contrasts`, which weighs the parameters."""
+        n_parts = min(len(contrasts), -(-len(contrasts) * len(self.units) // _CHUNK_CELLS))
+        variance, df = np.hstack([self._variances(part) for part in np.array_split(contrasts, n_parts)])
+        return variance, df
+
+    def uncorrelated(self, places: Ints) -> Floats:
+        """Contrasts that span these parameters, and are uncorrelated if the model holds.
+
+        Each is one column's effect given the columns before it, so a rare level spoils no contrast but its own.
+        """
+        sizes, directions = np.linalg.eigh(self._information + np.diag(self.precision))
+        root = np.sqrt(np.maximum(sizes, FLAT))[:, None] * directions.T
+        order = np.r_[np.setdiff1d(np.arange(len(root)), places), places]
+        contrasts = np.zeros((len(places), len(root)))
+        contrasts[:, places] = np.linalg.qr(root[:, order]).R[-len(places) :, -len(places) :]
+        return contrasts
+
+    def _variances(self, contrasts: Floats) -> Floats:
         pulls = np.linalg.solve(self._information + np.diag(self.precision), contrasts.T)
         basis, whitening = self._least_squares
         row_weights = basis @ (whitening.T @ self._in_least_squares(contrasts).T)
         inflated, unseen = self._inflated(row_weights)
-        scores = self.regression.row_scores(self.design, self.parameters) @ pulls
+        scores = self._row_scores @ pulls
         scores += (inflated - row_weights) * self._residuals[:, None]
         from_data = np.einsum("ij,ij->j", pulls, self._information @ pulls)
         by_model = self._dispersion * (from_data + self.precision @ pulls**2)
         robust = (sum_by(self.units, scores, self._n_units) ** 2).sum(axis=0) + unseen * by_model
         no_maximum = np.where(self.precision > FLAT, 0, FLAT) @ pulls**2 > _FROM_FLAT_PRIOR * from_data
         unknown = no_maximum | (unseen > _MOST_UNSEEN) | ~contrasts.any(axis=1)
-        shortfall, df = np.array([self._moments(*pair) for pair in zip(row_weights.T, inflated.T)]).T
-        return np.where(unknown, np.inf, np.maximum(robust * shortfall, by_model)), df
+        if self._n_units < len(self.units):
+            shortfall, df = np.array([self._of_groups(*pair) for pair in zip(row_weights.T, inflated.T)]).T
+        else:
+            shortfall, df = 1.0, self._df_of_rows(inflated)
+        return np.array([np.where(unknown, np.inf, np.maximum(robust * shortfall, by_model)), df])
+
+    @cached_property
+    def _row_scores(self) -> Floats:
+        return self.regression.row_scores(self.design, self.parameters)
 
     @cached_property
     def _n_units(self) -> int:
@@ -94,24 +118,27 @@ class Sandwich:
         whitening = directions / np.sqrt(np.maximum(sizes, FLAT))
         return rooted @ whitening, whitening
 
-    def _hat_blocks(self) -> Iterator[tuple[Ints, Floats, Floats]]:
+    @cached_property
+    def _hat_blocks(self) -> list[tuple[Ints, Floats, Floats]]:
         """For the units of each size: their rows, and the eigenvectors and eigenvalues of their hat matrices."""
         basis = self._least_squares[0]
         order = np.argsort(self.units, kind="stable")
         sizes = np.bincount(self.units)
+        blocks: list[tuple[Ints, Floats, Floats]] = []
         for size in np.unique(sizes):
             rows = order[(np.cumsum(sizes) - sizes)[sizes == size, None] + np.arange(size)]
             if size == 1:
-                yield rows, np.ones((len(rows), 1, 1)), (basis[rows] ** 2).sum(axis=2)
+                blocks.append((rows, np.ones((len(rows), 1, 1)), (basis[rows] ** 2).sum(axis=2)))
             else:
                 vectors, roots, _ = np.linalg.svd(basis[rows], full_matrices=False)
-                yield rows, vectors, roots**2
+                blocks.append((rows, vectors, roots**2))
+        return blocks
 
     def _inflated(self, row_weights: Floats) -> tuple[Floats, Floats]:
         """Each unit's weights times (1 - its hat matrix)^(-1/2); and the share of them that no residual can show."""
         inflated = row_weights.copy()
         unseen = np.zeros(row_weights.shape[1])
-        for rows, vectors, leverages in self._hat_blocks():
+        for rows, vectors, leverages in self._hat_blocks:
             along = vectors.transpose(0, 2, 1) @ row_weights[rows]
             exact = 1 - leverages < _FITTED_EXACTLY
             factor = np.where(exact, 0.0, 1 / np.sqrt(np.maximum(1 - leverages, _FITTED_EXACTLY)))
@@ -119,13 +146,23 @@ class Sandwich:
             unseen += (along[exact] ** 2).sum(axis=0)
         return inflated, unseen / np.maximum((row_weights**2).sum(axis=0), 1e-300)
 
-    def _moments(self, plain: Floats, inflated: Floats) -> tuple[float, float]:
+    def _df_of_rows(self, inflated: Floats) -> Floats:
+        """Satterthwaite's degrees of freedom for each column, where each row is a unit."""
+        basis = self._least_squares[0]
+        squares = inflated**2 * self.regression.likelihood.w[:, None]
+        squares /= np.maximum(squares.max(axis=0), 1e-300)
+        variances = squares * (1 - np.einsum("ij,ij->i", basis, basis))[:, None]
+        if self._n_units > _MANY_UNITS:
+            spread = (variances**2).sum(axis=0)
+        else:
+            spread = (squares * ((np.eye(len(basis)) - basis @ basis.T) ** 2 @ squares)).sum(axis=0)
+        return np.maximum(variances.sum(axis=0) ** 2 / np.maximum(spread, 1e-300), 1.0)
+
+    def _of_groups(self, plain: Floats, inflated: Floats) -> tuple[float, float]:
         """If rows of a group are somewhat alike: the factor by which the sandwich falls short on average, and
-        Satterthwaite's degrees of freedom. Both follow from the covariance of the units' terms.
+        Satterthwaite's degrees of freedom. Both follow from the covariance of the groups' terms.
         """
         basis = self._least_squares[0]
-        grouped = self._n_units < len(plain)
-        alike = _ALIKE if grouped else 0.0
         scale = np.sqrt(self.regression.likelihood.w)
         scale = scale / (np.abs(inflated * scale).max() or 1.0)
         plain = plain * scale
@@ -134,15 +171,17 @@ class Sandwich:
         squares = np.bincount(self.units, inflated**2)
         sums = np.bincount(self.units, inflated)
         if self._n_units > _MANY_UNITS:
-            variances = (1 - alike) * (squares - (fitted**2).sum(axis=1)) + alike * sums**2
+            variances = (1 - _ALIKE) * (squares - (fitted**2).sum(axis=1)) + _ALIKE * sums**2
             total, spread = variances.sum(), variances @ variances
         else:
-            covariance = np.diag(squares) - fitted @ fitted.T
-            if grouped:
-                shifts = np.diag(sums) - fitted @ sum_by(self.units, basis, self._n_units).T
-                covariance = (1 - alike) * covariance + alike * shifts @ shifts.T
+            shifts = np.diag(sums) - fitted @ self._basis_by_group.T
+            covariance = (1 - _ALIKE) * (np.diag(squares) - fitted @ fitted.T) + _ALIKE * shifts @ shifts.T
             total, spread = covariance.trace(), np.vdot(covariance, covariance)
         if not total > 0:
             return 1.0, 1.0
-        true = (1 - alike) * plain @ plain + alike * (np.bincount(self.units, plain) ** 2).sum()
-        return max(true / total, 1.0) if grouped else 1.0, max(float(total**2 / spread), 1.0)
+        true = (1 - _ALIKE) * plain @ plain + _ALIKE * (np.bincount(self.units, plain) ** 2).sum()
+        return max(true / total, 1.0), max(float(total**2 / spread), 1.0)
+
+    @cached_property
+    def _basis_by_group(self) -> Floats:
+        return sum_by(self.units, self._least_squares[0], self._n_units)

@@ -1,17 +1,32 @@
 """The result of `effects`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from sparseiso.core.arguments import one_of
 from sparseiso.families.base import Family
+from sparseiso.results.display.bands import bands
 from sparseiso.results.display.forest import forest
-from sparseiso.results.display.tables import Report, Summary, Table, p_value
+from sparseiso.results.display.tables import NOT_BOUNDED, Report, Summary, Table, p_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+_NUMBERS = ["estimate", "ci_lower", "ci_upper"]
+_MOST_NAMED = 4  # stand-ins, in a summary
+
+
+class EffectTables(NamedTuple):
+    table: pd.DataFrame
+    shown: pd.DataFrame  # the same, with a row a level for an ordered predictor of few levels
+    tests: pd.DataFrame
+    curves: pd.DataFrame
+    clusters: pd.DataFrame
+    with_levels: list[Any]  # the terms whose values are labels
 
 
 class Effects(Report):
@@ -23,8 +38,16 @@ class Effects(Report):
         A row for each selected predictor and covariate; for a factor, one for each level but the reference, such as
         ``g[b]``; and with ``missing="level"``, one such as ``x[missing]``. ``estimate``, ``ci_lower`` and ``ci_upper``
         are the change in the linear predictor from ``low`` to ``high``, and ``pvalue`` tests it. ``selected_share`` is
-        the share of the splits that chose the predictor with this sign; NaN for a covariate, or where there were no
-        splits.
+        the share of the half-size fits that chose the predictor with this sign; NaN for a covariate, or where there
+        were none. An effect that the rows cannot bound has infinite limits.
+    tests : DataFrame
+        By term, a ``pvalue`` for its whole curve or factor having no effect. It finds a U shape.
+    curves : DataFrame
+        ``term``, ``value``, and the ``estimate``, ``ci_lower`` and ``ci_upper`` of the term's part of the linear
+        predictor there, less its mean over the training rows. The bands are pointwise.
+    clusters : DataFrame
+        By selected predictor: ``members``, a list of it and the columns that can stand in for it; the
+        ``selected_share`` of any of them; and the ``pvalue`` for none of them having an effect.
 
     See Also
     --------
@@ -41,24 +64,30 @@ class Effects(Report):
 
     def __init__(
         self,
-        table: pd.DataFrame,
+        tables: EffectTables,
         family: Family[Any],
         alpha: float,
         facts: Sequence[tuple[str, object]],
         notes: Sequence[str],
     ) -> None:
-        self.table = table
+        self.table = tables.table
+        self.tests = tables.tests
+        self.curves = tables.curves
+        self.clusters = tables.clusters
+        self._tables = tables
         self._family = family
         self._alpha = alpha
         self._facts = facts
         self._notes = notes
 
     def _as_reported(self) -> pd.DataFrame:
-        """The table, with ratios in place of their logarithms."""
-        if not self._family.words.is_ratio:
-            return self.table
+        """The rows to show, with ratios in place of their logarithms. An unbounded effect has no numbers."""
+        table = self._tables.shown
+        bounded = np.isfinite(table["ci_lower"]) & np.isfinite(table["ci_upper"])
+        numbers = table[_NUMBERS].where(bounded, axis=0)
         with np.errstate(over="ignore"):
-            return self.table.assign(**{key: np.exp(self.table[key]) for key in ("estimate", "ci_lower", "ci_upper")})
+            numbers = numbers.apply(np.exp) if self._family.words.is_ratio else numbers
+        return table.assign(**numbers, pvalue=table["pvalue"].where(bounded | (table["pvalue"] < 1)))
 
     def summary(self) -> Summary:
         """Report the effects as odds, hazard or rate ratios, or as differences in the mean.
@@ -78,10 +107,11 @@ class Effects(Report):
         """
         shown = self._as_reported()
         shown = shown.assign(
-            **{key: shown[key].map(_three_digits, na_action="ignore") for key in ("estimate", "ci_lower", "ci_upper")},
+            **{key: shown[key].map(_three_digits, na_action="ignore") for key in _NUMBERS},
             pvalue=shown["pvalue"].map(p_value),
             selected_share=shown["selected_share"].map("{:.0%}".format, na_action="ignore"),
         )
+        shown["estimate"] = shown["estimate"].astype(object).fillna(NOT_BOUNDED)
         if self.table["selected_share"].isna().all():
             shown = shown.drop(columns="selected_share")
         headings = {
@@ -92,20 +122,43 @@ class Effects(Report):
             "selected_share": "selected",
         }
         facts = Table.of_facts([("Dep. Variable", self._family.response), ("Family", self._family.name)], self._facts)
-        return Summary("Effects", [facts, Table.of_frame(shown.rename(columns=headings))], self._notes)
+        tables = [facts, Table.of_frame(shown.rename(columns=headings)), *self._whole_terms(), *self._stand_ins()]
+        return Summary("Effects", tables, self._notes)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw a forest plot. An arrow marks an interval that runs off the axis.
+    def _whole_terms(self) -> Iterator[Table]:
+        """Those of more than two values, of which one contrast is not all."""
+        tests = self.tests[self.curves["term"].value_counts().reindex(self.tests.index).to_numpy() > 2]
+        shown = self._tables.shown
+        tests = tests[(tests["pvalue"] < 1) | ~tests.index.isin(shown.index[np.isinf(shown["ci_upper"])])]
+        if len(tests):
+            yield Table(zip(tests.index, map(p_value, tests["pvalue"])), ["Whole term", "p-value"])
+
+    def _stand_ins(self) -> Iterator[Table]:
+        rows = []
+        for (name, *others), share, pvalue in self.clusters.itertuples(index=False):
+            more = f" and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
+            if others:
+                named = ", ".join(map(str, others[:_MOST_NAMED])) + more
+                rows.append((name, named, p_value(pvalue), "" if np.isnan(share) else f"{share:.0%}"))
+        if rows:
+            headings = ["Cluster", "stand-ins", "p-value", "selected"][: 3 + bool(rows[0][-1])]
+            yield Table([row[: len(headings)] for row in rows], headings)
+
+    def plot(self, ax: "Axes | None" = None, *, kind: Literal["forest", "curves"] = "forest") -> "Axes":
+        """Draw a forest plot, or each term's curve with its band.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, a new figure.
+        kind : {"forest", "curves"}, default "forest"
+            In a forest plot, an arrow marks an interval that runs off the axis. ``"curves"`` has a panel a term, on the
+            scale of the linear predictor.
 
         Returns
         -------
         matplotlib.axes.Axes
-            The axes that were drawn on.
+            The axes that were drawn on. Of several panels on a new figure, the first.
 
         Examples
         --------
@@ -115,6 +168,9 @@ class Effects(Report):
         >>> ax = fit.effects().plot()
         """
         words = self._family.words
+        if one_of("kind", kind, ("forest", "curves")) == "curves":
+            scale = f"log {words.effect}" if words.is_ratio else f"{words.effect} in {self._family.response}"
+            return bands(self.curves, self._tables.with_levels, scale, self._alpha, ax)
         return forest(self._as_reported(), words.effect, words.is_ratio, self._alpha, ax)
 
 

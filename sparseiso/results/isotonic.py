@@ -1,7 +1,7 @@
 """The result of `sparse_isoreg`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
@@ -356,7 +356,13 @@ class SparseIsoResults(PortableModel):
         return replace(training.estimator, rule=one_of("rule", rule, RULES)).for_refits().fit
 
     @checks_keywords()
-    def effects(self, newdata: pd.DataFrame | None = None, alpha: float = 0.05, n_splits: int = 50) -> Effects:
+    def effects(
+        self,
+        newdata: pd.DataFrame | None = None,
+        alpha: float = 0.05,
+        n_splits: int = 50,
+        contrasts: Mapping[Any, tuple[Any, Any]] | None = None,
+    ) -> Effects:
         """Estimate each selected predictor's and covariate's effect, allowing for the selection.
 
         An effect is the change in the linear predictor from a variable's 10th to its 90th percentile, or between a
@@ -365,17 +371,21 @@ class SparseIsoResults(PortableModel):
         Parameters
         ----------
         newdata : DataFrame, optional
-            Rows that played no part in the fit, on which to estimate. By default the training rows are split in half
-            again and again, one half to select and the other to test; or used whole, if nothing was selected.
+            Rows that played no part in the fit, on which to estimate. By default the training rows are used: whole,
+            if nothing was selected or they can carry a model of every candidate; else split in half again and again,
+            one half to select and the other to test.
         alpha : float, default 0.05
             One minus the intervals' level.
         n_splits : int, default 50
-            How many times to split the training rows.
+            How many times to repeat the selection on half of the training rows.
+        contrasts : dict, optional
+            From the name of a selected predictor or a covariate to the ``(low, high)`` to compare: two numbers within
+            its training range, or two of its levels.
 
         Returns
         -------
         Effects
-            With ``table``, ``summary()`` and ``plot()``.
+            With ``table``, ``tests``, ``curves``, ``clusters``, ``summary()`` and ``plot()``.
 
         Raises
         ------
@@ -390,6 +400,8 @@ class SparseIsoResults(PortableModel):
         ----------
         Meinshausen, Meier and Bühlmann (2009), for the many splits.
 
+        Chernozhukov and others (2018), for cross-fitting the covariates.
+
         Bell and McCaffrey (2002), for the variance and its degrees of freedom.
 
         Examples
@@ -403,7 +415,7 @@ class SparseIsoResults(PortableModel):
         origin = self._made_from("effects")
         alpha = number_between("alpha", alpha, 0, 1)
         n_splits = whole_number("n_splits", n_splits, 1, _MOST_RESAMPLES)
-        return run_effects.effects(origin.training, origin.fit.best, self._rows, newdata, alpha, n_splits)
+        return run_effects.effects(origin.training, origin.fit.best, self._rows, newdata, alpha, n_splits, contrasts)
 
     def __getattr__(self, name: str) -> Any:
         advice = ""

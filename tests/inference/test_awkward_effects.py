@@ -109,12 +109,12 @@ def test_a_whole_factor_is_set_against_its_first_level(formula, s):
     assert (table["pvalue"] < 1e-6).all()
 
 
-def test_one_selected_predictor_has_the_level_of_a_covariate():
-    # Two 0/1 columns that play the same part must get intervals of the same width.
-    data = noise(400, "ze").assign(a=np.tile([0, 1], 200), b=np.tile([0, 0, 1, 1], 100))
-    table = effects("y ~ a + z", data.assign(y=data["a"] + data["b"] + data["e"]), 1, 10, adjust="b").table
+def test_one_selected_predictor_is_two_sided_like_a_covariate():
+    # Two 0/1 columns play the same part. The selected one is tested on half the rows, and at half of alpha.
+    data = noise(400, "zecdfghijklmnopqrstu").assign(a=np.tile([0, 1], 200), b=np.tile([0, 0, 1, 1], 100))
+    table = effects("y ~ . - e", data.assign(y=data["a"] + data["b"] + data["e"]), 1, 10, adjust="b").table
     widths = table["ci_upper"] - table["ci_lower"]
-    assert widths["a"] == pytest.approx(widths["b"], rel=0.05)
+    assert widths["a"] == pytest.approx(widths["b"] * np.sqrt(2) * 2.24 / 1.96, rel=0.07)
 
 
 def test_notes_explain_weights_that_count_rows_and_a_u_shape():

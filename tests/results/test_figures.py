@@ -58,7 +58,7 @@ def test_forest_has_arrows_for_what_the_axis_cannot_hold():
     ax = forest(table, "odds ratio", True, 0.1, None)
     ax.figure.canvas.draw()
     assert ax.get_xscale() == "log" and ax.get_yticklabels()[0].get_text() == "nodes (1 → 11)"
-    assert {"odds ratio (90% CI)", "2.00 (1.50 to 3.00)", "0.500 (0 to ∞)", "not estimable", "<0.001"} <= {*texts(ax)}
+    assert {"odds ratio (90% CI)", "2.00 (1.50 to 3.00)", "0.500 (0 to ∞)", "not bounded", "<0.001"} <= {*texts(ax)}
     arrows = [(line.get_marker(), line.get_ydata()[0]) for line in ax.lines if line.get_marker() in ("<", ">")]
     assert arrows == [("<", 1), (">", 1), (">", 3)]
     assert all(text.get_window_extent().x1 <= ax.figure.bbox.x1 for text in ax.texts)

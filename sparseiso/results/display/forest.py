@@ -8,7 +8,7 @@ import pandas as pd
 from sparseiso.core.arrays import Floats
 from sparseiso.results.display import plots
 from sparseiso.results.display.plots import BLUE, GREY, label
-from sparseiso.results.display.tables import cell, p_value
+from sparseiso.results.display.tables import NOT_BOUNDED, cell, p_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -113,9 +113,7 @@ def _end(value: object) -> str:
 
 def _in_words(estimate: float, low: float, high: float) -> str:
     if np.isnan(estimate):
-        return "not estimable"
-    if np.isnan(low) or np.isnan(high):
-        return _number(estimate)
+        return NOT_BOUNDED
     return f"{_number(estimate)} ({_number(low)} to {_number(high)})"
 
 

@@ -17,6 +17,7 @@ from sparseiso.core.errors import SparseIsoWarning, warn
 from sparseiso.results.display import escape
 
 WIDTH = 78
+NOT_BOUNDED = "not bounded"  # stands where a number would
 _WIDEST = 118  # past this, long cells are wrapped
 _LATEX_WIDTH = 72  # about how many characters of \small type fit on a line
 _LATEX_HEIGHT = 32  # and lines on a page, with room to spare
@@ -70,7 +71,7 @@ class Table(SimpleTable):
     def right(self) -> list[bool]:
         """Which columns are set to the right: those of numbers, or in a table of facts, the values."""
         if self.n_headings and self.body:
-            return [all(not text or escape.NUMBER.fullmatch(text) for text in column) for column in zip(*self.body)]
+            return [all(map(_is_numeric, column)) for column in zip(*self.body)]
         return [k % 2 == 1 for k in range(max(map(len, self), default=0))]
 
     def _warn_of_formats(self, keywords: dict[str, Any]) -> None:
@@ -185,6 +186,10 @@ class Table(SimpleTable):
 
     def _repr_html_(self, **_: Any) -> str:
         return self.as_html()
+
+
+def _is_numeric(text: str) -> bool:
+    return text in ("", NOT_BOUNDED) or bool(escape.NUMBER.fullmatch(text))
 
 
 def _rebuild(lines: list[list[str]], n_headings: int, title: str | None) -> Table:

@@ -10,6 +10,7 @@ from sparseiso.estimators.fit import Fit
 from sparseiso.formula.terms import Term
 from sparseiso.inference.roles import background_rows, commonest, partial_dependence
 from sparseiso.results.display import plots
+from sparseiso.results.display.panels import ACROSS, MOST_PANELS, fits_across, name_levels, panels_for
 from sparseiso.results.display.plots import BLUE, ORANGE, label
 from sparseiso.results.records.model import Model
 from sparseiso.results.terms import NamedTerm, filled_covariates, named_terms
@@ -17,13 +18,8 @@ from sparseiso.results.terms import NamedTerm, filled_covariates, named_terms
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_PANELS = 12  # four rows of them, unless more predictors are selected
-_ACROSS = 3  # panels in a row, to suit a page
 _FEW_VALUES = 12  # up to this many are each drawn
-_GAP_ACROSS = 0.12  # of a panel
-_GAP_DOWN = 0.5  # with room for the ticks and the label
 _MOST_RUG_MARKS = 1000  # more would merge into a band
-_LETTERS_ACROSS = 28  # that fit under a panel; labels that need more are slanted
 _LEVELS_COUNTED = 3  # up to this many have room for their numbers of rows
 _MISSING_AT = 0.25  # how far past a number's range its missing value is drawn, as a share of the range
 
@@ -47,11 +43,11 @@ def term_panels(model: Model, fit: Fit, ax: "Axes | None") -> "Axes":
     covariates = [_of_covariate(model, fit, term) for term in terms if term.kind == "covariate"]
     others = sorted(set(curves) - set(fit.best.columns), key=lambda column: -np.ptp(curves[column].means))
     every = [*(curves[column] for column in fit.best.columns), *covariates, *(curves[column] for column in others)]
-    shown = every[: max(_MOST_PANELS, len(fit.best.columns) + len(covariates))]
-    panels = _panels(len(shown), ax)
+    shown = every[: max(MOST_PANELS, len(fit.best.columns) + len(covariates))]
+    panels = panels_for(len(shown), ax)
     outcome = label(model.response.family.axis_label(), 36)
     for number, (panel, curve) in enumerate(zip(panels, shown)):
-        first_in_row = number % _ACROSS == 0
+        first_in_row = number % ACROSS == 0
         plots.axes(panel, label(curve.variable.name, 30), outcome if first_in_row else "")
         panel.tick_params(labelleft=first_in_row)
         panel.margins(y=0.1)
@@ -99,33 +95,6 @@ def _grid(x: Floats) -> Floats:
     return np.union1d(np.quantile(x, np.linspace(0, 1, 37)), np.linspace(values[0], values[-1], 24))
 
 
-def _panels(count: int, ax: "Axes | None") -> list["Axes"]:
-    """Axes with one vertical scale, on a new figure or in the place of `ax`."""
-    import matplotlib.pyplot as plt
-
-    if count == 1 and ax is not None:
-        return [ax]
-    across = min(count, _ACROSS)
-    down = -(-count // across)
-    if ax is None:
-        figure = plt.figure(figsize=(0.8 + 2.4 * across, 0.3 + 2.5 * down), layout="constrained")
-        panels = [figure.add_subplot(down, across, k + 1) for k in range(count)]
-    else:
-        ax.set_axis_off()
-        panels = [ax.inset_axes(_box(k, across, down)) for k in range(count)]
-    for panel in panels[1:]:
-        panel.sharey(panels[0])
-    return panels
-
-
-def _box(number: int, across: int, down: int) -> tuple[float, float, float, float]:
-    """A panel's left, bottom, width and height, as shares of the axes that it divides."""
-    row, column = divmod(number, across)
-    width = 1 / (across + _GAP_ACROSS * (across - 1))
-    height = 1 / (down + _GAP_DOWN * (down - 1))
-    return column * width * (1 + _GAP_ACROSS), 1 - height - row * height * (1 + _GAP_DOWN), width, height
-
-
 def _draw_levels(panel: "Axes", curve: _Curve) -> None:
     """A point a level. Only levels that have an order are joined."""
     term, known = curve.variable, ~np.isnan(curve.grid)
@@ -138,13 +107,10 @@ def _draw_levels(panel: "Axes", curve: _Curve) -> None:
         panel.plot([len(codes)], curve.means[~known], "D", color=ORANGE)
         names.append("missing")
         counts.append(np.isnan(curve.x).sum())
-    if len(names) * max(map(len, names)) <= _LETTERS_ACROSS:
-        if len(names) <= _LEVELS_COUNTED:
-            names = [f"{name}\n(n = {count})" for name, count in zip(names, counts)]
-        panel.set_xticks(range(len(names)), names, fontsize="small")
-    else:
-        panel.set_xticks(range(len(names)), names, rotation=55, ha="right", rotation_mode="anchor", fontsize="small")
-    panel.set_xlim(-0.5, len(names) - 0.5)
+    upright = fits_across(names)
+    if upright and len(names) <= _LEVELS_COUNTED:
+        names = [f"{name}\n(n = {count})" for name, count in zip(names, counts)]
+    name_levels(panel, names, upright)
     if (n_levels := len(np.unique(curve.x[~np.isnan(curve.x)]))) > len(codes):
         panel.set_xlabel(f"{panel.get_xlabel()}\n({len(codes)} commonest of {n_levels:,})")
 

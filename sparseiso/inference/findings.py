@@ -1,0 +1,150 @@
+"""What one set of rows says of each term, if those rows chose nothing. No p-value here is adjusted."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, as_counts
+from sparseiso.core.ranks import rank_shares
+from sparseiso.inference.contrasts import EffectModel, Estimates
+from sparseiso.inference.curves import Basis, Curve
+from sparseiso.inference.question import CovariateTerm, Variable, bases_of, values_of
+from sparseiso.sample.sample import Sample
+
+_FLAT_SHAPE = 0.05  # of a shape's range: one that changes less than this between the two values gives way to a line
+
+Shape = tuple[Floats, Floats]  # knots, and a curve's values at them
+
+
+class Finding(NamedTuple):
+    """Of one term."""
+
+    estimates: Estimates  # of its contrasts
+    pvalues: Floats  # likewise
+    whole: float  # the p-value for the whole curve or factor
+    one_sided: bool = False  # whether that, which is then its first effect's too, tests a learnt shape
+
+
+@dataclass(frozen=True)
+class TermModel:
+    """The regression on the covariates, and on a curve or indicators for each variable."""
+
+    rows: Sample
+    variables: Sequence[Variable]
+    values: Sequence[Floats]
+    bases: Sequence[Basis]
+
+    @classmethod
+    def of(cls, variables: Sequence[Variable], rows: Sample) -> "TermModel":
+        """`rows` hold the variables' columns only."""
+        values = values_of(variables, rows.X)
+        return cls(rows, variables, values, bases_of(variables, values, rows))
+
+    @cached_property
+    def blocks(self) -> list[Floats]:
+        return [basis.at(x) for basis, x in zip(self.bases, self.values)]
+
+    @cached_property
+    def model(self) -> EffectModel:
+        return EffectModel(self.rows, np.column_stack(self.blocks))
+
+    def finding(self, k: int) -> Finding:
+        variable = self.variables[k]
+        first = self._n_coded + sum(block.shape[1] for block in self.blocks[:k])
+        found = self.model.estimate(self._contrasts(k), first)
+        for place in np.flatnonzero(np.isnan(variable.ends[:, 1])).tolist():
+            found.put([place], self._of_missing(k, variable.ends[place, 0]))
+        return Finding(found, found.pvalue(), self.model.test(first + np.arange(self.blocks[k].shape[1])))
+
+    def by_shape(self, k: int, shape: Shape) -> float:
+        """The one-sided p-value of a shape that other rows learnt, which costs one degree of freedom."""
+        variable, x = self.variables[k], self.values[k]
+        knots, curve = shape
+        ends = variable.ends[0] if len(variable.ends) and variable.spans_range else knots[[0, -1]]
+        if abs(np.diff(np.interp(ends, knots, curve))[0]) <= _FLAT_SHAPE * np.ptp(curve) + 1e-9:
+            curve = knots
+        rise = np.diff(np.interp(ends, knots, curve))[0]
+        return self._of_score([k], np.interp(x, knots, curve) * np.sign(rise), variable.sign)
+
+    def together(self, places: Collection[int], may_turn: bool) -> float:
+        """The p-value for none of these variables having an effect, given the others.
+
+        They are alike, so their mean rank carries most of any effect, and the response has no part in it.
+        """
+        ranks = np.column_stack([_centred_ranks(self.values[k], self.rows.w) for k in places])
+        mean = ranks @ np.sign(ranks[:, 0] @ ranks)
+        if not may_turn:
+            return self._of_score(places, mean, 0)
+        block = Curve.of(mean, as_counts(self.rows.w), 2).at(mean)
+        return self._instead(places, block).test(self._n_coded + np.arange(block.shape[1]))
+
+    def with_basis(self, k: int, basis: Basis) -> "TermModel":
+        return replace(self, bases=[*self.bases[:k], basis, *self.bases[k + 1 :]])
+
+    def _contrasts(self, k: int) -> Floats:
+        """Zeros leave one unknown: a level that these rows lack, or a missing value, which has its own model."""
+        variable, basis, x = self.variables[k], self.bases[k], self.values[k]
+        pairs = np.vstack([variable.ends, variable.steps])
+        changes = basis.at(np.nan_to_num(pairs[:, 1])) - basis.at(pairs[:, 0])
+        changes[np.isnan(pairs[:, 1])] = 0
+        values, w = variable.background
+        points = _off_centre(basis.at(variable.grid) - np.average(basis.at(values), axis=0, weights=w))
+        if variable.levels is not None or len(variable.steps):
+            changes[~np.isin(pairs, x).all(axis=1)] = 0
+            points[~np.isin(variable.grid, x)] = 0
+        return np.vstack([changes, points])
+
+    def _of_missing(self, k: int, usual: float) -> Estimates:
+        missing = np.isnan(self.values[k])
+        if np.ptp(1.0 * missing) == 0:
+            return Estimates.unknown(1)
+        as_usual = self.bases[k].at(np.where(missing, usual, self.values[k]))
+        model = self._instead([k], np.column_stack([_standardised(1.0 * missing), as_usual]))
+        return model.estimate(np.array([[1 / missing.std()]]), self._n_coded)
+
+    def _of_score(self, places: Collection[int], score: Floats, side: int) -> float:
+        """The p-value of one column in place of some variables.
+
+        Wald's test and the score test agree where there is no effect, and each fails at another kind of large one.
+        """
+        if len(np.unique(score[~np.isnan(score)])) < 2:
+            return 1.0
+        model = self._instead(places, _standardised(score)[:, None])
+        tests = model.estimate(np.ones((1, 1)), self._n_coded), model.score_test(self._n_coded)
+        return float(min(test.pvalue(side)[0] for test in tests))
+
+    @property
+    def _n_coded(self) -> int:
+        """The covariates' columns, which come first."""
+        return int(self.rows.given.Z.shape[1])
+
+    def _instead(self, places: Collection[int], block: Floats) -> EffectModel:
+        """The model with `block`, which comes first, in place of some variables."""
+        others = (own for k, own in enumerate(self.blocks) if k not in places)
+        return EffectModel(self.rows, np.column_stack([block, *others]))
+
+
+def of_covariate(model: EffectModel, term: CovariateTerm) -> Finding:
+    contrasts = np.vstack([term.effects, _off_centre(term.points)])
+    found = model.estimate(contrasts)
+    return Finding(found, found.pvalue(), model.test(np.flatnonzero(contrasts.any(axis=0))))
+
+
+def _off_centre(points: Floats) -> Floats:
+    """A line is exactly 0 at its mean. That point is moved by a hair, so as not to be taken for an unknown one."""
+    return np.where(points.any(axis=1, keepdims=True), points, 1e-12 * points[:1])
+
+
+def _standardised(column: Floats) -> Floats:
+    return (column - np.nanmean(column)) / np.nanstd(column)
+
+
+def _centred_ranks(x: Floats, w: Floats) -> Floats:
+    """0 where x is missing."""
+    ranks, known = np.zeros(len(x)), ~np.isnan(x)
+    if known.any():
+        ranks[known] = rank_shares(x[known, None], w[known])[:, 0] - 0.5
+    return ranks
