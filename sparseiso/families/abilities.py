@@ -118,7 +118,7 @@ class Survival(ABC):
 
 
 class Risks(ABC):
-    """A prediction is the risk of one event, and so has an ROC curve and a calibration plot."""
+    """A prediction is the risk of one event, and so has an ROC curve, a calibration plot and a decision curve."""
 
     refusal: ClassVar[str] = (
         "{purpose} does not suit this response. It needs two classes, or survival at a stated time, as in "
@@ -134,9 +134,13 @@ class Risks(ABC):
         """Which rows had the event, their weights, and the predictions that rank them."""
 
     @abstractmethod
+    def gives_risks(self, tested: Tested[Any]) -> bool:
+        """Whether this model predicted chances, and not only scores or labels."""
+
+    @abstractmethod
     def event_risk(self, tested: Tested[Any]) -> Floats:
         """Each row's predicted chance of the event."""
 
     @abstractmethod
     def observed_share(self, tested: Tested[Any], rows: Bools) -> Measure:
-        """The share of these rows that had the event."""
+        """The share of these rows that had the event; unknown if they cannot tell. Net benefit rests on it alone."""

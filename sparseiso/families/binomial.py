@@ -116,6 +116,9 @@ class Binomial(Numeric, TwoClasses, Risks):
     def ranked_cases(self, tested: Tested[Floats]) -> tuple[Bools, Floats, Floats]:
         return tested.outcome > 0, tested.w, tested.predicted
 
+    def gives_risks(self, tested: Tested[Floats]) -> bool:
+        return tested.forecast.margins is None
+
     def event_risk(self, tested: Tested[Floats]) -> Floats:
         return tested.predicted
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,11 @@ class Times:
 
     def __getitem__(self, rows: Any) -> "Times":
         return Times(self.time[rows], self.event[rows], self.stratum[rows])
+
+    @cached_property
+    def distinct(self) -> tuple[Floats, Ints]:
+        """The distinct times, and each row's place among them. Kept, since a decision curve asks hundreds of times."""
+        return np.unique(self.time, return_inverse=True)
 
 
 @dataclass(frozen=True)
@@ -200,6 +206,9 @@ class CoxAtTime(Cox, Risks):
         chances = tested.forecast.chances
         return is_case, tested.w * factor, tested.predicted if chances is None else chances[:, 0]
 
+    def gives_risks(self, tested: Tested[Times]) -> bool:
+        return tested.forecast.chances is not None
+
     def event_risk(self, tested: Tested[Times]) -> Floats:
         if tested.forecast.chances is None:
             raise InputError(
@@ -210,11 +219,12 @@ class CoxAtTime(Cox, Risks):
 
     def observed_share(self, tested: Tested[Times], rows: Bools) -> Measure:
         """One minus Kaplan and Meier's estimate. Without weights or groups, its variance is Greenwood's."""
-        time = tested.outcome.time[rows]
-        w = tested.w[rows]
-        horizon = among(self.horizon, tested.outcome.time)
-        is_case = tested.outcome.event[rows] & (time <= horizon)
-        place = np.unique(time, return_inverse=True)[1]
+        times, places = tested.outcome.distinct
+        horizon = among(self.horizon, times)
+        members = np.flatnonzero(rows)
+        time, w = tested.outcome.time[members], tested.w[members]
+        is_case = tested.outcome.event[members] & (time <= horizon)
+        place = np.minimum(places[members], times.searchsorted(horizon, "right"))  # later times are all alike
         at_risk = np.cumsum(np.bincount(place, w)[::-1])[::-1]
         hazard = np.bincount(place, w * is_case) / at_risk
         survival = float(np.prod(1 - hazard))
@@ -224,7 +234,7 @@ class CoxAtTime(Cox, Risks):
                 return Measure.unknown(tested)
             survivors = at_risk * (1 - hazard)
             surprise = is_case / survivors[place] - np.cumsum(hazard / survivors)[place]
-            influence[rows] = survival * w * surprise
+            influence[members] = survival * w * surprise
         # With no events there is no variance to show what censoring cost, so only rows that were followed count.
         counted = rows if is_case.any() else rows & (tested.outcome.time >= horizon)
         weight = tested.w * counted

@@ -6,6 +6,7 @@
 | `measure` | a measure with its interval, and the paired difference of two |
 | `variance` | its variance and degrees of freedom |
 | `ranking` | the AUC and the concordance index |
+| `reliability` | the isotonic calibration curve and its band |
 | `censoring` | who has had the event by a stated time |
 | `ties` | survival times that differ only by rounding |
 """

@@ -1,6 +1,6 @@
 """What every fitted model offers, isotonic or linear."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,11 +15,12 @@ from sparseiso.formula.frame import Frame
 from sparseiso.formula.response import Response
 from sparseiso.metrics.tested import THRESHOLD
 from sparseiso.results import run_validation
+from sparseiso.results.cuts import SCORE, levels
 from sparseiso.results.newdata import Predicted, observed_rows
 from sparseiso.results.records.model import Model
 from sparseiso.results.records.record import RowCounts
 from sparseiso.results.run_validation import Criteria, Evaluation
-from sparseiso.results.survival import Followed, Provenance, RiskGroups, levels, risk_groups
+from sparseiso.results.survival import Followed, RiskGroups, chosen_groups, risk_groups
 from sparseiso.results.training import Training
 from sparseiso.results.validation import Validation
 from sparseiso.sample.folds import FOLDS
@@ -28,6 +29,8 @@ from sparseiso.solvers.isotonic.monotone import Rule
 
 
 class FittedModel:
+    _group_scale = SCORE  # of `_group_scores`
+
     def __init__(self, response: Response, rows: RowCounts, training: Training | None) -> None:
         self._response = response
         self._family = response.family
@@ -56,6 +59,10 @@ class FittedModel:
         By default, of the training rows.
         """
         raise NotImplementedError
+
+    def _group_scores(self, newdata: pd.DataFrame | None) -> Predicted:
+        """What risk groups are cut on."""
+        return self._predicted(newdata)
 
     def _column(self) -> tuple[dict[str, object], dict[str, object]]:
         """For `summary_col`: a cell for each predictor shown, and one for each fact."""
@@ -236,16 +243,25 @@ class FittedModel:
         return evaluation.run(frame, predicted, criteria)
 
     @checks_keywords()
-    def kaplan_meier(self, newdata: pd.DataFrame | None = None, n_groups: int = 2) -> RiskGroups:
-        """Give the survival curves of risk groups, which are cut at quantiles of the training rows' scores.
+    def kaplan_meier(
+        self,
+        newdata: pd.DataFrame | None = None,
+        n_groups: int | None = None,
+        *,
+        cuts: float | Sequence[float] | None = None,
+    ) -> RiskGroups:
+        """Give the survival curves of risk groups, cut at quantiles of the training rows' scores or where you say.
 
         Parameters
         ----------
         newdata : DataFrame, optional
             An outside cohort, with its times and events. By default the training rows, which get no log-rank test
             because the score was chosen to separate them.
-        n_groups : int, default 2
-            The number of risk groups, from 2 to 6.
+        n_groups : int, optional
+            The number of risk groups, from 2 to 6. By default 2, unless `cuts` is given.
+        cuts : float or sequence of float, optional
+            Up to five increasing cut points, on the scale of ``predict``; for a score card, in points. A row on a cut
+            is in the lower group, so a card's ``cuts=[2, 5]`` gives up to 2 points, 3 to 5, and 6 or more.
 
         Returns
         -------
@@ -255,7 +271,8 @@ class FittedModel:
         Raises
         ------
         InputError
-            If the response is not a survival time, or the model was loaded from a file.
+            If the response is not a survival time, `cuts` leaves a group empty or comes with `n_groups`, or a model
+            that was loaded from a file is not given both `newdata` and `cuts`.
 
         See Also
         --------
@@ -268,23 +285,31 @@ class FittedModel:
         >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
         >>> fit.kaplan_meier(patients[300:]).pvalue < 0.05
         True
+        >>> fit.kaplan_meier(patients[300:], cuts=[0]).groups.nunique()
+        2
         """
+        family = require(self._family, Survival, "kaplan_meier")
+        rows = self._own_follow_up(family) if newdata is None else self._new_follow_up(family, newdata)
+        if cuts is not None:
+            return chosen_groups(rows, cuts, n_groups, self._group_scale)
+        quantiles = np.quantile(self._own_follow_up(family).risk, levels(n_groups))
+        return risk_groups(rows, quantiles, "The cuts are quantiles of the training rows' scores.")
+
+    def _own_follow_up(self, family: Survival) -> Followed:
         design = self._data("kaplan_meier").design
         sample = design.sample
-        family = require(self._family, Survival, "kaplan_meier")
-        own_time, own_event = family.times(sample.outcome)
-        own = self._predicted(None).series()[design.weighted]
-        cuts = np.quantile(own, levels(n_groups))
-        how_cut = "The cuts are quantiles of the training rows' scores."
-        if newdata is None:
-            training = Followed(own, own_time, own_event, sample.w, sample.units, "training rows")
-            return risk_groups(training, cuts, how_cut)
+        risk = self._group_scores(None).series()[design.weighted]
+        return Followed(risk, *family.times(sample.outcome), sample.w, sample.units, "training rows")
+
+    def _new_follow_up(self, family: Survival, newdata: pd.DataFrame) -> Followed:
         frame = Frame(newdata, "newdata")
-        predicted = self._predicted(frame.data)
-        rows, usable = observed_rows(self._response, predicted.known, predicted.given, frame, self._rows)
-        risk = predicted.series()[usable]
-        time, event = family.times(rows.outcome)
+        predicted = self._group_scores(frame.data)
+        sample, usable = observed_rows(self._response, predicted.known, predicted.given, frame, self._rows)
+        rows = Followed(predicted.series()[usable], *family.times(sample.outcome), sample.w, sample.units, "new rows")
+        if self._training is None:
+            return rows
         # Passing the training table again does not make its rows new.
-        is_own = np.array_equal(np.sort(time), np.sort(own_time)) and np.allclose(np.sort(risk), np.sort(own))
-        provenance: Provenance = "training rows" if is_own else "new rows"
-        return risk_groups(Followed(risk, time, event, rows.w, rows.units, provenance), cuts, how_cut)
+        own = self._own_follow_up(family)
+        if np.array_equal(np.sort(rows.time), np.sort(own.time)) and np.allclose(np.sort(rows.risk), np.sort(own.risk)):
+            return replace(rows, provenance="training rows")
+        return rows

@@ -14,6 +14,7 @@ from sparseiso.estimators.card import Card
 from sparseiso.families.abilities import Labelled, Survival, TwoClasses, require
 from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.metrics.tested import THRESHOLD, Forecast
+from sparseiso.results.cuts import POINTS
 from sparseiso.results.display.card import card_plot, card_summary, lines_of, offset_names
 from sparseiso.results.display.tables import Report, Summary
 from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
@@ -43,6 +44,8 @@ class ScoreCard(PortableModel, Report):
     >>> list(card.table.columns)
     ['predictor', 'condition', 'points']
     """
+
+    _group_scale = POINTS
 
     def __init__(self, record: CardRecord, training: Training | None = None, card: Card | None = None) -> None:
         super().__init__(record.model.response, record.rows, training)
@@ -81,6 +84,9 @@ class ScoreCard(PortableModel, Report):
         design, card = self._data("Predicting without newdata").design, self._card
         assert card is not None
         return on_training_rows(design, lambda rows: forecast(card.values(rows), rows.given))
+
+    def _group_scores(self, newdata: pd.DataFrame | None) -> Predicted:
+        return self._predicted(newdata, points=True)
 
     def points(self, newdata: pd.DataFrame | None = None) -> pd.Series:
         """Add up each row's points.

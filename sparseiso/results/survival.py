@@ -4,15 +4,15 @@ A score was chosen to separate its training rows, so a test on those would find 
 test is therefore made only on rows that the score had not seen.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arguments import whole_number
 from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.results.cuts import CutScale, chosen
 from sparseiso.results.display.survival import FollowUp, kaplan_meier
 from sparseiso.results.display.tables import Report, Summary, Table, p_value
 
@@ -57,7 +57,8 @@ class RiskGroups(Report):
     Attributes
     ----------
     cuts : ndarray
-        The risk scores that part the groups; after ``cross_validate``, quantile levels within a fold.
+        The risk scores, or a card's points, that part the groups. A row on a cut is in the lower group. After
+        ``cross_validate`` with no chosen cuts, they are quantile levels within a fold.
     groups : Series
         Each row's group, from 1 for the lowest risk.
     table : DataFrame
@@ -89,6 +90,7 @@ class RiskGroups(Report):
         test: LogRank | None,
         provenance: Provenance,
         notes: Sequence[str],
+        spans: Mapping[int, str],
     ) -> None:
         self.cuts = cuts
         self.groups = groups
@@ -99,6 +101,7 @@ class RiskGroups(Report):
         self._test = test
         self._provenance = provenance
         self._notes = notes
+        self._spans = spans
 
     def summary(self) -> Summary:
         """Report each group's size, events and median survival, and the log-rank test.
@@ -116,7 +119,10 @@ class RiskGroups(Report):
         >>> fit.kaplan_meier().summary().tables[0].data[0]
         ['group', 'rows', 'events', 'median survival']
         """
-        rows = [(group, len(event), event.sum(), self._median(group)) for group, (_, event) in self._follow_up.items()]
+        rows = [
+            (f"{group}: {self._spans[group]}" if self._spans else group, len(event), event.sum(), self._median(group))
+            for group, (_, event) in self._follow_up.items()
+        ]
         tables = [Table(rows, ["group", "rows", "events", "median survival"])]
         if (test := self._test) is not None:
             row = ("log-rank", test.statistic, test.df, p_value(test.pvalue))
@@ -152,7 +158,7 @@ class RiskGroups(Report):
         >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
         >>> ax = fit.kaplan_meier(patients[300:]).plot()
         """
-        return kaplan_meier(self.table, self._follow_up, self._caption(), ax)
+        return kaplan_meier(self.table, self._follow_up, self._spans, self._caption(), ax)
 
     def _caption(self) -> str:
         if self._provenance == "training rows":
@@ -165,14 +171,19 @@ class RiskGroups(Report):
         return f"{self._provenance}: log-rank {p}{caveat}"
 
 
-def levels(n_groups: object) -> Floats:
-    """The quantile levels that part this many groups."""
-    count = whole_number("n_groups", n_groups, 2, 6)
-    return np.arange(1, count) / count
+def chosen_groups(rows: Followed, cuts: object, n_groups: object, scale: CutScale) -> RiskGroups:
+    """The groups that the user's own cuts make."""
+    values, spans = chosen(cuts, n_groups, rows.risk.to_numpy(), scale)
+    how_cut = f"The cuts were given, and are of {scale.meaning}."
+    if rows.provenance == "out-of-fold rows":
+        how_cut += " Each row has the score of its own fold's fit, and those scales agree only roughly."
+    if rows.provenance != "training rows":
+        how_cut += " A test holds only if they were chosen without looking at these rows' outcomes."
+    return risk_groups(rows, values, how_cut, spans)
 
 
-def risk_groups(rows: Followed, cuts: Floats, how_cut: str) -> RiskGroups:
-    """`how_cut` is a sentence for the summary."""
+def risk_groups(rows: Followed, cuts: Floats, how_cut: str, spans: Mapping[int, str] | None = None) -> RiskGroups:
+    """`how_cut` is a sentence for the summary, and `spans` are the groups' ranges in words."""
     codes = 1 + np.searchsorted(cuts, rows.risk)
     members = {int(group): codes == group for group in np.unique(codes)}
     curves = [_curve(group, rows.time[mine], rows.event[mine], rows.w[mine]) for group, mine in members.items()]
@@ -192,7 +203,8 @@ def risk_groups(rows: Followed, cuts: Floats, how_cut: str) -> RiskGroups:
     if rows.is_clustered:
         notes.append("The bands take the rows to be independent, so they may be too narrow.")
     groups = pd.Series(codes, rows.risk.index, name="group")
-    return RiskGroups(cuts, groups, pd.concat(curves, ignore_index=True), follow_up, test, rows.provenance, notes)
+    table = pd.concat(curves, ignore_index=True)
+    return RiskGroups(cuts, groups, table, follow_up, test, rows.provenance, notes, spans or {})
 
 
 def _objection(rows: Followed) -> str | None:

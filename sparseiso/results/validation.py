@@ -1,7 +1,7 @@
 """Reports on held-out predictions: cross-validation, and an outside cohort."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -9,15 +9,18 @@ import pandas as pd
 
 from sparseiso.baselines.baselines import COVARIATES_ONLY
 from sparseiso.core.arguments import number_between, one_of
-from sparseiso.core.errors import SparseIsoWarning, warn
-from sparseiso.families.abilities import Survival, require
+from sparseiso.core.errors import InputError, SparseIsoWarning, warn
+from sparseiso.families.abilities import Risks, Survival, require
 from sparseiso.families.base import Family
 from sparseiso.metrics.tested import Tested
+from sparseiso.results.cuts import SCORE, levels
+from sparseiso.results.decision import net_benefit
 from sparseiso.results.differences import ALPHA, differences, sides
 from sparseiso.results.display import plots
+from sparseiso.results.display.decision import decision_curves
 from sparseiso.results.display.diagnostics import DIAGNOSTICS, diagnostic, first_predictions
 from sparseiso.results.display.tables import Report, Summary, Table, cell, p_value
-from sparseiso.results.survival import Followed, RiskGroups, levels, risk_groups
+from sparseiso.results.survival import Followed, RiskGroups, chosen_groups, risk_groups
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -103,13 +106,63 @@ class Scores(Report):
     def _on_deciding_measure(self) -> pd.DataFrame:
         return self.differences.xs(self._deciding, level="measure")
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Plot each model's error, with its 95% interval.
+    def net_benefit(self, thresholds: float | Sequence[float] | None = None) -> pd.DataFrame:
+        """Give the net benefit of treating the rows whose predicted risk is at least each threshold.
+
+        At a threshold t it is the share of all rows that are treated and have the event, less t / (1 - t) times the
+        share that are treated and do not. For survival the event is that by the validation's ``time``, and its share
+        among the treated is one minus their Kaplan-Meier estimate. That is NaN if their follow-up ends in a censoring
+        before then.
+
+        Parameters
+        ----------
+        thresholds : float or sequence of float, optional
+            Risks of at least 0 and under 1. By default 0.01 to 0.99, or 99 finer steps if nearly all risks are low.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by ``threshold``. A validation has ``model``, ``all`` (treat every row), ``none``, and each baseline
+            that gives risks. A comparison has each method that gives risks, ``all`` and ``none``.
+
+        Raises
+        ------
+        InputError
+            If a threshold is not a risk, or no risks were predicted: that needs two classes, or survival with ``time``.
+
+        References
+        ----------
+        Vickers and Elkin (2006), Decision curve analysis, *Medical Decision Making* 26.
+
+        Vickers, Cronin, Elkin and Gonen (2008), Extensions to decision curve analysis, *BMC Medical Informatics and
+        Decision Making* 8.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("I(mpg > 25) ~ weight", auto[::2], smooth=True)
+        >>> list(fit.evaluate(auto[1::2]).net_benefit([0.1, 0.2]))[:3]
+        ['model', 'all', 'none']
+        """
+        return self._net_benefit(require(self._trial.family, Risks, "net_benefit"), thresholds)
+
+    def _net_benefit(self, family: Risks, thresholds: object) -> pd.DataFrame:
+        return net_benefit(family, self._trial.tested, thresholds, self._subject)
+
+    def _decision_plot(self, subject: str, ax: "Axes | None") -> "Axes":
+        family = require(self._trial.family, Risks, "kind='decision'")
+        return decision_curves(self._net_benefit(family, None), subject, family.event_label(), ax)
+
+    def plot(self, ax: "Axes | None" = None, *, kind: Literal["errors", "decision"] = "errors") -> "Axes":
+        """Plot each model's error with its 95% interval, or its decision curve.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, a new figure.
+        kind : {"errors", "decision"}, default "errors"
+            "decision" draws `net_benefit`.
 
         Returns
         -------
@@ -122,6 +175,8 @@ class Scores(Report):
         >>> auto = si.datasets.load("auto")
         >>> ax = si.compare("mpg ~ weight + year", auto, s=1, methods=["ipir-smooth"], cv=2).plot()
         """
+        if one_of("kind", kind, ("errors", "decision")) == "decision":
+            return self._decision_plot(self._subject, ax)
         return plots.intervals(self.table, f"error ({self._trial.family.words.error})", ax)
 
     def _title(self) -> str:
@@ -310,16 +365,26 @@ class Validation(Scores):
             self._tested, number_between("alpha", alpha, 0, 1)
         )
 
-    def plot(self, ax: "Axes | None" = None, *, kind: Literal["errors"] | Diagnostic = "errors") -> "Axes":
+    def _net_benefit(self, family: Risks, thresholds: object) -> pd.DataFrame:
+        if not family.gives_risks(self._tested):
+            raise InputError(
+                "Net benefit needs predicted risks, but this fit gives only a risk score. Use sparse_isoreg without "
+                "precondition."
+            )
+        table = super()._net_benefit(family, thresholds).rename(columns={MODEL: "model"})
+        return table[list(dict.fromkeys(["model", "all", "none", *table]))]
+
+    def plot(self, ax: "Axes | None" = None, *, kind: Literal["errors", "decision"] | Diagnostic = "errors") -> "Axes":
         """Plot the error beside the baselines', or a diagnostic of the held-out predictions.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, a new figure.
-        kind : {"errors", "residuals", "roc", "calibration"}, default "errors"
-            For survival the last two need a validation made with ``time=``. Calibration takes each row once, from the
-            first repeat.
+        kind : {"errors", "residuals", "roc", "calibration", "decision"}, default "errors"
+            For survival the last three need a validation made with ``time=``. "calibration" has grouped points, and
+            the isotonic curve with a pointwise 95% bootstrap band; it takes each row once, from the first repeat.
+            "decision" draws `net_benefit`.
 
         Returns
         -------
@@ -338,20 +403,25 @@ class Validation(Scores):
         >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
         >>> ax = fit.cross_validate(cv=2).plot(kind="residuals")
         """
-        if one_of("kind", kind, ("errors", *DIAGNOSTICS)) == "errors":
+        if one_of("kind", kind, ("errors", *DIAGNOSTICS, "decision")) == "errors":
             return super().plot(ax)
+        if kind == "decision":
+            return self._decision_plot("model", ax)
         return diagnostic(kind, self._trial.family, self._tested, ax, held_out=True)
 
-    def kaplan_meier(self, n_groups: int = 2) -> RiskGroups:
-        """Give the survival curves of the tested rows in risk groups of about equal size, with a log-rank test.
+    def kaplan_meier(self, n_groups: int | None = None, *, cuts: float | Sequence[float] | None = None) -> RiskGroups:
+        """Give the survival curves of the tested rows in risk groups, with a log-rank test.
 
-        Each row counts once, from the first repeat. Out-of-fold rows are cut within their fold, and their test is
-        approximate.
+        Each row counts once, from the first repeat. Unless `cuts` is given the groups are of about equal size, and
+        out-of-fold rows are cut within their fold. The test of out-of-fold rows is approximate.
 
         Parameters
         ----------
-        n_groups : int, default 2
-            The number of risk groups, from 2 to 6.
+        n_groups : int, optional
+            The number of risk groups, from 2 to 6. By default 2, unless `cuts` is given.
+        cuts : float or sequence of float, optional
+            Up to five increasing cut points, on the scale of `predictions`. A row on a cut is in the lower group. To
+            cut at a score card's points, use the card's own ``kaplan_meier``.
 
         Returns
         -------
@@ -361,7 +431,7 @@ class Validation(Scores):
         Raises
         ------
         InputError
-            If the response is not a survival time.
+            If the response is not a survival time, or `cuts` leaves a group empty or comes with `n_groups`.
 
         See Also
         --------
@@ -378,16 +448,19 @@ class Validation(Scores):
         tested = first_predictions(self._tested)
         time, event = require(self._trial.family, Survival, "kaplan_meier").times(tested.outcome)
         risk = pd.Series(tested.predicted, self.predictions.index[tested.row])
+        rows = Followed(
+            risk, time, event, tested.w, tested.unit, "new rows" if tested.is_outside else "out-of-fold rows"
+        )
+        if cuts is not None:
+            return chosen_groups(rows, cuts, n_groups, SCORE)
         if tested.is_outside:
-            rows = Followed(risk, time, event, tested.w, tested.unit, "new rows")
-            cuts = np.quantile(risk, levels(n_groups))
-            return risk_groups(rows, cuts, "The cuts are quantiles of the tested rows' scores.")
+            quantiles = np.quantile(risk, levels(n_groups))
+            return risk_groups(rows, quantiles, "The cuts are quantiles of the tested rows' scores.")
         # The folds' scores are not on one scale, so each row is placed among those of its own fold.
         by_fold = risk.groupby(tested.fold)
         place = (by_fold.rank() - 0.5) / by_fold.transform("size").to_numpy()
-        rows = Followed(place, time, event, tested.w, tested.unit, "out-of-fold rows")
         how_cut = "Each row counts once, as first predicted, and is cut at quantiles of the scores in its fold."
-        return risk_groups(rows, levels(n_groups), how_cut)
+        return risk_groups(replace(rows, risk=place), levels(n_groups), how_cut)
 
     def _title(self) -> str:
         return "Evaluation on New Data" if self._tested.is_outside else "Cross-Validation"

@@ -21,10 +21,12 @@ _LINE = 13  # points from one line of the numbers at risk to the next
 _BELOW_AXIS = 42  # points, to clear the ticks and the label
 
 
-def kaplan_meier(curves: pd.DataFrame, follow_up: FollowUp, title: str, ax: "Axes | None") -> "Axes":
-    """`curves` is the table of `RiskGroups`."""
+def kaplan_meier(
+    curves: pd.DataFrame, follow_up: FollowUp, spans: Mapping[int, str], title: str, ax: "Axes | None"
+) -> "Axes":
+    """`curves` is the table of `RiskGroups`. `spans` name the groups, if their cuts were chosen."""
     ax = plots.axes(ax, "time", "share without the event, with 95% band", 4.3 + 0.18 * len(follow_up))
-    names = _names(list(follow_up))
+    names = spans or _names(list(follow_up))
     for (group, (time, event)), colour, dashes in zip(follow_up.items(), cycle(plots.COLOURS), cycle(_STYLES)):
         curve = curves[curves["group"] == group]
         ax.fill_between(
