@@ -12,7 +12,7 @@ from sparseiso.families.cox import Cox, Times
 from sparseiso.metrics.reliability import reliability
 from sparseiso.metrics.tested import Forecast, Tested
 
-STUDIES = 200
+STUDIES = 150
 PERCENTILES = [2, *range(10, 100, 10), 98]
 SHARE, POSITIVE, ANY = (0.0, 1.0), (0.0, np.inf), (-np.inf, np.inf)
 

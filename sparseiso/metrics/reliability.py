@@ -4,7 +4,7 @@ The curve is the isotonic regression of the outcome on the prediction. The band 
 which each independent unit gets an exponential weight. Alone, that fails where it matters most: a stretch with no
 events has none in any draw, and so a band of no width. So the upper limit at a point is found as if one more row lay
 there with a high outcome, and the lower limit with a low one. For a single share this gives Clopper and Pearson's
-interval. `benchmarks/calibration.py` measures the coverage.
+interval. The band is also widened by the draws' own bias. `benchmarks/calibration.py` measures the coverage.
 """
 
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ def reliability(
         if not unit.any():  # nothing shows how the curve varies
             low, high = np.full_like(at, limits[0]), np.full_like(at, limits[1])
             break
-        lower, upper = _bootstrap(cell, unit, outcome, w, extremes)
+        lower, upper = _bootstrap(cell, unit, outcome, w, curve, extremes)
         stretch = np.sqrt(tested.inflation) * (1.0 if units is tested.row else _for_few_groups(unit, w))
         middle = (lower + upper) / 2
         low = np.minimum(low, middle + stretch * (lower - middle))
@@ -80,11 +80,13 @@ def _extremes(
     """For each cell, the low and the high outcome of the added row.
 
     They are the ends of a finite range. Otherwise the high one is the highest seen at this prediction or a lower one,
-    and at least a typical residual above the curve; and the low one likewise.
+    and at least a large residual above the curve; and the low one likewise.
     """
     if np.isfinite(limits).all():
         return np.full_like(curve, limits[0]), np.full_like(curve, limits[1])
-    below, above = (side.sum() / max(1, len(side)) for side in (residuals[residuals < 0], residuals[residuals > 0]))
+    sides = residuals[residuals < 0], residuals[residuals > 0]
+    # Twice the mean of a side is 1.6 standard deviations of normal noise: about its 5th or 95th percentile.
+    below, above = (2 * side.sum() / max(1, len(side)) for side in sides)
     least, most = curve + below, curve + above
     np.minimum.at(least, cell, outcome)
     np.maximum.at(most, cell, outcome)
@@ -92,7 +94,7 @@ def _extremes(
 
 
 def _bootstrap(
-    cell: Ints, unit: Ints, outcome: Floats, w: Floats, extremes: tuple[Floats, Floats]
+    cell: Ints, unit: Ints, outcome: Floats, w: Floats, curve: Floats, extremes: tuple[Floats, Floats]
 ) -> tuple[Floats, Floats]:
     from scipy.sparse import csr_array
 
@@ -104,7 +106,11 @@ def _bootstrap(
     least, most = extremes
     # The lower limit is the upper one of the picture turned upside down.
     lower = -_raised(mass[:, ::-1], -total[:, ::-1], added, -least[::-1])[:, ::-1]
-    return np.quantile(lower, _TAIL, axis=0), np.quantile(_raised(mass, total, added, most), 1 - _TAIL, axis=0)
+    upper = _raised(mass, total, added, most)
+    # Where the truth is flat an isotonic fit is too steep, and the draws, being fits of it, are steeper still.
+    bias = _raised(mass, total, 0 * added, most).mean(axis=0) - curve
+    low = np.quantile(lower, _TAIL, axis=0) - np.maximum(bias, 0)
+    return low, np.quantile(upper, 1 - _TAIL, axis=0) - np.minimum(bias, 0)
 
 
 def _raised(mass: Floats, total: Floats, added: Floats, most: Floats) -> Floats:

@@ -43,7 +43,7 @@ def _checked(thresholds: object) -> Floats:
 
 def _default(risk: Floats, overall: float) -> Floats:
     """Far enough to pass nearly every risk, and the point at which treating all stops paying."""
-    needed = max(np.quantile(risk, 0.99), 2 * overall)
+    needed = max(float(np.quantile(risk, 0.99)), 2 * overall)
     reach = next((reach for reach in _REACHES if reach >= needed), 1.0)
     return np.round(reach * np.arange(1, _STEPS) / _STEPS, 6)  # so that .loc[0.07] finds its row
 
