@@ -24,11 +24,12 @@ from sparseiso.results.permutation import PermutationTest
 from sparseiso.results.prediction import Prediction
 from sparseiso.results.rules import Rules
 from sparseiso.results.scorecard import ScoreCard
+from sparseiso.results.scores import Scores
 from sparseiso.results.side_by_side import summary_col
 from sparseiso.results.stability import Stability
 from sparseiso.results.survival import RiskGroups
 from sparseiso.results.tuning import Tuning
-from sparseiso.results.validation import Scores, Validation
+from sparseiso.results.validation import Validation
 
 __version__ = "0.3.0"
 

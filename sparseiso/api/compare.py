@@ -30,8 +30,8 @@ from sparseiso.formula.design import Design
 from sparseiso.inference.resample import Refit, cross_predict
 from sparseiso.metrics.tested import THRESHOLD
 from sparseiso.results.run_validation import Criteria
+from sparseiso.results.scores import Scores
 from sparseiso.results.training import plan_folds
-from sparseiso.results.validation import Scores
 from sparseiso.sample.folds import FOLDS
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.linear import tuned

@@ -683,9 +683,13 @@ class SparseIsoResults(PortableModel):
             return nomogram(self._model, design, self._round_times(), ax)
         fit = self._made_from("plot").fit
         if kind in DIAGNOSTICS:
-            ax = diagnostic(
-                kind, fit.target.family, tested_outside(fit.target, Forecast(fit.fitted)), ax, held_out=False
-            )
+            if self._record.stand_in and kind != "residuals":
+                raise InputError(
+                    f"kind={kind!r} needs predictions of the response, and a pre-conditioned survival fit gives only "
+                    "a risk score. Use kaplan_meier, or leave precondition out."
+                )
+            forecast = fit.forecast(fit.target) if fit.weighing else Forecast(fit.fitted)
+            ax = diagnostic(kind, fit.target.family, tested_outside(fit.target, forecast), ax, held_out=False)
             if self._record.stand_in:
                 ax.set(xlabel="fitted risk score", ylabel="residual of the stand-in score, not of the times")
             return ax

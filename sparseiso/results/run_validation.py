@@ -17,8 +17,9 @@ from sparseiso.metrics.tested import THRESHOLD, Forecast, Tested
 from sparseiso.results.newdata import Predicted, column_in, observed_rows, on_new_rows
 from sparseiso.results.records.model import Model
 from sparseiso.results.records.record import RowCounts
+from sparseiso.results.scores import Trial
 from sparseiso.results.training import Training, plan_folds
-from sparseiso.results.validation import MODEL, Trial, Validation
+from sparseiso.results.validation import MODEL, Validation
 from sparseiso.sample.sample import Sample
 
 
