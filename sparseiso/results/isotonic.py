@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import checks_keywords, flag, number_between, one_of, whole_number
+from sparseiso.core.errors import InputError
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import ExactPredictor

@@ -178,7 +178,7 @@ class Scores(Report):
     def _verdict(self) -> Iterator[str]:
         _, level, beaten = sides(self._on_deciding_measure())
         value = cell(self.table.loc[self._subject, self._deciding])
-        yield f"The least {self._deciding_name} is that of {self._subject}, {value}.{_standing(level, beaten)}"
+        yield f"The least {self._deciding_name} is that of {self._subject}, {value}.{standing(level, beaten)}"
         if len(self.table) > 2:
             yield "The p-values are not adjusted for multiple comparisons, or for picking the best."
 
@@ -276,3 +276,8 @@ class Scores(Report):
             notes = [*self._verdict(), *notes]
         notes += family.validation_notes(trial.tested)
         return Summary(self._title(), tables, notes)
+
+
+def standing(level: list[str], beaten: list[str]) -> str:
+    text = f" Clearly worse: {'; '.join(beaten)}." if beaten else ""
+    return f"{text} No clear difference from: {'; '.join(level)}." if level else text

@@ -14,7 +14,7 @@ from sparseiso.families.abilities import Risks, Survival, require
 from sparseiso.results.cuts import SCORE, levels
 from sparseiso.results.differences import sides
 from sparseiso.results.display.diagnostics import DIAGNOSTICS, diagnostic, first_predictions
-from sparseiso.results.scores import Scores, Trial
+from sparseiso.results.scores import Scores, Trial, standing
 from sparseiso.results.survival import Followed, RiskGroups, chosen_groups, risk_groups
 
 if TYPE_CHECKING:
@@ -224,9 +224,4 @@ def _against_baselines(measure: str, better: list[str], level: list[str], beaten
         return f"This model's {measure} is not clearly different from that of any baseline."
     if not level:
         return f"This model beats every baseline: its {measure} is clearly lower."
-    return f"This model's {measure} is clearly lower than for: {'; '.join(beaten)}.{_standing(level, [])}"
-
-
-def _standing(level: list[str], beaten: list[str]) -> str:
-    text = f" Clearly worse: {'; '.join(beaten)}." if beaten else ""
-    return f"{text} No clear difference from: {'; '.join(level)}." if level else text
+    return f"This model's {measure} is clearly lower than for: {'; '.join(beaten)}.{standing(level, [])}"
