@@ -16,6 +16,7 @@ from sparseiso.core.errors import (
 )
 from sparseiso.datasets.simulation import Simulation
 from sparseiso.results.bound_report import BoundReport
+from sparseiso.results.checks import Checks
 from sparseiso.results.display.tables import Summary
 from sparseiso.results.effects import Effects
 from sparseiso.results.isotonic import SparseIsoResults, load
@@ -35,6 +36,7 @@ __version__ = "0.3.0"
 
 __all__ = [
     "BoundReport",
+    "Checks",
     "ComparabilityWarning",
     "DegeneracyWarning",
     "DirectionWarning",

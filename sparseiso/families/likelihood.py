@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats
+from sparseiso.core.arrays import Bools, Floats
 
 
 class Expansion(NamedTuple):
@@ -65,6 +65,45 @@ class Likelihood(ABC):
     def profiled(self, value: Floats) -> Floats:
         """A penalised log-likelihood, with any unknown scale of the noise integrated out."""
         return value
+
+
+class Drift(NamedTuple):
+    """The derivatives of a wider model, at the fit. Its parameters are the fit's, and then a drift for some columns."""
+
+    gradient: Floats
+    information: Floats
+    row_scores: Floats
+
+
+class Course(NamedTuple):
+    """How far the effects of some columns are from their averages, at each event or each threshold."""
+
+    at: Floats  # the time; or the place of the level just below the threshold, from 0
+    share: Floats  # of the outcomes that come before it
+    weight: Floats
+    change: Floats  # (points, columns)
+
+
+class Proportional(Likelihood):
+    """A likelihood that gives a column one effect over the whole range of the response, and can test that.
+
+    The alternative is a drift: an effect that is linear in the share of the outcomes that come earlier, or lower.
+    """
+
+    assumption: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def telling(self) -> Bools:
+        """The rows that can show a drift, such as those with events."""
+
+    @abstractmethod
+    def drift(self, design: Floats, drifting: Floats, link: Floats, own: Floats) -> Drift:
+        """The `drifting` columns lie in the span of the design and a constant."""
+
+    @abstractmethod
+    def course(self, drifting: Floats, link: Floats, own: Floats) -> Course:
+        """One Newton step from the fit, for each column by itself."""
 
 
 class MeanLikelihood(Likelihood):

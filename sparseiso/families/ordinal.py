@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, logistic, softplus
+from sparseiso.core.arrays import Bools, Floats, Ints, logistic, softplus
 from sparseiso.families.abilities import Intervals, Labelled, Numeric
 from sparseiso.families.base import Facts, LinkFunction, Words
 from sparseiso.families.binomial import SUREST
-from sparseiso.families.likelihood import Expansion, Likelihood, Working
+from sparseiso.families.likelihood import Course, Drift, Expansion, Likelihood, Proportional, Working
 from sparseiso.metrics.measure import Measure, mean_of
 from sparseiso.metrics.tested import Forecast, Tested
 
@@ -104,9 +104,10 @@ class Ordinal(Numeric, Labelled, Intervals):
         return {"mean_absolute_error": float(np.average(np.abs(outcome - fitted), weights=w))}
 
 
-class _CumulativeLogit(Likelihood):
+class _CumulativeLogit(Proportional):
     """Its own parameters are the thresholds. A level with no rows is lent half of one, at a link of 0."""
 
+    assumption = "proportional odds"
     noise = 3.0
     absorbing = -1
 
@@ -161,15 +162,52 @@ class _CumulativeLogit(Likelihood):
         first, second = self._derivatives(link, own)
         return Working(-(first[0] + first[1])[: len(link)], (second[0] + second[1])[: len(link)])
 
-    def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
+    def _expansion(self, directions: list[Floats], link: Floats, own: Floats) -> Expansion:
         first, second = self._derivatives(link, own)
-        directions = self._directions(design)
         gradient = np.sum([slope @ direction for slope, direction in zip(first, directions)], axis=0)
         information = np.sum([(direction.T * bend) @ direction for bend, direction in zip(second, directions)], axis=0)
         return Expansion(gradient, information)
 
-    def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
+    def _row_scores(self, directions: list[Floats], link: Floats, own: Floats) -> Floats:
         first = self._derivatives(link, own)[0]
-        return np.sum(
-            [slope[:, None] * direction for slope, direction in zip(first, self._directions(design))], axis=0
-        )[: len(link)]
+        return np.sum([slope[:, None] * direction for slope, direction in zip(first, directions)], axis=0)[: len(link)]
+
+    def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
+        return self._expansion(self._directions(design), link, own)
+
+    def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
+        return self._row_scores(self._directions(design), link, own)
+
+    @property
+    def telling(self) -> Bools:
+        """Those outside the two commonest levels, since two levels have only one threshold."""
+        level = self._level[: len(self.w)]
+        return ~np.isin(level, np.argsort(-np.bincount(level), kind="stable")[:2])
+
+    def _share_below(self) -> Floats:
+        """For each threshold."""
+        return np.cumsum(np.bincount(self._level[: len(self.w)], self.w, len(self.start) + 1))[:-1] / self.w.sum()
+
+    def drift(self, design: Floats, drifting: Floats, link: Floats, own: Floats) -> Drift:
+        """Peterson and Harrell's constrained partial proportional odds. A free effect at each threshold, as in the
+        usual score test, would give false alarms wherever a level is rare.
+        """
+        share = self._share_below()
+        upper, lower = self._above @ share, self._below @ share
+        directions = [
+            np.column_stack([direction, -moved[:, None] * self._padded(drifting)])
+            for direction, moved in zip(self._directions(design), (upper, lower, upper - lower))
+        ]
+        return Drift(*self._expansion(directions, link, own), self._row_scores(directions, link, own))
+
+    def course(self, drifting: Floats, link: Floats, own: Floats) -> Course:
+        """From a logistic regression at each threshold that has rows on both sides."""
+        level = self._level[: len(link)]
+        cuts = np.unique(level)[:-1]
+        change = np.empty((len(cuts), drifting.shape[1]))
+        for step, cut in zip(change, cuts):
+            above = logistic(link - own[cut])
+            curvature = self.w * above * (1 - above) + 1e-300
+            centred = drifting - curvature @ drifting / curvature.sum()
+            step[:] = (self.w * ((level > cut) - above)) @ centred / (curvature @ centred**2 + 1e-300)
+        return Course(cuts.astype(float), self._share_below()[cuts], np.ones(len(cuts)), change)

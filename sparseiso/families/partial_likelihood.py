@@ -9,16 +9,17 @@ A whole-number weight, of any size, acts as that many tied rows. With other weig
 and each term has their mean weight, as in R's coxph. Breslow's approximation is the case of one term a tie.
 """
 
+import copy
 import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.native.jit import kernel
-from sparseiso.families.likelihood import Expansion, Likelihood, Working
+from sparseiso.families.likelihood import Course, Drift, Expansion, Proportional, Working
 
 _LEAST_RISK = -300.0  # a log risk, relative to the stratum's greatest. Its exponential can still be squared
 _SERIES_FROM = 32.0  # from this a + j on, the terms that the series leave out are below rounding
@@ -59,7 +60,8 @@ class _RiskSets(NamedTuple):
     share_squared: Floats  # and of its square
 
 
-class PartialLikelihood(Likelihood):
+class PartialLikelihood(Proportional):
+    assumption = "proportional hazards"
     noise = 1.6  # the variance of the log of an exponential time
 
     def __init__(self, time: Floats, event: Bools, stratum: Ints, w: Floats, breslow: bool = False) -> None:
@@ -190,11 +192,62 @@ class PartialLikelihood(Likelihood):
         dying, apart = self._means(rows, sets)
         share = sets.share[:, None]
         means = self._at_every_tie(dying + share * apart)
-        observed = (self._w * self._event)[:, None] * (rows - means[self._tie_of_row])
+        observed = self._event_weight[self._order, None] * (rows - means[self._tie_of_row])
         if_surviving = sets.hazard[:, None] * dying + sets.tilted_hazard[:, None] * apart
         if_dying = (1 - share) * dying + (share - sets.share_squared[:, None]) * apart
         centres = self._while_at_risk(if_surviving, (self._deaths / sets.dying)[:, None] * if_dying)
         return self._unsorted(observed - self._expected(sets)[:, None] * rows + sets.risk[:, None] * centres)
+
+    @property
+    def telling(self) -> Bools:
+        return self._event_weight > 0
+
+    @property
+    def _event_times(self) -> Floats:
+        """Of the ties that have events."""
+        return self._time[self._tie_starts[self._has_event]]
+
+    def _share_before(self) -> Floats:
+        """For each tie with events, 1 less Kaplan and Meier's curve just before it.
+
+        As in R's cox.zph, the curve is of all the strata together, and ignores the weights.
+        """
+        n = len(self.w)
+        pooled = PartialLikelihood(self._time, self._event, np.zeros(n, int), np.ones(n))
+        sets = pooled._risk_sets(np.zeros(n))
+        survival = np.r_[1, np.cumprod((sets.surviving / (sets.surviving + sets.dying))[::-1])]
+        return 1 - survival[np.searchsorted(pooled._event_times[::-1], self._event_times)]
+
+    def _stressed(self, factor: Floats) -> Self:
+        """With each tie's term of the log-likelihood times a `factor` of 0 or more. The risk sets stay as they are."""
+        stressed = copy.copy(self)
+        stressed._deaths = self._deaths * factor
+        stressed._event_weight = self._event_weight * self._unsorted(self._at_every_tie(factor)[self._tie_of_row])
+        return stressed
+
+    def drift(self, design: Floats, drifting: Floats, link: Floats, own: Floats) -> Drift:
+        """Grambsch and Therneau's. A function of time is constant in a risk set, so it only scales that set's terms."""
+        share, k = self._share_before(), design.shape[1]
+        once = self._stressed(share)
+        plain = self.expand(design, link, own)
+        gradient, mixed = once.expand(np.column_stack([design, drifting]), link, own)
+        twice = self._stressed(share**2).expand(drifting, link, own).information
+        return Drift(
+            np.r_[plain.gradient, gradient[k:]],
+            np.block([[plain.information, mixed[:k, k:]], [mixed[k:, :k], twice]]),
+            np.column_stack([self.row_scores(design, link, own), once.row_scores(drifting, link, own)]),
+        )
+
+    def course(self, drifting: Floats, link: Floats, own: Floats) -> Course:
+        """Schoenfeld's residuals, each over its column's mean variance in a risk set."""
+        sets = self._risk_sets(link)
+        rows = drifting[self._order]
+        dying, apart = self._means(rows, sets)
+        tie = (np.cumsum(self._has_event) - 1)[self._tie_of_row[self._event]]
+        residuals = rows[self._event] - (dying + sets.share[:, None] * apart)[tie]
+        variances = np.diag(self.expand(drifting, link, own).information) / self._deaths.sum()
+        change = residuals / np.where(variances > 0, variances, np.inf)
+        return Course(self._event_times[tie], self._share_before()[tie], self._w[self._event], change)
 
     def baseline(self, link: Floats) -> BaselineHazard:
         """Efron's, to go with the coefficients, as in R's survfit. Without ties it is Breslow's."""

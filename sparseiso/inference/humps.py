@@ -28,7 +28,7 @@ _FEWEST_ROWS = 30  # with fewer, the slopes' z-scores are far from normal
 _ROWS_PER_FUNCTION = 5  # with fewer, the other columns' curves would absorb a hump
 # Budgets: the rows that are tested; the cells that are screened, though never in fewer rows than the next; and the
 # columns that are tested, of the selected ones and again of the rest.
-_MOST_ROWS = 20_000
+MOST_ROWS = 20_000
 _SCREENED_CELLS, _FEWEST_SCREENED_ROWS = 2_000_000, 500
 _MOST_TESTED = 10
 _MOST_PARTNERS = 3  # columns that were not selected, and are held fixed too; also a budget
@@ -45,7 +45,7 @@ def humped(fit: Fit, free: Collection[int] = ()) -> tuple[int, ...]:
     columns = np.setdiff1d(np.flatnonzero(sample.n_levels == 0), skipped)
     if not len(columns) or sample.n < _FEWEST_ROWS:
         return ()
-    sample = _thinned(sample, _MOST_ROWS)
+    sample = thinned(sample, MOST_ROWS)
     selected = fit.best.columns[:_MOST_TESTED]
     tested, partners = _screened(sample, columns, selected)
     # In noise the two sides are independent, and either may be the one that rises.
@@ -58,7 +58,7 @@ def humped(fit: Fit, free: Collection[int] = ()) -> tuple[int, ...]:
     return tuple(sorted((k for k in clarity if clarity[k] > threshold), key=lambda k: -clarity[k])[:_MOST_NAMED])
 
 
-def _thinned(sample: Sample, most: int) -> Sample:
+def thinned(sample: Sample, most: int) -> Sample:
     """At random, since evenly spaced rows could all fall on the same hours of the day."""
     if sample.n <= most:
         return sample
@@ -87,7 +87,7 @@ def _screened(sample: Sample, columns: Ints, selected: tuple[int, ...]) -> tuple
     others = np.setdiff1d(columns, selected)
     partners = others[:0]
     if len(others):
-        rows = _thinned(sample, max(_SCREENED_CELLS // len(others), _FEWEST_SCREENED_ROWS))
+        rows = thinned(sample, max(_SCREENED_CELLS // len(others), _FEWEST_SCREENED_ROWS))
         residuals = _residuals(rows)
         curves = _curves(rows, selected, residuals).values()
         residuals = residuals.with_columns(np.column_stack([np.empty((rows.n, 0)), *curves]))

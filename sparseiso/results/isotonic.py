@@ -24,8 +24,9 @@ from sparseiso.inference.permutation import permuted_scores
 from sparseiso.inference.resample import subsample_fits, tested_outside
 from sparseiso.inference.roles import Role, roles
 from sparseiso.metrics.tested import THRESHOLD, Forecast
-from sparseiso.results import run_effects, terms
+from sparseiso.results import run_checks, run_effects, terms
 from sparseiso.results.bound_report import BoundReport, digest
+from sparseiso.results.checks import Checks
 from sparseiso.results.display import exact_summary, fit_summary, proof, smooth_summary
 from sparseiso.results.display.diagnostics import DIAGNOSTICS, diagnostic
 from sparseiso.results.display.fit_plots import Picture
@@ -430,6 +431,52 @@ class SparseIsoResults(PortableModel):
     def _roles(self) -> tuple[Role, ...]:
         origin = self._made_from("tidy")
         return roles(origin.training.estimator, origin.fit)
+
+    def check(self, alpha: float = 0.05) -> Checks:
+        """Test the fit's assumptions: monotone effects, and proportional hazards or odds.
+
+        The tests are made in an additive model of the training rows, with an unconstrained curve for each predictor
+        and the covariates as they were written. Where every predictor is binary or a factor, that is the model of R's
+        ``coxph``, and the test of hazards is that of ``cox.zph``.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            The chance of any false alarm in the summary's verdict, which allows for the number of tests.
+
+        Returns
+        -------
+        Checks
+            A test for each assumption and term. Its summary says what to do about a failure.
+
+        Raises
+        ------
+        InputError
+            If the model was loaded from a file, and so has no training data; or has under 8 rows or groups.
+
+        See Also
+        --------
+        effects : The size of each effect.
+
+        References
+        ----------
+        Grambsch and Therneau (1994). Proportional hazards tests and diagnostics based on weighted residuals.
+        Biometrika 81, 515-526.
+
+        Peterson and Harrell (1990). Partial proportional odds models for ordinal response variables. Applied
+        Statistics 39, 205-217.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ increasing(weight)", auto, s=1)
+        >>> bool(fit.check().table.loc[("monotone", "weight"), "pvalue"] < 0.001)
+        True
+        """
+        origin = self._made_from("check")
+        alpha = number_between("alpha", alpha, 0, 1)
+        return run_checks.check(origin.training.design, origin.fit, list(self._record.inclusion), self._humped, alpha)
 
     def tidy(self) -> pd.DataFrame:
         """Describe each selected predictor's part in the fit, a row each.

@@ -1,0 +1,118 @@
+"""Running `check`: the terms that are tested, and the model that they are tested in."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sparseiso.core.arrays import Floats, as_counts
+from sparseiso.core.errors import InputError
+from sparseiso.core.parallel import one_blas_thread
+from sparseiso.estimators.fit import Fit
+from sparseiso.families.likelihood import Proportional
+from sparseiso.formula.changes import as_observed
+from sparseiso.formula.covariates import Contrast, CovariateCoding
+from sparseiso.formula.design import Design
+from sparseiso.formula.frame import quoted
+from sparseiso.formula.terms import Term
+from sparseiso.inference.curves import Indicators, curves_of, main_levels
+from sparseiso.inference.humps import MOST_ROWS, thinned
+from sparseiso.inference.monotonicity import monotonicity
+from sparseiso.inference.proportionality import Part, proportionality
+from sparseiso.results.checks import Checks
+from sparseiso.results.records.findings import GLOBAL, MONOTONE, Finding, Findings, Subject
+from sparseiso.sample.folds import n_units
+from sparseiso.sample.sample import Sample
+
+_LEAST_UNITS = 8  # rows or groups, as for effects
+_MOST_PREDICTORS = 10  # of an averaged fit, unless more are selected. More would leave each too few rows for a curve
+
+
+class _Modelled(NamedTuple):
+    subject: Subject
+    part: Part
+
+
+@one_blas_thread()
+def check(design: Design, fit: Fit, by_weight: Sequence[str], humped: Mapping[str, str], alpha: float) -> Checks:
+    """`by_weight` names the predictors that the fit uses, the most important first."""
+    place = {design.names[column]: column for column in fit.predictor.used}
+    used = list(dict.fromkeys([*fit.best.columns, *(place[name] for name in by_weight if name in place)]))
+    columns = used[: max(_MOST_PREDICTORS, len(fit.best.columns))]
+    rows = as_observed(design, design.sample, design.unprepared.X, design.unprepared.raw).on(columns)
+    if n_units(rows) < _LEAST_UNITS:
+        raise InputError(f"check needs at least {_LEAST_UNITS} rows, or groups, and there are {n_units(rows)}.")
+    signs = fit.predictor.directions | dict(zip(fit.best.columns, fit.best.signs))
+    terms = [(design.terms[column], signs[column]) for column in columns]
+
+    found = list(_monotone(thinned(rows, MOST_ROWS), terms))
+    likelihood = rows.family.likelihood(rows.outcome, as_counts(rows.w))
+    if isinstance(likelihood, Proportional):
+        subjects, parts = zip(*_predictors(rows, terms), *_covariates(design, rows))
+        tests = zip([*subjects, GLOBAL], proportionality(rows, parts))
+        found += [Finding(likelihood.assumption, subject, test) for subject, test in tests]
+    findings = Findings(
+        tuple(found),
+        rows.family,
+        rows.n,
+        n_monotone_rows=min(rows.n, MOST_ROWS),
+        n_predictors=(len(columns), len(used)),
+        humped=dict(humped),
+        grouped=rows.groups is not None,
+        weighted=bool((as_counts(rows.w) != 1).any()),
+        has_missing=bool(np.isnan(rows.X).any() or np.isnan(rows.given.Z).any()),
+    )
+    return Checks(findings, alpha)
+
+
+def _monotone(rows: Sample, terms: Sequence[tuple[Term, int]]) -> Iterator[Finding]:
+    predictors = _predictors(rows, terms)
+    for k, (subject, part) in enumerate(predictors):
+        if subject.sign and part.x is not None:
+            others = [other.part.columns for other in predictors[:k] + predictors[k + 1 :]]
+            test = monotonicity(rows, part.x, subject.sign, part.columns, np.column_stack([rows.X[:, :0], *others]))
+            yield Finding(MONOTONE, subject, test)
+
+
+def _predictors(rows: Sample, terms: Sequence[tuple[Term, int]]) -> list[_Modelled]:
+    """A curve for each number, and indicators for each factor. Those of one C(x) make one factor."""
+    together: dict[str, list[int]] = {}
+    for k, (term, _) in enumerate(terms):
+        together.setdefault(term.name if term.indicator is None else term.name.partition(")[")[0] + ")", []).append(k)
+    w = as_counts(rows.w)
+    factors: dict[str, Floats] = {}
+    for name, places in together.items():
+        term = terms[places[0]][0]
+        if term.unordered or term.indicator is not None:
+            codes = rows.X[:, places] @ np.arange(1.0, len(places) + 1)
+            factors[name] = Indicators.of(codes, w, main_levels(codes, w)).at(codes)
+    numbers = {name: rows.X[:, places[0]] for name, places in together.items() if name not in factors}
+    n_indicators = sum(max(block.shape[1] - 1, 0) for block in factors.values())
+    curves = dict(zip(numbers, curves_of(list(numbers.values()), rows, len(together), n_indicators)))
+    found = []
+    for name, places in together.items():
+        term, sign = terms[places[0]]
+        written = quoted(term.source) if isinstance(term.source, str) else name
+        if name in factors:
+            found.append(_Modelled(Subject(name, written, has_levels=True), Part(factors[name])))
+        else:
+            x = numbers[name]
+            has_levels = term.levels is not None or len(np.unique(x[~np.isnan(x)])) <= 2
+            subject = Subject(name, written, sign, has_levels, labels=term.levels)
+            found.append(_Modelled(subject, Part(curves[name].at(x), x)))
+    return found
+
+
+def _covariates(design: Design, rows: Sample) -> Iterator[_Modelled]:
+    """Each term of `adjust`, with its columns as the fit has them."""
+    coding = design.preparation.coding
+    if not isinstance(coding, CovariateCoding) or rows.raw is None:
+        return
+    blocks = [block for block, _ in coding.described(np.nan_to_num(rows.raw[:1]))]
+    for name, block in {block.term: block for block in blocks}.items():
+        columns = rows.given.Z[:, [other.term == name for other in blocks]]
+        is_binary = len(np.unique(columns[~np.isnan(columns)])) <= 2
+        has_levels = len(block.parts) == 1 and (is_binary or isinstance(block.parts[0], Contrast))
+        written = quoted(name) if any(term.source == name for term in design.covariates) else name
+        is_line = len(block.parts) == columns.shape[1] == 1 and not has_levels
+        yield _Modelled(Subject(name, written, has_levels=has_levels, is_line=is_line), Part(columns))
