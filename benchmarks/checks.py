@@ -15,19 +15,18 @@ STUDIES = 50  # of each design in each family
 SHAPES = {
     "flat": lambda z: 0 * z,
     "hinge": lambda z: 1.5 * z.clip(0),
-    "step": lambda z: 1.5 * (z > 0.3),
     "U": lambda z: 0.3 * z**2,
     "late fall": lambda z: 0.8 * z - 1.8 * (z - 0.5).clip(0),
     "wrong way": lambda z: -0.3 * z,
 }
 NULLS = (
-    *("flat", "hinge", "step", "skewed", "ties", "few events", "60 rows", "rare levels", "8 groups", "40 groups"),
-    *("weights", "missing", "uneven noise", "interaction", "selection"),
+    *("interaction", "8 groups", "few events", "uneven noise", "60 rows", "weights", "rare levels", "selection"),
+    *("missing", "skewed", "ties", "hinge", "flat"),
 )
 
 
 def study(design, family, seed):
-    """Two predictors that correlate at 0.6 and are both declared increasing, and a binary covariate."""
+    """x, which is declared increasing; z, which is free and correlates with x at 0.6; and a binary covariate."""
     rng = np.random.default_rng([seed, *design.encode(), awkward.FAMILIES.index(family)])
     n = 60 if design == "60 rows" else 300
     (x, other, noise), arguments = rng.normal(size=(3, n)), {"adjust": "arm"}
@@ -64,29 +63,30 @@ def study(design, family, seed):
         return si.sparse_isoreg(
             f"{left} ~ . - arm", data.assign(**response), 3, family=family, interactions=False, **arguments
         )
-    formula = f"{left} ~ increasing(x) + increasing(z)"
+    formula = f"{left} ~ increasing(x) + free(z)"
     return si.sparse_isoreg(formula, data.assign(**response), family=family, interactions=False, **arguments)
 
 
-def share(found):
-    return f"{found.mean():.1%}" if len(found) else ""
+def alarms(name, rows):
+    """A row of the table. Of the monotone tests, those of z are left out, since its clear slope never gives one."""
+    is_global = rows["term"] == "GLOBAL"
+    found = {"monotone": rows["pvalue"][(rows["assumption"] == "monotone") & (rows["term"] != "z")]}
+    for kind in ("hazards", "odds"):
+        own = rows["assumption"] == f"proportional {kind}"
+        found |= {kind: rows["pvalue"][own & ~is_global], f"{kind}, GLOBAL": rows["pvalue"][own & is_global]}
+    found["verdict"] = rows.groupby(["design", "family", "study"])["adjusted_pvalue"].min()
+    return {"design": name} | {key: f"{(p < 0.05).mean():.1%}" if len(p) else "" for key, p in found.items()}
 
 
 def level():
-    """Monotone is the worst family's share. The others pool the terms, and then give GLOBAL."""
+    every = []
     for design in NULLS:
         families = ("gaussian", "poisson") if design == "uneven noise" else awkward.FAMILIES
-        tables = {(f, k): study(design, f, k).check().table for f in families for k in range(STUDIES)}
-        rows = pd.concat(tables, names=["family", "study"]).reset_index().dropna(subset="pvalue")
-        rows["alarm"] = rows["pvalue"] < 0.05
-        monotone = rows[(rows["assumption"] == "monotone") & (rows["term"] != "z")]
-        row = {"design": design, "monotone": share(monotone["alarm"])}
-        row["worst family"] = f"{monotone.groupby('family')['alarm'].mean().max():.1%}"
-        for name in ("hazards", "odds"):
-            own = rows[rows["assumption"] == f"proportional {name}"]
-            is_global = own["term"] == "GLOBAL"
-            row |= {name: share(own["alarm"][~is_global]), f"{name}, GLOBAL": share(own["alarm"][is_global])}
-        yield row | {"verdict": share(rows.groupby(["family", "study"])["adjusted_pvalue"].min() < 0.05)}
+        tables = {(design, f, k): study(design, f, k).check().table for f in families for k in range(STUDIES)}
+        every.append(pd.concat(tables, names=["design", "family", "study"]).reset_index().dropna(subset="pvalue"))
+        yield alarms(design, every[-1])
+    for family, rows in pd.concat(every, ignore_index=True).groupby("family", sort=False):
+        yield alarms(f"all designs, {family}", rows)
 
 
 def drifting(family, seed):

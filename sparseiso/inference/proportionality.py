@@ -25,10 +25,11 @@ _NO_INFORMATION = 1e-4  # an event gives about 0.1; a column that separates the 
 
 
 class Part(NamedTuple):
-    """A term's columns, with NaN where it is missing; and if they are a curve, its predictor."""
+    """A term of the model. Each field has NaN where it is missing."""
 
     columns: Floats
-    x: Floats | None = None
+    x: Floats | None = None  # if the columns are a curve, its predictor
+    codes: Floats | None = None  # if they give each level an effect, the levels
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Proportionality:
     df: float = np.nan
     pvalue: float = np.nan
     course: Course | None = None
+    levels: tuple[float, ...] = ()  # the codes that were tested. The course has a column for each but the first
     pooled: bool = False  # whether some of a factor's levels were too small to test
 
 
@@ -49,7 +51,8 @@ def proportionality(rows: Sample, parts: Sequence[Part]) -> list[Proportionality
         return [Proportionality()] * (len(parts) + 1)
     design = np.column_stack([_completed(part.columns) for part in parts])
     link, own = regression.split(design, regression.mode(design, np.full(design.shape[1], np.inf)))
-    blocks, pooled = zip(*(_drifting(part, likelihood.w, likelihood.telling) for part in parts))
+    levels = [_large_levels(part.codes, likelihood.telling) for part in parts]
+    blocks = [_drifting(part, large, likelihood.w, likelihood.telling) for part, (large, _) in zip(parts, levels)]
     drifting = np.column_stack(blocks)
     if not drifting.size:
         return [Proportionality()] * (len(parts) + 1)
@@ -62,8 +65,8 @@ def proportionality(rows: Sample, parts: Sequence[Part]) -> list[Proportionality
     ends = np.cumsum([block.shape[1] for block in blocks])
     places = [slice(end - block.shape[1], end) for end, block in zip(ends, blocks)]
     tests = [
-        Proportionality(*_score_test(drift, scores, at), course._replace(change=course.change[:, at]), is_pooled)
-        for at, is_pooled in zip(places, pooled)
+        Proportionality(*_score_test(drift, scores, at), course._replace(change=course.change[:, at]), *of_levels)
+        for at, of_levels in zip(places, levels)
     ]
     return [*tests, Proportionality(*_score_test(drift, scores, slice(None)))]
 
@@ -74,27 +77,33 @@ def _completed(columns: Floats) -> Floats:
     return np.column_stack([np.where(missing[:, None], 0, columns), missing]) if missing.any() else columns
 
 
-def _drifting(part: Part, w: Floats, telling: Bools) -> tuple[Floats, bool]:
-    """The columns whose effects may drift, centred, and 0 where the term is missing; and whether levels were pooled."""
+def _large_levels(codes: Floats | None, telling: Bools) -> tuple[tuple[float, ...], bool]:
+    """Those that can be tested, ascending; and whether there are others."""
+    if codes is None:
+        return (), False
+    seen = ~np.isnan(codes)
+    levels, which = np.unique(codes[seen], return_inverse=True)
+    counts = np.bincount(which, telling[seen])
+    largest = np.argsort(-counts, kind="stable")[:MOST_LEVELS_TESTED]
+    large = np.sort(levels[largest[counts[largest] >= FEWEST_TELLING]])
+    return tuple(large.tolist()), len(large) < len(levels)
+
+
+def _drifting(part: Part, levels: tuple[float, ...], w: Floats, telling: Bools) -> Floats:
+    """The columns whose effects may drift: centred, and 0 where the term is missing."""
     seen = ~np.isnan(part.columns).any(axis=1)
-    columns, pooled = part.columns[seen], False
+    columns = part.columns[seen]
     if not columns.size or telling[seen].sum() < FEWEST_TELLING:
-        return np.empty((len(w), 0)), False
-    # Rows are told apart by one generic mixture of the columns, which is far quicker than sorting whole rows.
-    mixture = (columns * np.sqrt(np.arange(columns.shape[1]) + np.pi)).sum(axis=1)
-    level = np.unique(mixture.round(9), return_inverse=True)[1]
-    if level.max() <= columns.shape[1] and (part.x is None or level.max() < 2):
-        counts = np.bincount(level, telling[seen])
-        largest = np.argsort(-counts, kind="stable")[:MOST_LEVELS_TESTED]
-        tested = largest[counts[largest] >= FEWEST_TELLING]
-        columns, pooled = 1.0 * (level[:, None] == tested[1:]), len(tested) < len(counts)
+        return np.empty((len(w), 0))
+    if part.codes is not None:
+        columns = 1.0 * (part.codes[seen, None] == np.array(levels[1:]))
     elif part.x is not None:  # The curve that is nearest to the ranks, so that no outlier decides the test.
         basis = np.column_stack([np.ones(len(columns)), columns])
         trend = basis @ np.linalg.lstsq(basis, rank_shares(part.x[seen, None], w[seen]), rcond=None)[0]
         columns = trend / trend.std()
     drifting = np.zeros((len(w), columns.shape[1]))
     drifting[seen] = columns - w[seen] @ columns / w[seen].sum()
-    return drifting, pooled
+    return drifting
 
 
 def _given_the_fit(drift: Drift, n_fitted: int) -> Drift:

@@ -11,7 +11,7 @@ from sparseiso.core.parallel import one_blas_thread
 from sparseiso.estimators.fit import Fit
 from sparseiso.families.likelihood import Proportional
 from sparseiso.formula.changes import as_observed
-from sparseiso.formula.covariates import Contrast, CovariateCoding
+from sparseiso.formula.covariates import Contrast, CovariateCoding, Number
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import quoted
 from sparseiso.formula.terms import Term
@@ -80,39 +80,60 @@ def _predictors(rows: Sample, terms: Sequence[tuple[Term, int]]) -> list[_Modell
     for k, (term, _) in enumerate(terms):
         together.setdefault(term.name if term.indicator is None else term.name.partition(")[")[0] + ")", []).append(k)
     w = as_counts(rows.w)
-    factors: dict[str, Floats] = {}
+    factors: dict[str, _Modelled] = {}
     for name, places in together.items():
-        term = terms[places[0]][0]
-        if term.unordered or term.indicator is not None:
-            codes = rows.X[:, places] @ np.arange(1.0, len(places) + 1)
-            factors[name] = Indicators.of(codes, w, main_levels(codes, w)).at(codes)
+        members = [terms[k][0] for k in places]
+        if members[0].unordered or members[0].indicator is not None:
+            factors[name] = _factor(name, members, rows.X[:, places], w)
     numbers = {name: rows.X[:, places[0]] for name, places in together.items() if name not in factors}
-    n_indicators = sum(max(block.shape[1] - 1, 0) for block in factors.values())
+    n_indicators = sum(max(factor.part.columns.shape[1] - 1, 0) for factor in factors.values())
     curves = dict(zip(numbers, curves_of(list(numbers.values()), rows, len(together), n_indicators)))
-    found = []
-    for name, places in together.items():
-        term, sign = terms[places[0]]
-        written = quoted(term.source) if isinstance(term.source, str) else name
-        if name in factors:
-            found.append(_Modelled(Subject(name, written, has_levels=True), Part(factors[name])))
-        else:
-            x = numbers[name]
-            has_levels = term.levels is not None or len(np.unique(x[~np.isnan(x)])) <= 2
-            subject = Subject(name, written, sign, has_levels, labels=term.levels)
-            found.append(_Modelled(subject, Part(curves[name].at(x), x)))
-    return found
+    modelled = dict(factors)
+    for name, x in numbers.items():
+        term, sign = terms[together[name][0]]
+        subject = Subject(
+            name, _written(name, term), sign, term.levels is not None or _is_binary(x), labels=term.levels
+        )
+        modelled[name] = _Modelled(subject, Part(curves[name].at(x), x, x if _is_binary(x) else None))
+    return [modelled[name] for name in together]
+
+
+def _factor(name: str, terms: Sequence[Term], X: Floats, w: Floats) -> _Modelled:
+    """The levels that have no column of their own share the code after the last."""
+    term = terms[0]
+    labels = (*(term.levels or ()), "others")
+    others = len(labels) - 1
+    codes = X[:, 0] if term.unordered else others + X @ np.array([(t.indicator or 0) - others for t in terms])
+    levels = main_levels(codes, w)
+    part = Part(
+        Indicators.of(codes, w, levels).at(codes),
+        codes=np.where(np.isin(codes, levels) | np.isnan(codes), codes, others),
+    )
+    return _Modelled(Subject(name, _written(name, term), has_levels=True, labels=labels), part)
+
+
+def _written(name: str, term: Term) -> str:
+    return quoted(term.source) if isinstance(term.source, str) else name
+
+
+def _is_binary(x: Floats) -> bool:
+    return len(np.unique(x[~np.isnan(x)])) <= 2
 
 
 def _covariates(design: Design, rows: Sample) -> Iterator[_Modelled]:
     """Each term of `adjust`, with its columns as the fit has them."""
-    coding = design.preparation.coding
-    if not isinstance(coding, CovariateCoding) or rows.raw is None:
+    coding, raw = design.preparation.coding, design.unprepared.raw
+    if not isinstance(coding, CovariateCoding) or raw is None:
         return
-    blocks = [block for block, _ in coding.described(np.nan_to_num(rows.raw[:1]))]
+    blocks = [block for block, _ in coding.described(np.nan_to_num(raw[:1]))]
     for name, block in {block.term: block for block in blocks}.items():
         columns = rows.given.Z[:, [other.term == name for other in blocks]]
-        is_binary = len(np.unique(columns[~np.isnan(columns)])) <= 2
-        has_levels = len(block.parts) == 1 and (is_binary or isinstance(block.parts[0], Contrast))
-        written = quoted(name) if any(term.source == name for term in design.covariates) else name
-        is_line = len(block.parts) == columns.shape[1] == 1 and not has_levels
-        yield _Modelled(Subject(name, written, has_levels=has_levels, is_line=is_line), Part(columns))
+        only = block.parts[0] if len(block.parts) == 1 else None
+        if not isinstance(only, Number | Contrast):
+            yield _Modelled(Subject(name, name), Part(columns))
+            continue
+        term, values = design.covariates[only.variable], raw[:, only.variable]
+        is_factor = _is_binary(values) or only.width() + 1 >= len(term.levels or ()) > 0
+        has_levels = is_factor or term.levels is not None
+        subject = Subject(name, _written(name, term), has_levels=has_levels, is_line=not has_levels, labels=term.levels)
+        yield _Modelled(subject, Part(columns, codes=values if is_factor else None))

@@ -43,6 +43,7 @@ def check_panels(findings: Findings, failed: Bools, ax: "Axes | None") -> "Axes"
                 _draw_over_time(panel, test.course)
             else:
                 _draw_by_threshold(panel, test.course, getattr(findings.family, "labels", ()))
+            _name_levels(panel, test.levels, finding.subject.labels)
         shown_p = p_value(pvalues[k]).replace("<", "< ") if pvalues[k] < 0.001 else f"= {p_value(pvalues[k])}"
         name = label(finding.subject.name, 22) + (" (fails)" if failed[k] else "")
         title = f"{name}\n{finding.assumption}, p {shown_p}"
@@ -51,7 +52,8 @@ def check_panels(findings: Findings, failed: Bools, ax: "Axes | None") -> "Axes"
         for axis in (panel.xaxis, panel.yaxis):
             axis.label.set_fontsize("small")
     if isinstance(findings.tests[shown[0]].test, Monotonicity):
-        panels[0].legend(frameon=False, fontsize="x-small")
+        corner = "upper left" if findings.tests[shown[0]].subject.sign > 0 else "upper right"
+        panels[0].legend(frameon=False, fontsize="x-small", loc=corner)
     return panels[0] if ax is None else ax
 
 
@@ -73,6 +75,14 @@ def _panels(count: int, ax: "Axes | None") -> list["Axes"]:
         ax.inset_axes(((column + 0.2) / across, (down - row - 0.8) / down, 0.75 / across, 0.6 / down))
         for row, column in cells
     ]
+
+
+def _name_levels(panel: "Axes", levels: tuple[float, ...], labels: tuple[Any, ...] | None) -> None:
+    """Say which level each line is of. The first line of a panel is that at 0."""
+    if labels is not None and levels:
+        first, *others = (label(labels[int(code)], 12) for code in levels)
+        names = [f"{name} vs {first if len(others) == 1 else 'the rest'}" for name in others]
+        panel.legend(panel.lines[1 : len(levels)], names, fontsize="x-small", framealpha=0.7, edgecolor="none")
 
 
 def _draw_bins(panel: "Axes", test: Monotonicity, subject: Subject) -> None:

@@ -20,7 +20,7 @@ class Subject:
     sign: int = 0
     has_levels: bool = False  # whether it could define strata as it is
     is_line: bool = False  # a numeric covariate with one slope, whose shape may be wrong
-    labels: tuple[Any, ...] | None = None  # of an ordered predictor's codes
+    labels: tuple[Any, ...] | None = None  # of its codes, if it has levels
 
 
 GLOBAL = Subject("GLOBAL", "")
