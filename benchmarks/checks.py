@@ -29,7 +29,7 @@ def study(design, family, seed):
     """x, which is declared increasing; z, which is free and correlates with x at 0.6; and a binary covariate."""
     rng = np.random.default_rng([seed, *design.encode(), awkward.FAMILIES.index(family)])
     n = 60 if design == "60 rows" else 300
-    (x, other, noise), arguments = rng.normal(size=(3, n)), {"adjust": "arm"}
+    (x, other, noise), arguments = rng.normal(size=(3, n)), {"adjust": "arm", "interactions": design == "interaction"}
     if "groups" in design:
         group = arguments["groups"] = np.arange(n) % int(design.split()[0])
         x, noise = rng.normal(size=n)[group], np.sqrt(0.3) * rng.normal(size=n)[group] + np.sqrt(0.7) * noise
@@ -60,11 +60,9 @@ def study(design, family, seed):
         )
     if design == "selection":
         data = data.join(pd.DataFrame(rng.normal(size=(n, 20))).add_prefix("noise"))
-        return si.sparse_isoreg(
-            f"{left} ~ . - arm", data.assign(**response), 3, family=family, interactions=False, **arguments
-        )
+        return si.sparse_isoreg(f"{left} ~ . - arm", data.assign(**response), 3, family=family, **arguments)
     formula = f"{left} ~ increasing(x) + free(z)"
-    return si.sparse_isoreg(formula, data.assign(**response), family=family, interactions=False, **arguments)
+    return si.sparse_isoreg(formula, data.assign(**response), family=family, **arguments)
 
 
 def alarms(name, rows):

@@ -17,6 +17,7 @@ from sparseiso.sample.sample import Sample
 
 _FEWEST_BINS, _MOST_BINS = 3, 8  # three can show a hump; eight make 50 comparisons, and more would dilute them
 _ROWS_PER_BIN = 20  # informative ones; with fewer, a bin's log odds are far from normal
+_GROUPS_PER_BIN = 4  # for a predictor that is constant in groups. A bin of one group has no variance to be seen
 _DRAWS = 20_000  # of the largest t under a flat effect, which give a p-value of 0.05 to within 0.003
 _FEWEST_EXCEEDING = 20  # draws. Past that the count is too coarse, and Bonferroni's bound is close
 _ROUNDING = 1e-6  # of the largest effect. A response with no noise has standard errors below the fit's own accuracy
@@ -39,7 +40,7 @@ def monotonicity(rows: Sample, x: Floats, sign: int, curve: Floats, others: Floa
         return None
     rows, x, curve, others = rows.take(seen), x[seen], curve[seen], others[seen]
     w = as_counts(rows.w)
-    bins = np.unique(quantile_bins(rank_columns(x[:, None]), w, _n_bins(rows))[0], return_inverse=True)[1]
+    bins = np.unique(quantile_bins(rank_columns(x[:, None]), w, _n_bins(rows, x))[0], return_inverse=True)[1]
     shares = np.bincount(bins, w) / w.sum()
     if (n_bins := len(shares)) < 2:
         return None
@@ -64,11 +65,15 @@ def monotonicity(rows: Sample, x: Floats, sign: int, curve: Floats, others: Floa
     return Monotonicity(float((-rises.value / rises.error).max()), against, along, centres, shares, effects)
 
 
-def _n_bins(rows: Sample) -> int:
+def _n_bins(rows: Sample, x: Floats) -> int:
     # A rare class, or few events, leaves less to learn from than the rows suggest.
     informative = rows.n if rows.strata is None else 2 * (rows.n - np.bincount(rows.strata).max())
     informative = min(max(informative, 2 * rows.family.n_events(rows.outcome)), rows.n)
-    return int(np.clip(informative // _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS))
+    count = int(np.clip(informative // _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS))
+    if rows.groups is None:
+        return count
+    n_values = len(np.unique(np.column_stack([rows.groups, x]), axis=0))
+    return min(count, max(n_values // _GROUPS_PER_BIN, 2))
 
 
 def _within_bins(curve: Floats, bins: Ints, w: Floats) -> Floats:

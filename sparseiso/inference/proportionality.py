@@ -1,11 +1,13 @@
 """Score tests that each term has one effect at all times, or at all thresholds. The likelihood supplies the drift.
 
 A predictor has a whole curve in the model, since a wrong shape looks like a drift. Only its trend is let drift, which
-costs one degree of freedom, and still finds an effect that changes sign and so averages to nothing.
+costs one degree of freedom, and still finds an effect that changes sign and so averages to nothing. An interaction that
+is left out looks like a drift too, so where the fit may have some, the model has the products of the leading trends.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,7 @@ from sparseiso.solvers.smooth.regression import FLAT
 # about 3, and many small levels add up to a false alarm.
 FEWEST_TELLING = 10
 MOST_LEVELS_TESTED = 10  # for the same reason
+_MOST_INTERACTING, _TELLING_PER_PRODUCT = 5, 30  # so at most ten products, and too few to overfit
 _NO_INFORMATION = 1e-4  # an event gives about 0.1; a column that separates the outcomes is left with far less
 
 
@@ -42,20 +45,22 @@ class Proportionality:
     pooled: bool = False  # whether some of a factor's levels were too small to test
 
 
-def proportionality(rows: Sample, parts: Sequence[Part]) -> list[Proportionality]:
+def proportionality(rows: Sample, parts: Sequence[Part], interactions: bool) -> list[Proportionality]:
     """A test for each part, and then one of all together. The parts include the covariates."""
     regression = regression_of(replace(rows, covariates=replace(rows.given, Z=rows.given.Z[:, :0])))
     likelihood = regression.likelihood
     assert isinstance(likelihood, Proportional)
     if likelihood.telling.sum() < FEWEST_TELLING:
         return [Proportionality()] * (len(parts) + 1)
-    design = np.column_stack([_completed(part.columns) for part in parts])
-    link, own = regression.split(design, regression.mode(design, np.full(design.shape[1], np.inf)))
     levels = [_large_levels(part.codes, likelihood.telling) for part in parts]
     blocks = [_drifting(part, large, likelihood.w, likelihood.telling) for part, (large, _) in zip(parts, levels)]
     drifting = np.column_stack(blocks)
     if not drifting.size:
         return [Proportionality()] * (len(parts) + 1)
+    trends = [block for part, block in zip(parts, blocks) if part.x is not None and part.codes is None]
+    products = _products(trends, int(likelihood.telling.sum())) if interactions else []
+    design = np.column_stack([*(_completed(part.columns) for part in parts), *products])
+    link, own = regression.split(design, regression.mode(design, np.full(design.shape[1], np.inf)))
     drift = _given_the_fit(likelihood.drift(design, drifting, link, own), len(own) + design.shape[1])
     scores = None
     if rows.groups is not None or (likelihood.w != 1).any():
@@ -71,9 +76,14 @@ def proportionality(rows: Sample, parts: Sequence[Part]) -> list[Proportionality
     return [*tests, Proportionality(*_score_test(drift, scores, slice(None)))]
 
 
+def _products(trends: Sequence[Floats], n_telling: int) -> list[Floats]:
+    pairs = combinations([trend for trend in trends if trend.size][:_MOST_INTERACTING], 2)
+    return [first * second for first, second in pairs][: n_telling // _TELLING_PER_PRODUCT]
+
+
 def _completed(columns: Floats) -> Floats:
     """The rows that lack the term get an effect of their own."""
-    missing = np.isnan(columns).any(axis=1)
+    missing = np.isnan(columns).sum(axis=1) > 0
     return np.column_stack([np.where(missing[:, None], 0, columns), missing]) if missing.any() else columns
 
 

@@ -435,7 +435,7 @@ class SparseIsoResults(PortableModel):
     def check(self, alpha: float = 0.05) -> Checks:
         """Test the fit's assumptions: monotone effects, and proportional hazards or odds.
 
-        The tests are made in an additive model of the training rows, with an unconstrained curve for each predictor
+        The tests are made in a model of the training rows, with an unconstrained curve for each predictor
         and the covariates as they were written. Where every predictor is binary or a factor, that is the model of R's
         ``coxph``, and the test of hazards is that of ``cox.zph``.
 
@@ -476,7 +476,7 @@ class SparseIsoResults(PortableModel):
         """
         origin = self._made_from("check")
         alpha = number_between("alpha", alpha, 0, 1)
-        return run_checks.check(origin.training.design, origin.fit, list(self._record.inclusion), self._humped, alpha)
+        return run_checks.check(origin.training, origin.fit, list(self._record.inclusion), self._humped, alpha)
 
     def tidy(self) -> pd.DataFrame:
         """Describe each selected predictor's part in the fit, a row each.

@@ -21,6 +21,7 @@ from sparseiso.inference.monotonicity import monotonicity
 from sparseiso.inference.proportionality import Part, proportionality
 from sparseiso.results.checks import Checks
 from sparseiso.results.records.findings import GLOBAL, MONOTONE, Finding, Findings, Subject
+from sparseiso.results.training import Training
 from sparseiso.sample.folds import n_units
 from sparseiso.sample.sample import Sample
 
@@ -34,8 +35,9 @@ class _Modelled(NamedTuple):
 
 
 @one_blas_thread()
-def check(design: Design, fit: Fit, by_weight: Sequence[str], humped: Mapping[str, str], alpha: float) -> Checks:
+def check(training: Training, fit: Fit, by_weight: Sequence[str], humped: Mapping[str, str], alpha: float) -> Checks:
     """`by_weight` names the predictors that the fit uses, the most important first."""
+    design = training.design
     place = {design.names[column]: column for column in fit.predictor.used}
     used = list(dict.fromkeys([*fit.best.columns, *(place[name] for name in by_weight if name in place)]))
     columns = used[: max(_MOST_PREDICTORS, len(fit.best.columns))]
@@ -49,7 +51,7 @@ def check(design: Design, fit: Fit, by_weight: Sequence[str], humped: Mapping[st
     likelihood = rows.family.likelihood(rows.outcome, as_counts(rows.w))
     if isinstance(likelihood, Proportional):
         subjects, parts = zip(*_predictors(rows, terms), *_covariates(design, rows))
-        tests = zip([*subjects, GLOBAL], proportionality(rows, parts))
+        tests = zip([*subjects, GLOBAL], proportionality(rows, parts, training.estimator.interactions))
         found += [Finding(likelihood.assumption, subject, test) for subject, test in tests]
     findings = Findings(
         tuple(found),

@@ -52,7 +52,7 @@ def check_panels(findings: Findings, failed: Bools, ax: "Axes | None") -> "Axes"
         for axis in (panel.xaxis, panel.yaxis):
             axis.label.set_fontsize("small")
     if isinstance(findings.tests[shown[0]].test, Monotonicity):
-        corner = "upper left" if findings.tests[shown[0]].subject.sign > 0 else "upper right"
+        corner: Any = "upper left" if findings.tests[shown[0]].subject.sign > 0 else "upper right"
         panels[0].legend(frameon=False, fontsize="x-small", loc=corner)
     return panels[0] if ax is None else ax
 
