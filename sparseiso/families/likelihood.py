@@ -91,6 +91,7 @@ class Proportional(Likelihood):
     """
 
     assumption: ClassVar[str]
+    has_usual_test: ClassVar[bool] = False  # whether users know this very test for a linear model, and its p-value
 
     @property
     @abstractmethod

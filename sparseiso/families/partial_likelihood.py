@@ -62,6 +62,7 @@ class _RiskSets(NamedTuple):
 
 class PartialLikelihood(Proportional):
     assumption = "proportional hazards"
+    has_usual_test = True
     noise = 1.6  # the variance of the log of an exponential time
 
     def __init__(self, time: Floats, event: Bools, stratum: Ints, w: Floats, breslow: bool = False) -> None:

@@ -45,12 +45,20 @@ class Proportionality:
     pooled: bool = False  # whether some of a factor's levels were too small to test
 
 
+class _Guard(NamedTuple):
+    """What corrects a p-value for weights, groups and few events."""
+
+    unit_scores: Floats
+    n_telling: int
+    n_fitted: int  # columns
+
+
 def proportionality(rows: Sample, parts: Sequence[Part], interactions: bool) -> list[Proportionality]:
     """A test for each part, and then one of all together. The parts include the covariates."""
     regression = regression_of(replace(rows, covariates=replace(rows.given, Z=rows.given.Z[:, :0])))
     likelihood = regression.likelihood
     assert isinstance(likelihood, Proportional)
-    if likelihood.telling.sum() < FEWEST_TELLING:
+    if (n_telling := int(likelihood.telling.sum())) < FEWEST_TELLING:
         return [Proportionality()] * (len(parts) + 1)
     levels = [_large_levels(part.codes, likelihood.telling) for part in parts]
     blocks = [_drifting(part, large, likelihood.w, likelihood.telling) for part, (large, _) in zip(parts, levels)]
@@ -58,22 +66,21 @@ def proportionality(rows: Sample, parts: Sequence[Part], interactions: bool) -> 
     if not drifting.size:
         return [Proportionality()] * (len(parts) + 1)
     trends = [block for part, block in zip(parts, blocks) if part.x is not None and part.codes is None]
-    products = _products(trends, int(likelihood.telling.sum())) if interactions else []
+    products = _products(trends, n_telling) if interactions else []
     design = np.column_stack([*(_completed(part.columns) for part in parts), *products])
     link, own = regression.split(design, regression.mode(design, np.full(design.shape[1], np.inf)))
     drift = _given_the_fit(likelihood.drift(design, drifting, link, own), len(own) + design.shape[1])
-    scores = None
-    if rows.groups is not None or (likelihood.w != 1).any():
-        units = np.unique(rows.units, return_inverse=True)[1]
-        scores = sum_by(units, drift.row_scores, units.max() + 1)
+    is_usual = likelihood.has_usual_test and not trends and rows.groups is None and (likelihood.w == 1).all()
+    units = np.unique(rows.units, return_inverse=True)[1]
+    guard = None if is_usual else _Guard(sum_by(units, drift.row_scores, units.max() + 1), n_telling, design.shape[1])
     course = likelihood.course(drifting, link, own)
     ends = np.cumsum([block.shape[1] for block in blocks])
     places = [slice(end - block.shape[1], end) for end, block in zip(ends, blocks)]
     tests = [
-        Proportionality(*_score_test(drift, scores, at), course._replace(change=course.change[:, at]), *of_levels)
+        Proportionality(*_score_test(drift, guard, at), course._replace(change=course.change[:, at]), *of_levels)
         for at, of_levels in zip(places, levels)
     ]
-    return [*tests, Proportionality(*_score_test(drift, scores, slice(None)))]
+    return [*tests, Proportionality(*_score_test(drift, guard, slice(None)))]
 
 
 def _products(trends: Sequence[Floats], n_telling: int) -> list[Floats]:
@@ -128,11 +135,12 @@ def _given_the_fit(drift: Drift, n_fitted: int) -> Drift:
     )
 
 
-def _score_test(drift: Drift, unit_scores: Floats | None, at: slice) -> tuple[float, float, float]:
+def _score_test(drift: Drift, guard: _Guard | None, at: slice) -> tuple[float, float, float]:
     """The chi-square, its degrees of freedom and its p-value.
 
-    With weights or groups the p-value has Rao and Scott's correction, from the units' scores. A Wald form, which
-    inverts their covariance, would need many more groups than columns. The correction never lowers a p-value.
+    A guarded p-value has Rao and Scott's correction, from the units' scores, where that raises it. A Wald form, which
+    inverts their covariance, would need many more groups than columns. And since a model with few events for each
+    column overfits, which inflates the chi-square, that is shrunk by events / (events + columns).
     """
     from scipy.special import chdtrc
 
@@ -142,10 +150,10 @@ def _score_test(drift: Drift, unit_scores: Floats | None, at: slice) -> tuple[fl
         return np.nan, np.nan, np.nan
     whitening = directions[:, kept] / np.sqrt(sizes[kept])
     statistic, df = float(((drift.gradient[at] @ whitening) ** 2).sum()), float(kept.sum())
-    pvalue = chdtrc(df, statistic)
-    if unit_scores is not None:
-        white = unit_scores[:, at] @ whitening
-        covariance = white.T @ white
-        scale = np.vdot(covariance, covariance) / covariance.trace()
-        pvalue = max(pvalue, chdtrc(covariance.trace() / scale, statistic / scale))
-    return statistic, df, float(pvalue)
+    if guard is None:
+        return statistic, df, float(chdtrc(df, statistic))
+    shrunk = statistic * guard.n_telling / (guard.n_telling + guard.n_fitted + df)
+    white = guard.unit_scores[:, at] @ whitening
+    covariance = white.T @ white
+    scale = np.vdot(covariance, covariance) / covariance.trace()
+    return statistic, df, float(max(chdtrc(df, shrunk), chdtrc(covariance.trace() / scale, shrunk / scale)))

@@ -140,7 +140,7 @@ def _methods(findings: Findings) -> Iterator[str]:
         kind = "over time, as in R's cox.zph" if assumption == HAZARDS else "over the thresholds"
         yield (
             f"The chi-squares are score tests for a trend in the effect {kind}. Each numeric predictor has a curve in "
-            "that model, so they differ from those of a linear one."
+            "that model, so they differ from those of a linear one. A p-value may be corrected for few events."
         )
     if assumptions and findings.grouped:
         yield "The p-values are robust, and clustered by group."
