@@ -24,7 +24,7 @@ _ROUNDING = 1e-6  # of the largest effect. A response with no noise has standard
 
 
 @dataclass(frozen=True)
-class Monotonicity:
+class MonotoneTest:
     statistic: float
     pvalue: float  # NaN if the rows say nothing
     pvalue_along: float  # of the same test against the other direction
@@ -33,7 +33,7 @@ class Monotonicity:
     effects: Estimates  # of each bin, less their mean
 
 
-def monotonicity(rows: Sample, x: Floats, sign: int, curve: Floats, others: Floats) -> Monotonicity | None:
+def monotonicity(rows: Sample, x: Floats, sign: int, curve: Floats, others: Floats) -> MonotoneTest | None:
     """`curve` and `others` are the columns of x and of the other predictors. None if x has under two values."""
     seen = ~np.isnan(x)
     if len(np.unique(x[seen])) < 2:
@@ -59,10 +59,10 @@ def monotonicity(rows: Sample, x: Floats, sign: int, curve: Floats, others: Floa
     effects = Estimates(found.value[-n_bins:], error[-n_bins:], found.df[-n_bins:])
     centres = np.array([np.median(x[bins == k]) for k in range(n_bins)])
     if not len(usable):
-        return Monotonicity(np.nan, np.nan, np.nan, centres, shares, effects)
+        return MonotoneTest(np.nan, np.nan, np.nan, centres, shares, effects)
     least = [rises.pvalue(np.full(len(usable), side)).min() for side in (-1.0, 1.0)]
     against, along = _allowing_for_choice(least, comparisons[usable], shares)
-    return Monotonicity(float((-rises.value / rises.error).max()), against, along, centres, shares, effects)
+    return MonotoneTest(float((-rises.value / rises.error).max()), against, along, centres, shares, effects)
 
 
 def _n_bins(rows: Sample, x: Floats) -> int:

@@ -36,7 +36,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Proportionality:
+class DriftTest:
     statistic: float = np.nan
     df: float = np.nan
     pvalue: float = np.nan
@@ -53,18 +53,18 @@ class _Guard(NamedTuple):
     n_fitted: int  # columns
 
 
-def proportionality(rows: Sample, parts: Sequence[Part], interactions: bool) -> list[Proportionality]:
+def proportionality(rows: Sample, parts: Sequence[Part], interactions: bool) -> list[DriftTest]:
     """A test for each part, and then one of all together. The parts include the covariates."""
     regression = regression_of(replace(rows, covariates=replace(rows.given, Z=rows.given.Z[:, :0])))
     likelihood = regression.likelihood
     assert isinstance(likelihood, Proportional)
     if (n_telling := int(likelihood.telling.sum())) < FEWEST_TELLING:
-        return [Proportionality()] * (len(parts) + 1)
+        return [DriftTest()] * (len(parts) + 1)
     levels = [_large_levels(part.codes, likelihood.telling) for part in parts]
     blocks = [_drifting(part, large, likelihood.w, likelihood.telling) for part, (large, _) in zip(parts, levels)]
     drifting = np.column_stack(blocks)
     if not drifting.size:
-        return [Proportionality()] * (len(parts) + 1)
+        return [DriftTest()] * (len(parts) + 1)
     trends = [block for part, block in zip(parts, blocks) if part.x is not None and part.codes is None]
     products = _products(trends, n_telling) if interactions else []
     design = np.column_stack([*(_completed(part.columns) for part in parts), *products])
@@ -77,10 +77,10 @@ def proportionality(rows: Sample, parts: Sequence[Part], interactions: bool) -> 
     ends = np.cumsum([block.shape[1] for block in blocks])
     places = [slice(end - block.shape[1], end) for end, block in zip(ends, blocks)]
     tests = [
-        Proportionality(*_score_test(drift, guard, at), course._replace(change=course.change[:, at]), *of_levels)
+        DriftTest(*_score_test(drift, guard, at), course._replace(change=course.change[:, at]), *of_levels)
         for at, of_levels in zip(places, levels)
     ]
-    return [*tests, Proportionality(*_score_test(drift, guard, slice(None)))]
+    return [*tests, DriftTest(*_score_test(drift, guard, slice(None)))]
 
 
 def _products(trends: Sequence[Floats], n_telling: int) -> list[Floats]:

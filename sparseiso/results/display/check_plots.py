@@ -7,7 +7,7 @@ import numpy as np
 from sparseiso.core.arrays import Bools
 from sparseiso.core.errors import InputError
 from sparseiso.families.likelihood import Course
-from sparseiso.inference.monotonicity import Monotonicity
+from sparseiso.inference.monotonicity import MonotoneTest
 from sparseiso.results.display import plots
 from sparseiso.results.display.checks import HAZARDS
 from sparseiso.results.display.plots import BLUE, COLOURS, GREY, ORANGE, STYLES, label
@@ -34,7 +34,7 @@ def check_panels(findings: Findings, failed: Bools, ax: "Axes | None") -> "Axes"
     for panel, k in zip(panels, shown):
         finding = findings.tests[k]
         test = finding.test
-        if isinstance(test, Monotonicity):
+        if isinstance(test, MonotoneTest):
             plots.axes(panel, "", "linear predictor, centred")
             _draw_bins(panel, test, finding.subject)
         elif test is not None and test.course is not None:
@@ -51,7 +51,7 @@ def check_panels(findings: Findings, failed: Bools, ax: "Axes | None") -> "Axes"
         panel.tick_params(labelsize="small")
         for axis in (panel.xaxis, panel.yaxis):
             axis.label.set_fontsize("small")
-    if isinstance(findings.tests[shown[0]].test, Monotonicity):
+    if isinstance(findings.tests[shown[0]].test, MonotoneTest):
         corner: Any = "upper left" if findings.tests[shown[0]].subject.sign > 0 else "upper right"
         panels[0].legend(frameon=False, fontsize="x-small", loc=corner)
     return panels[0] if ax is None else ax
@@ -85,7 +85,7 @@ def _name_levels(panel: "Axes", levels: tuple[float, ...], labels: tuple[Any, ..
         panel.legend(panel.lines[1 : len(levels)], names, fontsize="x-small", framealpha=0.7, edgecolor="none")
 
 
-def _draw_bins(panel: "Axes", test: Monotonicity, subject: Subject) -> None:
+def _draw_bins(panel: "Axes", test: MonotoneTest, subject: Subject) -> None:
     from scipy.optimize import isotonic_regression
 
     effects = test.effects

@@ -7,8 +7,8 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import listing
-from sparseiso.inference.monotonicity import Monotonicity
-from sparseiso.inference.proportionality import FEWEST_TELLING, MOST_LEVELS_TESTED, Proportionality
+from sparseiso.inference.monotonicity import MonotoneTest
+from sparseiso.inference.proportionality import FEWEST_TELLING, MOST_LEVELS_TESTED, DriftTest
 from sparseiso.results.display.data_notes import about_humps
 from sparseiso.results.display.tables import Summary, Table, p_value
 from sparseiso.results.records.findings import GLOBAL, MONOTONE, Finding, Findings, Subject
@@ -65,7 +65,7 @@ def _advice(failed: list[Finding], alpha: float) -> Iterator[str]:
     drifting = [finding for finding in failed if finding.assumption != MONOTONE]
     for finding in failed:
         subject = finding.subject
-        if isinstance(finding.test, Monotonicity):
+        if isinstance(finding.test, MonotoneTest):
             yield _on_direction(subject, finding.test.pvalue_along < alpha)
         elif subject is not GLOBAL:
             yield _on_drift(subject, finding.assumption == HAZARDS)
@@ -116,7 +116,7 @@ def _limits(findings: Findings) -> Iterator[str]:
             f"The rows say too little for a test of {listing(dict.fromkeys(untested))}. A test of proportionality "
             f"needs {FEWEST_TELLING} events, or that many rows outside the two commonest levels of the response."
         )
-    pooled = [f.subject.name for f in findings.tests if isinstance(f.test, Proportionality) and f.test.pooled]
+    pooled = [f.subject.name for f in findings.tests if isinstance(f.test, DriftTest) and f.test.pooled]
     if pooled := [name for name in pooled if name not in untested]:
         yield (
             f"For {listing(pooled)}, only the levels that are large enough, and at most {MOST_LEVELS_TESTED}, are "

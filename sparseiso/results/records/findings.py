@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from sparseiso.families.base import Family
-from sparseiso.inference.monotonicity import Monotonicity
-from sparseiso.inference.proportionality import Proportionality
+from sparseiso.inference.monotonicity import MonotoneTest
+from sparseiso.inference.proportionality import DriftTest
 
 MONOTONE = "monotone"
 
@@ -30,14 +30,14 @@ GLOBAL = Subject("GLOBAL", "")
 class Finding:
     assumption: str
     subject: Subject
-    test: Monotonicity | Proportionality | None
+    test: MonotoneTest | DriftTest | None
 
     @property
     def numbers(self) -> tuple[float, float, float]:
         """The statistic, its degrees of freedom and the p-value, with NaN for what there is not."""
         if self.test is None:
             return math.nan, math.nan, math.nan
-        df = self.test.df if isinstance(self.test, Proportionality) else math.nan
+        df = self.test.df if isinstance(self.test, DriftTest) else math.nan
         return self.test.statistic, df, self.test.pvalue
 
 
