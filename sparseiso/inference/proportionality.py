@@ -85,7 +85,8 @@ def proportionality(rows: Sample, parts: Sequence[Part], interactions: bool) -> 
 
 def _products(trends: Sequence[Floats], n_telling: int) -> list[Floats]:
     pairs = combinations([trend for trend in trends if trend.size][:_MOST_INTERACTING], 2)
-    return [first * second for first, second in pairs][: n_telling // _TELLING_PER_PRODUCT]
+    products: list[Floats] = [first * second for first, second in pairs]
+    return products[: n_telling // _TELLING_PER_PRODUCT]
 
 
 def _completed(columns: Floats) -> Floats:
