@@ -20,7 +20,7 @@ from sparseiso.inference.humps import MOST_ROWS, thinned
 from sparseiso.inference.monotonicity import monotonicity
 from sparseiso.inference.proportionality import Part, proportionality
 from sparseiso.results.checks import Checks
-from sparseiso.results.records.findings import GLOBAL, MONOTONE, Finding, Findings, Subject
+from sparseiso.results.records.findings import GLOBAL, MONOTONE, Findings, Subject, TermCheck
 from sparseiso.results.training import Training
 from sparseiso.sample.folds import n_units
 from sparseiso.sample.sample import Sample
@@ -52,7 +52,7 @@ def check(training: Training, fit: Fit, by_weight: Sequence[str], humped: Mappin
     if isinstance(likelihood, Proportional):
         subjects, parts = zip(*_predictors(rows, terms), *_covariates(design, rows))
         tests = zip([*subjects, GLOBAL], proportionality(rows, parts, training.estimator.interactions))
-        found += [Finding(likelihood.assumption, subject, test) for subject, test in tests]
+        found += [TermCheck(likelihood.assumption, subject, test) for subject, test in tests]
     findings = Findings(
         tuple(found),
         rows.family,
@@ -67,13 +67,13 @@ def check(training: Training, fit: Fit, by_weight: Sequence[str], humped: Mappin
     return Checks(findings, alpha)
 
 
-def _monotone(rows: Sample, terms: Sequence[tuple[Term, int]]) -> Iterator[Finding]:
+def _monotone(rows: Sample, terms: Sequence[tuple[Term, int]]) -> Iterator[TermCheck]:
     predictors = _predictors(rows, terms)
     for k, (subject, part) in enumerate(predictors):
         if subject.sign and part.x is not None:
             others = [other.part.columns for other in predictors[:k] + predictors[k + 1 :]]
             test = monotonicity(rows, part.x, subject.sign, part.columns, np.column_stack([rows.X[:, :0], *others]))
-            yield Finding(MONOTONE, subject, test)
+            yield TermCheck(MONOTONE, subject, test)
 
 
 def _predictors(rows: Sample, terms: Sequence[tuple[Term, int]]) -> list[_Modelled]:

@@ -10,6 +10,7 @@ from sparseiso.families.likelihood import Course
 from sparseiso.inference.monotonicity import MonotoneTest
 from sparseiso.results.display import plots
 from sparseiso.results.display.checks import HAZARDS
+from sparseiso.results.display.panels import ACROSS, MOST_PANELS
 from sparseiso.results.display.plots import BLUE, COLOURS, GREY, ORANGE, STYLES, label
 from sparseiso.results.display.tables import p_value
 from sparseiso.results.records.findings import GLOBAL, Findings, Subject
@@ -17,8 +18,6 @@ from sparseiso.results.records.findings import GLOBAL, Findings, Subject
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_PANELS = 12  # four rows of them
-_ACROSS = 3  # panels in a row, to suit a page
 _MOST_POINTS = 1000  # more would merge into a cloud
 _MOST_TICKS = 5  # that fit under a panel
 _DEGREE = 3  # of the smooth curve, which then has the 4 degrees of freedom of R's
@@ -29,7 +28,7 @@ def check_panels(findings: Findings, failed: Bools, ax: "Axes | None") -> "Axes"
     made = np.flatnonzero(~np.isnan(pvalues))
     if not len(made):
         raise InputError("No test could be made, so there is nothing to plot. summary() says why.")
-    shown = np.sort(made[np.argsort(pvalues[made], kind="stable")[:_MOST_PANELS]])
+    shown = np.sort(made[np.argsort(pvalues[made], kind="stable")[:MOST_PANELS]])
     panels = _panels(len(shown), ax)
     for panel, k in zip(panels, shown):
         finding = findings.tests[k]
@@ -61,7 +60,7 @@ def _panels(count: int, ax: "Axes | None") -> list["Axes"]:
     """Each with a scale of its own, on a new figure or in the place of `ax`."""
     import matplotlib.pyplot as plt
 
-    across = min(count, _ACROSS)
+    across = min(count, ACROSS)
     down = -(-count // across)
     if ax is None:
         figure = plt.figure(figsize=(0.3 + 2.9 * across, 2.7 * down), layout="constrained")

@@ -11,7 +11,7 @@ from sparseiso.inference.monotonicity import MonotoneTest
 from sparseiso.inference.proportionality import FEWEST_TELLING, MOST_LEVELS_TESTED, DriftTest
 from sparseiso.results.display.data_notes import about_humps
 from sparseiso.results.display.tables import Summary, Table, p_value
-from sparseiso.results.records.findings import GLOBAL, MONOTONE, Finding, Findings, Subject
+from sparseiso.results.records.findings import GLOBAL, MONOTONE, Findings, Subject, TermCheck
 
 HAZARDS = "proportional hazards"
 _HEADINGS = ("assumption", "term", "statistic", "df", "p-value", "adjusted", "")
@@ -61,7 +61,7 @@ def _verdict(n_failed: int, n_tests: int, alpha: float, has_humps: bool) -> str:
     return f"No assumption fails {level}. That does not prove them: a small study can miss a departure."
 
 
-def _advice(failed: list[Finding], alpha: float) -> Iterator[str]:
+def _advice(failed: list[TermCheck], alpha: float) -> Iterator[str]:
     drifting = [finding for finding in failed if finding.assumption != MONOTONE]
     for finding in failed:
         subject = finding.subject

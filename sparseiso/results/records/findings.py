@@ -27,7 +27,7 @@ GLOBAL = Subject("GLOBAL", "")
 
 
 @dataclass(frozen=True)
-class Finding:
+class TermCheck:
     assumption: str
     subject: Subject
     test: MonotoneTest | DriftTest | None
@@ -43,7 +43,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Findings:
-    tests: tuple[Finding, ...]
+    tests: tuple[TermCheck, ...]
     family: Family[Any]
     n_rows: int
     n_monotone_rows: int  # a long table is thinned for those tests
