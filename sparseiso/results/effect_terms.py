@@ -123,7 +123,7 @@ def _with_contrasts(design: Design, variable: Variable, term: Term, wanted: Mapp
 def _grid(x: Floats, w: Floats) -> Floats:
     """Observed values only."""
     values = np.unique(x)
-    return values if len(values) <= len(_GRID) else np.unique(np.quantile(x, _GRID, weights=w, method="inverted_cdf"))
+    return values if len(values) <= _FEW_LEVELS else np.unique(np.quantile(x, _GRID, weights=w, method="inverted_cdf"))
 
 
 def _labels(design: Design, variable: Variable, term: Term) -> TermLabels:
