@@ -17,6 +17,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from sparseiso.families.risk_sets import after_competing, before_entry, running
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.native.jit import kernel
 from sparseiso.families.likelihood import Course, Drift, Expansion, Proportional, Working
@@ -65,7 +66,17 @@ class PartialLikelihood(Proportional):
     has_usual_test = True
     noise = 1.6  # the variance of the log of an exponential time
 
-    def __init__(self, time: Floats, event: Bools, stratum: Ints, w: Floats, breslow: bool = False) -> None:
+    def __init__(
+        self,
+        time: Floats,
+        event: Bools,
+        stratum: Ints,
+        w: Floats,
+        breslow: bool = False,
+        entry: Floats | None = None,
+        competing: Bools | None = None,
+    ) -> None:
+        """A row is at risk after its `entry`. The `competing` rows ended in another cause; see `risk_sets.py`."""
         self.w = w
         self.start = np.empty(0)
         self._order = np.lexsort((-time, stratum))
@@ -92,6 +103,17 @@ class PartialLikelihood(Proportional):
         self._tied = np.flatnonzero(self._n_terms > 1)
         ends = np.r_[self._tie_starts[1:], len(w)]
         self._ties = np.column_stack([ends, self._has_event, opens_stratum[self._tie_starts]]).astype(np.int64)
+        self._entry = None if entry is None else entry[self._order]
+        self._competing = None if competing is None else competing[self._order]
+        self._amendments = []
+        if self._entry is not None:
+            self._amendments.append(
+                before_entry(self._entry, self._time, self._stratum_of_row, self._tie_starts, self._runs)
+            )
+        if self._competing is not None:
+            self._amendments.append(
+                after_competing(self._competing, self._event, self._w, self._tie_of_row, self._runs)
+            )
 
     def _by_tie(self, values: np.ndarray) -> np.ndarray:
         return values if len(self._tie_starts) == len(values) else np.add.reduceat(values, self._tie_starts)
@@ -101,10 +123,6 @@ class PartialLikelihood(Proportional):
         spread = np.zeros((len(self._has_event), *values.shape[1:]))
         spread[self._has_event] = values
         return spread
-
-    def _from_earliest(self, by_tie: Floats) -> Floats:
-        """Running sums within each stratum, from its earliest time."""
-        return np.concatenate([np.cumsum(by_tie[run][::-1], axis=0)[::-1] for run in self._runs])
 
     def _relative(self, links: Floats) -> Floats:
         """The sorted links, less their stratum's greatest. The rows are the last axis."""
@@ -118,7 +136,14 @@ class PartialLikelihood(Proportional):
         surviving, dying = np.zeros((2, len(self._deaths), values.shape[1]))
         scratch = np.empty(values.shape[1])
         _sum_by_tie(np.ascontiguousarray(values), factor, self._event, self._ties, scratch, surviving, dying)
+        for amendment in self._amendments:
+            surviving += amendment.by_tie(factor[:, None] * values)[self._has_event]
         return surviving, dying
+
+    def _risk_sums(self, risks: Floats, factor: Floats) -> tuple[Floats, Floats]:
+        """Taking out the rows that have not yet entered can leave less than nothing, by rounding."""
+        surviving, dying = self._sums(risks, factor)
+        return np.maximum(surviving, 0, out=surviving), dying
 
     def _efron_sums(self, surviving: Floats, dying: Floats) -> Floats:
         """The three sums of `_series`, for the ties of several terms: (3, those ties, fits)."""
@@ -129,13 +154,13 @@ class PartialLikelihood(Proportional):
 
     def values(self, links: Floats, own: Floats) -> Floats:
         relative = self._relative(links)
-        surviving, dying = self._sums(np.exp(relative).T, self._w)
+        surviving, dying = self._risk_sums(np.exp(relative).T, self._w)
         spared = (self._deaths / self._n_terms)[self._tied] @ self._efron_sums(surviving, dying)[0]
         return relative @ (self._w * self._event) - self._deaths @ np.log(surviving + dying) - spared
 
     def _risk_sets(self, link: Floats) -> _RiskSets:
         risk = self._w * np.exp(self._relative(link))
-        sums = self._sums(np.ones((len(risk), 1)), risk)
+        sums = self._risk_sums(np.ones((len(risk), 1)), risk)
         surviving, dying = sums[0][:, 0], sums[1][:, 0]
         m = self._n_terms
         a = m * (surviving / dying)
@@ -150,7 +175,11 @@ class PartialLikelihood(Proportional):
         """For each sorted row, the sum over the ties at which it is at risk. Both are (ties with events, k)."""
         whole = self._at_every_tie(if_surviving)
         spared = self._at_every_tie(if_surviving - if_dying)
-        return self._from_earliest(whole)[self._tie_of_row] - self._event[:, None] * spared[self._tie_of_row]
+        sums = running(whole, self._runs, from_earliest=True)[self._tie_of_row]
+        sums -= self._event[:, None] * spared[self._tie_of_row]
+        for amendment in self._amendments:
+            sums += amendment.by_row(whole)
+        return sums
 
     def _expected(self, sets: _RiskSets) -> Floats:
         """Each sorted row's expected weight of events."""
@@ -214,7 +243,9 @@ class PartialLikelihood(Proportional):
         As in R's cox.zph, the curve is of all the strata together, and ignores the weights.
         """
         n = len(self.w)
-        pooled = PartialLikelihood(self._time, self._event, np.zeros(n, int), np.ones(n))
+        pooled = PartialLikelihood(
+            self._time, self._event, np.zeros(n, int), np.ones(n), entry=self._entry, competing=self._competing
+        )
         sets = pooled._risk_sets(np.zeros(n))
         survival = np.r_[1, np.cumprod((sets.surviving / (sets.surviving + sets.dying))[::-1])]
         return 1 - survival[np.searchsorted(pooled._event_times[::-1], self._event_times)]
@@ -252,7 +283,7 @@ class PartialLikelihood(Proportional):
 
     def baseline(self, link: Floats) -> BaselineHazard:
         """Efron's, to go with the coefficients, as in R's survfit. Without ties it is Breslow's."""
-        hazard = self._from_earliest(self._at_every_tie(self._risk_sets(link).hazard))
+        hazard = running(self._at_every_tie(self._risk_sets(link).hazard), self._runs, from_earliest=True)
         greatest = np.maximum.reduceat(link[self._order], self._stratum_starts)
         count = int(self._stratum[-1]) + 1
         times: list[Floats] = [np.empty(0)] * count
