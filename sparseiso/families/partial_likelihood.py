@@ -17,10 +17,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sparseiso.families.risk_sets import after_competing, before_entry, running
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.native.jit import kernel
 from sparseiso.families.likelihood import Course, Drift, Expansion, Proportional, Working
+from sparseiso.families.risk_sets import after_competing, before_entry, running
 
 _LEAST_RISK = -300.0  # a log risk, relative to the stratum's greatest. Its exponential can still be squared
 _SERIES_FROM = 32.0  # from this a + j on, the terms that the series leave out are below rounding

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.arrays import Bools, Floats, Ints, sum_by
 
 
 def running(by_tie: Floats, runs: Sequence[slice], from_earliest: bool) -> Floats:
@@ -53,8 +53,8 @@ def before_entry(entry: Floats, time: Floats, stratum: Ints, tie_starts: Ints, r
 
 def after_competing(competing: Bools, event: Bools, w: Floats, tie: Ints, runs: Sequence[slice]) -> Amendment:
     """The arrays are of the sorted rows. Each stratum has its own Kaplan-Meier curve of censoring."""
-    ended = np.bincount(tie, w * (event | competing))
-    censored = np.bincount(tie, w * ~(event | competing))
+    has_ended = event | competing
+    ended, censored = sum_by(tie, w[:, None] * np.column_stack([has_ended, ~has_ended]), tie[-1] + 1).T
     is_latest = np.isin(np.arange(len(ended)), [run.start for run in runs])
     # An event comes before a censoring at the same time, so those rows are not exposed to it.
     exposed = running(ended + censored, runs, from_earliest=False) - ended

@@ -13,6 +13,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints, as_counts, sum_by
 from sparseiso.core.ranks import quantile_bins, rank_columns
 from sparseiso.inference.contrasts import Estimates, estimate
+from sparseiso.inference.curves import informative_rows
 from sparseiso.sample.sample import Sample
 
 _FEWEST_BINS, _MOST_BINS = 3, 8  # three can show a hump; eight make 50 comparisons, and more would dilute them
@@ -66,10 +67,7 @@ def monotonicity(rows: Sample, x: Floats, sign: int, curve: Floats, others: Floa
 
 
 def _n_bins(rows: Sample, x: Floats) -> int:
-    # A rare class, or few events, leaves less to learn from than the rows suggest.
-    informative = rows.n if rows.strata is None else 2 * (rows.n - np.bincount(rows.strata).max())
-    informative = min(max(informative, 2 * rows.family.n_events(rows.outcome)), rows.n)
-    count = int(np.clip(informative // _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS))
+    count = int(np.clip(informative_rows(rows) // _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS))
     if rows.groups is None:
         return count
     n_values = len(np.unique(np.column_stack([rows.groups, x]), axis=0))
