@@ -104,7 +104,7 @@ class EffectModel:
         null = replace(full, parameters=np.insert(parameters, place, 0), precision=np.insert(precision, place, FLAT))
         gradient, information = regression.expand(null.design, null.parameters)
         step = np.linalg.solve(information + np.diag(null.precision), gradient - null.precision * null.parameters)
-        found = _estimates(null, np.eye(len(step))[[place]])
+        found = _estimates(null, np.eye(len(step))[[place]], is_fitted=False)
         return replace(found, value=step[[place]] * regression.likelihood.unit)
 
     def _where_observed(self, columns: Ints | Bools) -> Sandwich | None:
@@ -158,8 +158,10 @@ def _sandwich(rows: Sample, columns: Floats) -> Sandwich:
     return Sandwich(regression, design, *_fitted(regression, design), units, rows.given.stratum)
 
 
-def _estimates(fit: Sandwich, contrasts: Floats) -> Estimates:
+def _estimates(fit: Sandwich, contrasts: Floats, is_fitted: bool = True) -> Estimates:
     variance, df = fit.variances(contrasts)
+    if is_fitted:
+        variance *= fit.regression.likelihood.overfitting(len(fit.parameters))
     unit = fit.regression.likelihood.unit
     return Estimates(contrasts @ fit.parameters * unit, np.sqrt(variance) * unit, df)
 
