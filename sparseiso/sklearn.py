@@ -142,7 +142,8 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         self._constant = _only_value(y, weights)
         if self._constant is not None:
             # Bagging draws such samples. There is nothing to select, but two stand-in rows get the parameters checked.
-            self._pose(pd.DataFrame(0.0, range(2), X.columns), np.array([0.0, 1.0]), None, loss)
+            # Their responses are whole and positive, which suits every family.
+            self._pose(pd.DataFrame(0.0, range(2), X.columns), np.array([1.0, 2.0]), None, loss)
             self.result_ = None
             self.support_ = np.zeros(X.shape[1], bool)
             return self

@@ -5,7 +5,7 @@ from typing import Literal
 
 from sparseiso.solvers.selection.problem import Loss
 
-FamilyName = Literal["auto", "gaussian", "binomial", "ordinal", "poisson", "cox"]
+FamilyName = str  # "auto", or a name in `families.by_name()`. A list here would need an edit for each new family
 Missing = Literal["drop", "raise", "impute", "level"]
 Direction = Literal["auto", "increasing", "decreasing", "both", "free"]
 Directions = Direction | Mapping[str, Direction]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from sparseiso.api import arguments as fit_arguments
 from sparseiso.api.arguments import ABOUT_DATA, Arguments, callers_namespace
-from sparseiso.api.choices import Directions, Missing
+from sparseiso.api.choices import Directions, FamilyName, Missing
 from sparseiso.api.fitting import Call
 from sparseiso.api.options import check_linear, resolve, smooth_terms
 from sparseiso.baselines import generalised, sklearn_models
@@ -92,7 +92,7 @@ def compare(
     *,
     methods: Sequence[MethodName] | MethodName | None = None,
     estimators: Mapping[str, Any] | None = None,
-    family: Literal["auto", "gaussian", "binomial", "ordinal", "poisson", "cox"] = Arguments.family,
+    family: FamilyName = Arguments.family,
     adjust: str | None = Arguments.adjust,
     direction: Directions = Arguments.direction,
     interactions: bool = Arguments.interactions,

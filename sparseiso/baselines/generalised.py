@@ -81,11 +81,12 @@ def _held_out_values(whole: Regression, design: Floats, part: Regression, train:
     """For each penalty, all rows' log-likelihood less the training rows', which also suits a partial likelihood."""
     n_own = len(part.likelihood.start)
     ratio = part.likelihood.unit / whole.likelihood.unit
+    worth = (part.likelihood.residual_unit / whole.likelihood.residual_unit) ** 2
     values = np.full(len(_RIDGE_VARIANCES), -np.inf)
     mode = None
     for k, variance in enumerate(_RIDGE_VARIANCES):
         mode = part.mode(design[train], np.full(design.shape[1], variance), mode)
         rescaled = mode * ratio
         rescaled[:n_own] += (part.likelihood.origin - whole.likelihood.origin) / whole.likelihood.unit
-        values[k] = whole.values(design, rescaled)[0] - ratio**2 * part.values(design[train], mode)[0]
+        values[k] = whole.values(design, rescaled)[0] - worth * part.values(design[train], mode)[0]
     return values

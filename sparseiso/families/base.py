@@ -104,7 +104,9 @@ class Family(ABC, Generic[Outcome]):
 
     def training_loss(self, outcome: Outcome, w: Floats, link: Floats, own: Floats) -> float:
         """For 'loss if dropped': the deviance."""
-        return float(-2 * self.likelihood(outcome, w).values(link[None], own[None])[0])
+        likelihood = self.likelihood(outcome, w)
+        value = likelihood.values(link[None] / likelihood.unit, (own[None] - likelihood.origin) / likelihood.unit)[0]
+        return float(-2 * value * likelihood.residual_unit**2)
 
     # Predictions in the user's terms.
 

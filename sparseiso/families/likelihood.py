@@ -36,6 +36,11 @@ class Likelihood(ABC):
     unit = 1.0  # what a link of 1 here is on the family's scale
     origin = 0.0  # and an own parameter of 0
 
+    @property
+    def residual_unit(self) -> float:
+        """The root of what a deviance of 1 here is on the family's scale."""
+        return self.unit
+
     @abstractmethod
     def values(self, links: Floats, own: Floats) -> Floats:
         """The log-likelihood of each of several fits. links: (fits, n); own: (fits, own parameters)."""
@@ -112,7 +117,10 @@ class Proportional(Likelihood):
 
 
 class MeanLikelihood(Likelihood):
-    """A number a row, whose mean is a function of an intercept plus the link: an exponential family."""
+    """A number a row, whose mean is a function of an intercept plus the link: an exponential family.
+
+    The link is canonical unless a subclass replaces `working` and `observed`.
+    """
 
     absorbing = 1
 
@@ -139,8 +147,16 @@ class MeanLikelihood(Likelihood):
         mean, variance = self.moments(link + own)
         return Working(self.w * (self.y - mean), self.w * variance)
 
+    def observed(self, link: Floats, own: Floats) -> Working:
+        """With the curvature at the responses seen, for Newton's method. `working` has its expectation."""
+        return self.working(link, own)
+
+    def with_response(self, y: Floats) -> "MeanLikelihood":
+        """The same likelihood, of other numbers on the scale of its own `y`."""
+        return type(self)(y, self.w)
+
     def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
-        score, curvature = self.working(link, own)
+        score, curvature = self.observed(link, own)
         design = np.concatenate([np.ones((*link.shape, 1)), design], axis=-1)  # any first axis is of several fits
         rooted = design * np.sqrt(curvature)[..., None]
         return Expansion((score[..., None, :] @ design)[..., 0, :], rooted.swapaxes(-1, -2) @ rooted)
@@ -149,7 +165,7 @@ class MeanLikelihood(Likelihood):
         return self.working(link, own).score[:, None] * np.column_stack([np.ones(len(link)), design])
 
     def guided(self, link: Floats, own: Floats, share: float) -> Likelihood:
-        return type(self)((1 - share) * self.y + share * self.moments(link + own)[0], self.w)
+        return self.with_response((1 - share) * self.y + share * self.moments(link + own)[0])
 
 
 class _Guided(Likelihood):

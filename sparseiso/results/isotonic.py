@@ -200,7 +200,7 @@ class SparseIsoResults(PortableModel):
 
     @property
     def ssr(self) -> float:
-        """The weighted sum of squared residuals. NaN for an ordinal, Poisson or Cox model."""
+        """The weighted sum of squared residuals. NaN unless the family is gaussian or binomial."""
         return self._record.ssr
 
     @property
