@@ -175,7 +175,7 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
         How many features to select. By default 3, or all of them if there are fewer.
     method : {"ipir", "lpsr", "slpsr", "slpsr-batch"}, default "ipir"
         The exact search, or one of the two-stage heuristics.
-    family : {"auto", "gaussian", "binomial", "ordinal", "poisson"}, default "auto"
+    family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "gamma", "tweedie"}, default "auto"
         The kind of response. With "auto" the exact fit minimises squared error.
     missing : {"drop", "raise", "impute", "level"}, default "drop"
         "impute" fills missing values with the training median, and "level" gives them an effect of their own, in a

@@ -138,8 +138,8 @@ def compare(
     estimators : dict, optional
         More rows, by name: any scikit-learn estimator, or a dict of arguments for `sparse_isoreg`. An estimator
         gets the coded predictors as an array or, if it cannot work with that, as a frame with their names.
-    family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "cox"}, default "auto"
-        The kind of response. "auto" recognises all but counts.
+    family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "gamma", "tweedie", "cox"}, default "auto"
+        The kind of response. "auto" recognises all but counts and amounts.
     adjust : str, optional
         Covariates that are in every model but the constant, as the right-hand side of a formula.
     direction : {"auto", "increasing", "decreasing", "both", "free"} or dict, default "auto"

@@ -64,9 +64,10 @@ def sparse_isoreg(
     s : int, optional
         Exactly this many predictors are selected. By default all the formula's are used, if there are at most 10, or
         at most 50 and it writes them out. With more, ``average="all"`` selects 3.
-    family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "cox"}, default "auto"
+    family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "gamma", "tweedie", "cox"}, default "auto"
         "auto" is cox for ``Surv(time, event)``, ordinal for an ordered categorical of three or more levels, binomial
-        for two values, and else gaussian. The last three families have only the smooth fit.
+        for two values, and else gaussian. "poisson" is for counts, "gamma" for positive amounts and "tweedie" for
+        amounts with zeros, all on a log link. Only gaussian and binomial have the exact fit.
     adjust : str, optional
         Covariates, as a patsy right-hand side such as ``"bs(age, df=4) + C(centre)"``; also ``offset()``, and for
         survival ``strata()``. They are always in the model, need not be monotone, and do not count toward `s`.
