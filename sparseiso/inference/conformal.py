@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.parallel import Workers
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import Predictor
@@ -25,7 +25,9 @@ _DECIMALS = 9  # past these, an end differs from a whole number only by rounding
 @dataclass(frozen=True)
 class Calibration:
     models: tuple[tuple[Preparation, Predictor], ...]  # one a fold
-    residuals: tuple[Floats, ...]  # absolute, on that fold's held-out rows
+    rows: tuple[Ints, ...]  # that each fold held out
+    predicted: tuple[Floats, ...]  # for those rows
+    residuals: tuple[Floats, ...]  # absolute, on those rows
     power: float  # residuals and intervals are found on this power of the response
     limits: tuple[float, float]
     is_whole: bool  # whether the response is a count or a level's number
@@ -53,21 +55,19 @@ class Calibration:
 def calibrate(
     sample: Sample, refit: Callable[[Sample], Fit], family: Intervals, seed: int, workers: Workers
 ) -> Calibration:
-    fits = run_all(
-        partial(_fit_fold, sample, refit, family.interval_power), inner_folds(sample, FOLDS, seed), workers, "intervals"
-    )
-    models, residuals = zip(*fits)
+    folds = inner_folds(sample, FOLDS, seed)
+    models, predicted = zip(*run_all(partial(_fit_fold, sample, refit), folds, workers, "intervals"))
+    rows, power = tuple(fold.test for fold in folds), family.interval_power
+    residuals = tuple(np.abs(sample.y[held] ** power - values**power) for held, values in zip(rows, predicted))
     limits = family.interval_range
     if sample.y.min() >= 0:  # a price or a length; cutting there loses no coverage unless a new value is negative
         limits = max(limits[0], 0.0), limits[1]
-    return Calibration(models, residuals, family.interval_power, limits, family.is_whole)
+    return Calibration(models, rows, predicted, residuals, power, limits, family.is_whole)
 
 
-def _fit_fold(
-    sample: Sample, refit: Callable[[Sample], Fit], power: float, fold: Fold
-) -> tuple[tuple[Any, Floats], bool]:
+def _fit_fold(sample: Sample, refit: Callable[[Sample], Fit], fold: Fold) -> tuple[tuple[Any, Floats], bool]:
     train = sample.take(fold.train)
     preparation = Preparation.learn(train)
     fit = refit(preparation.apply(train))
     test = preparation.apply(sample.take(fold.test))
-    return ((preparation, fit.predictor), np.abs(test.y**power - fit.forecast(test).value ** power)), fit.stopped
+    return ((preparation, fit.predictor), fit.forecast(test).value), fit.stopped

@@ -1,7 +1,7 @@
 """The result of `sparse_isoreg`."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
@@ -15,12 +15,13 @@ from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import ExactPredictor
 from sparseiso.estimators.screening import FREE
-from sparseiso.families.abilities import Intervals
+from sparseiso.families.abilities import Intervals, Labelled, require
 from sparseiso.formula.frame import Frame, quoted
 from sparseiso.inference.conformal import Calibration, calibrate
 from sparseiso.inference.evidence import Evidence, gather
 from sparseiso.inference.humps import humped
 from sparseiso.inference.permutation import permuted_scores
+from sparseiso.inference.quantiles import QuantileTable, quantile_table
 from sparseiso.inference.resample import subsample_fits, tested_outside
 from sparseiso.inference.roles import Role, roles
 from sparseiso.metrics.tested import THRESHOLD, Forecast
@@ -37,7 +38,7 @@ from sparseiso.results.effects import Effects
 from sparseiso.results.newdata import Predicted, on_new_rows, on_training_rows
 from sparseiso.results.permutation import PermutationTest
 from sparseiso.results.portable import PortableModel
-from sparseiso.results.prediction import Prediction, fold_predictions
+from sparseiso.results.prediction import Prediction, fold_predictions, quantile_levels
 from sparseiso.results.records.labelling import fitted_effects
 from sparseiso.results.records.model import CardRecord, FittedEffect, Model, Stored
 from sparseiso.results.records.names import label_index, labels
@@ -900,6 +901,59 @@ class SparseIsoResults(PortableModel):
             return Prediction(rules)
         centres = fold_predictions(self._data("A prediction interval").design, self._calibration, newdata)
         return Prediction(rules, self._calibration, centres)
+
+    def predict_quantiles(self, newdata: pd.DataFrame | None, q: float | Sequence[float]) -> pd.DataFrame:
+        """Predict quantiles of a new response, for numbers, amounts and counts.
+
+        Their spread and shape move with the prediction. They are learnt from the out-of-fold residuals of ten refits,
+        which are made once and shared with `get_prediction`. Unlike its intervals, they carry no guarantee of coverage.
+
+        Parameters
+        ----------
+        newdata : DataFrame or None
+            The rows to predict, with the columns that the fit uses. None is the training rows.
+        q : float or sequence of float
+            The levels, strictly between 0 and 1, in any order.
+
+        Returns
+        -------
+        DataFrame
+            On newdata's index, with a column a level, and NaN where `predict` gives NaN. The quantiles never cross, are
+            whole for counts, and are not negative unless a training response is.
+
+        Raises
+        ------
+        InputError
+            If a level is out of range or repeated, the response is classes, ordered levels or survival, `newdata` lacks
+            a column, or the model was loaded from a file.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.get_prediction : CV+ prediction intervals.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> auto = si.datasets.load("auto")
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
+        >>> fit.predict_quantiles(auto[:3], [0.05, 0.5, 0.95]).columns.tolist()
+        [0.05, 0.5, 0.95]
+        """
+        if isinstance(self._family, Labelled):
+            raise InputError(
+                f"predict_quantiles needs numbers, amounts or counts, and {self._response.name!r} has classes or "
+                "ordered levels. Use predict_proba."
+            )
+        require(self._family, Intervals, "predict_quantiles")
+        levels = quantile_levels(q)
+        predicted = self._predicted(newdata, "blend")
+        return predicted.frame(self._quantile_table.at(predicted.forecast.value, levels), levels.tolist())
+
+    @cached_property
+    def _quantile_table(self) -> QuantileTable:
+        training = self._data("predict_quantiles")
+        assert self._calibration is not None
+        return quantile_table(training.design.unprepared, self._calibration, training.estimator.seed)
 
     @cached_property
     def _calibration(self) -> Calibration | None:

@@ -1,4 +1,4 @@
-"""Predictions with the range of the rules, and conformal intervals."""
+"""Predictions with the range of the rules, conformal intervals, and the levels of quantiles."""
 
 import numpy as np
 import pandas as pd
@@ -86,3 +86,14 @@ def fold_predictions(design: Design, calibration: Calibration, newdata: pd.DataF
     centres = np.column_stack([predicted.series() for predicted in folds])
     centres[np.isnan(centres).any(axis=1)] = np.nan
     return centres
+
+
+def quantile_levels(q: object) -> Floats:
+    """One level or several, in the order given."""
+    given = np.atleast_1d(np.asarray(q, dtype=object))
+    if given.ndim > 1 or not given.size:
+        raise InputError("q must be one level or a flat list of levels, such as q=[0.05, 0.5, 0.95].")
+    levels = [number_between("q", level, 0, 1) for level in given]
+    if len(set(levels)) < len(levels):
+        raise InputError(f"q has the level {max(levels, key=levels.count):g} more than once. Give each level once.")
+    return np.array(levels)
