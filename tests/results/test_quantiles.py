@@ -62,11 +62,21 @@ def test_counts_with_an_exposure_have_about_poissons_quantiles():
     assert_allclose(found, stats.poisson.ppf(LEVELS, years[:, None] * np.exp(0.5)), atol=1)
 
 
-def test_common_zeros_give_quantiles_of_exactly_zero():
+def test_amounts_have_about_gammas_quantiles():
+    generator = np.random.default_rng(0)
+    x = generator.uniform(0, 4, 1500)
+    fit = si.sparse_isoreg("y ~ x", {"x": x, "y": np.exp(x) * generator.gamma(8, size=1500)}, family="gamma")
+    new = np.array([0.5, 2, 3.5])
+    assert_allclose(fit.predict_quantiles({"x": new}, LEVELS), np.outer(np.exp(new), stats.gamma.ppf(LEVELS, 8)), 0.15)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "tweedie"])
+def test_common_zeros_give_quantiles_of_exactly_zero(family):
     generator = np.random.default_rng(0)
     x = generator.uniform(1, 5, 800)
     data = {"x": x, "y": x * generator.gamma(4, size=800) * (generator.random(800) < 0.5)}
-    table = si.sparse_isoreg("y ~ x", data, smooth=True).predict_quantiles({"x": [1.5, 3, 4.5]}, [0.3, 0.7])
+    fit = si.sparse_isoreg("y ~ x", data, family=family, smooth=True)
+    table = fit.predict_quantiles({"x": [1.5, 3, 4.5]}, [0.3, 0.7])
     assert (table[0.3] == 0).all()
     assert (table[0.7] > 0).all()
 
