@@ -5,7 +5,8 @@ from typing import Literal
 
 from sparseiso.solvers.selection.problem import Loss
 
-FamilyName = str  # "auto", or a name in `families.by_name()`. A list here would need an edit for each new family
+# Any name in `families.by_name()` will do, so a new family needs no edit here. Editors offer those that are listed.
+FamilyName = Literal["auto", "gaussian", "binomial", "ordinal", "poisson", "gamma", "tweedie", "cox"] | str
 Missing = Literal["drop", "raise", "impute", "level"]
 Direction = Literal["auto", "increasing", "decreasing", "both", "free"]
 Directions = Direction | Mapping[str, Direction]

@@ -57,6 +57,7 @@ class Intervals:
     refusal: ClassVar[str] = "{purpose} needs numbers, amounts or counts, and {response!r} is {family}."
     interval_power: ClassVar[float] = 1.0  # the power of the response on which its spread is about even
     is_whole: ClassVar[bool] = False
+    is_skewed: ClassVar[bool] = False  # on that power, so that an interval's two ends must be found apart
 
     @property
     def interval_range(self) -> tuple[float, float]:

@@ -40,6 +40,8 @@ def _words(name: str) -> Words:
 
 
 class _Amounts(LogLink):
+    is_skewed = True
+
     def _refuse(self, wrong: Bools, amounts: Floats, labels: Sequence[Any], advice: str) -> None:
         if wrong.any():
             row = int(wrong.argmax())
@@ -66,8 +68,7 @@ class Gamma(_Amounts):
     name = "gamma"
     words = _words("gamma")
     variance_power = 2.0
-    # The spread is even on the log scale, but there tiny amounts set the width, and the upper end is far too high.
-    interval_power = 0.1
+    interval_power = 0.001  # all but the logarithm
 
     def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Floats:
         amounts = super().outcome(columns, labels)
@@ -87,7 +88,7 @@ class Tweedie(_Amounts):
     name = "tweedie"
     words = _words("Tweedie")
     variance_power = 1.5  # midway from Poisson to gamma, and the usual default in insurance
-    interval_power = 0.5  # the spread is even at 0.25, but there the zeros set the width, as tiny amounts do for gamma
+    interval_power = 1 - variance_power / 2
 
     def strata(self, outcome: Floats) -> Ints | None:
         """So that each fold has its share of the positive amounts, where they are the fewer."""

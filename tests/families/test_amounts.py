@@ -179,3 +179,14 @@ def test_a_fold_may_have_only_zeros():
 def test_refusals(family, y, message):
     with pytest.raises(si.InputError, match=message):
         si.sparse_isoreg("y ~ x", pd.DataFrame({"x": range(4), "y": y}, index=list("pqrs")), family=family)
+
+
+def test_a_gamma_interval_has_its_level_at_each_end_and_for_any_mean():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=1600)})
+    data["cost"] = np.exp(data["x"]) * rng.gamma(0.5, 2, 1600)
+    new = data[800:]
+    found = si.sparse_isoreg("cost ~ x", data[:800], family="gamma").get_prediction(new).summary_frame(0.1)
+    for beyond in (new["cost"] < found["obs_ci_lower"], new["cost"] > found["obs_ci_upper"]):
+        assert beyond.groupby(new["x"] > 0).mean().between(0.02, 0.08).all()
+    assert (found["obs_ci_upper"] / found["mean"]).between(3, 5).all()  # the true 95th percentile is 3.84 means
