@@ -13,6 +13,7 @@ from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError
 from sparseiso.families.base import Family
 from sparseiso.families.likelihood import Likelihood
+from sparseiso.families.times import Times
 from sparseiso.metrics.measure import Measure, mean_of
 from sparseiso.metrics.tested import Forecast, Tested
 
@@ -96,10 +97,15 @@ class Survival(ABC):
     """The response is a time, which may be censored."""
 
     refusal: ClassVar[str] = "{purpose} needs a Surv(time, event) response, and this one is {response!r}."
+    risk_name: ClassVar[str] = "risk"  # what reports call the chance of the event by a time
 
-    @abstractmethod
-    def times(self, outcome: Any) -> tuple[Floats, Bools]:
-        """The times, and which of them are events."""
+    def follow_up(self, outcome: Times) -> Times:
+        """When each row was at risk, and how that ended."""
+        return outcome
+
+    def times(self, outcome: Times) -> tuple[Floats, Bools]:
+        """The last times, and which of them are events. Risk sets also need the rest of `follow_up`."""
+        return outcome.time, outcome.event
 
     @abstractmethod
     def breslow_likelihood(self, outcome: Any, w: Floats) -> Likelihood:
@@ -110,12 +116,18 @@ class Survival(ABC):
         """The outcome, with a baseline hazard of its own for each stratum."""
 
     @abstractmethod
-    def survival(self, link: Floats, baseline: Any, stratum: Ints, times: Floats) -> Floats:
-        """The chance of outliving each time, (rows, times)."""
+    def event_free(self, link: Floats, baseline: Any, stratum: Ints, times: Floats) -> Floats:
+        """The chance of not having had the event by each time, (rows, times). Without competing risks, survival."""
 
     @abstractmethod
     def at_time(self, time: object) -> Family[Any]:
         """The same family, whose predictions are also validated at a stated time."""
+
+
+class CompetingRisks(Survival):
+    """Other events may come first, so one minus the risk of the event is not survival."""
+
+    risk_name = "incidence"
 
 
 class Risks(ABC):

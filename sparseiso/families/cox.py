@@ -1,8 +1,7 @@
-"""Right-censored times, under proportional hazards. A prediction is a log relative hazard."""
+"""Censored times, with any delayed entry, under proportional hazards. A prediction is a log relative hazard."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,36 +9,24 @@ import numpy as np
 from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, SparseIsoWarning, warn
-from sparseiso.families.abilities import Risks, Survival
+from sparseiso.families.abilities import CompetingRisks, Risks, Survival
 from sparseiso.families.base import Facts, Family, LinkFunction, Words
 from sparseiso.families.calibration import calibration_slope
 from sparseiso.families.likelihood import Likelihood
-from sparseiso.families.partial_likelihood import BaselineHazard, PartialLikelihood
-from sparseiso.metrics.censoring import known_at
+from sparseiso.families.partial_likelihood import BaselineHazard
+from sparseiso.families.times import Times
+from sparseiso.metrics.censoring import aalen_johansen, known_at
 from sparseiso.metrics.measure import Measure, mean_of, share_removed
-from sparseiso.metrics.ranking import auc, discordant_pairs
+from sparseiso.metrics.ranking import auc
 from sparseiso.metrics.tested import Forecast, Tested
 from sparseiso.metrics.ties import among, rounding, tied
 from sparseiso.metrics.variance import Information
 
 
 @dataclass(frozen=True)
-class Times:
-    time: Floats
-    event: Bools
-    stratum: Ints
-
-    def __getitem__(self, rows: Any) -> "Times":
-        return Times(self.time[rows], self.event[rows], self.stratum[rows])
-
-    @cached_property
-    def distinct(self) -> tuple[Floats, Ints]:
-        """The distinct times, and each row's place among them. Kept, since a decision curve asks hundreds of times."""
-        return np.unique(self.time, return_inverse=True)
-
-
-@dataclass(frozen=True)
 class Cox(Family[Times], Survival):
+    has_entry: bool = field(default=False, kw_only=True)  # whether it is Surv(start, stop, event)
+
     name = "cox"
     link_function = LinkFunction("identity", "log relative hazard")
     has_intercept = False
@@ -54,17 +41,28 @@ class Cox(Family[Times], Survival):
     )
 
     def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Times:
-        time, event = tied(columns[0]), columns[1]
+        *ends, event = columns
+        *starts, time = np.split(tied(np.concatenate(ends)), len(ends))
         if (negative := time < 0).any():
             row = int(negative.argmax())
             raise InputError(
                 f"{self.response} has the negative time {time[row]:g} at row {labels[row]}. Times must be 0 or more. "
                 "Correct that time; if it is a difference of dates, check their order."
             )
-        return Times(np.where(np.isnan(event), np.nan, time), event > 0, np.zeros(len(time), int))
+        entry = starts[0] if starts else None
+        if entry is not None and (empty := entry >= time).any():
+            row = int(empty.argmax())
+            raise InputError(
+                f"{self.response} starts at {entry[row]:g} and stops at {time[row]:g} at row {labels[row]} "
+                f"({empty.sum():,} such of {len(time):,}). A row is at risk after its start and up to its stop, so the "
+                "stop must be later. Correct those times or drop the rows. The start comes first."
+            )
+        missing = np.isnan(columns).any(axis=0)
+        return Times(np.where(missing, np.nan, time), event > 0, np.zeros(len(time), int), entry)
 
     def columns(self, outcome: Times) -> list[Floats]:
-        return [outcome.time, outcome.event.astype(float)]
+        starts = [] if outcome.entry is None else [np.where(np.isnan(outcome.time), np.nan, outcome.entry)]
+        return [*starts, outcome.time, outcome.event.astype(float)]
 
     def check(self, outcome: Times) -> None:
         if not outcome.event.any():
@@ -75,9 +73,6 @@ class Cox(Family[Times], Survival):
     def severity(self, outcome: Times, w: Floats) -> Floats:
         """The martingale residuals."""
         return self.likelihood(outcome, w).working(np.zeros(len(w)), np.empty(0)).score / w
-
-    def times(self, outcome: Times) -> tuple[Floats, Bools]:
-        return outcome.time, outcome.event
 
     def strata(self, outcome: Times) -> Ints:
         return outcome.event.astype(int)
@@ -95,10 +90,10 @@ class Cox(Family[Times], Survival):
         return "risk score"
 
     def likelihood(self, outcome: Times, w: Floats) -> Likelihood:
-        return PartialLikelihood(outcome.time, outcome.event, outcome.stratum, w)
+        return outcome.likelihood(w)
 
     def breslow_likelihood(self, outcome: Times, w: Floats) -> Likelihood:
-        return PartialLikelihood(outcome.time, outcome.event, outcome.stratum, w, breslow=True)
+        return outcome.likelihood(w, breslow=True)
 
     def forecast(self, link: Floats, own: Floats) -> Forecast:
         return Forecast(link)
@@ -106,10 +101,11 @@ class Cox(Family[Times], Survival):
     def stratified(self, outcome: Times, stratum: Ints) -> Times:
         return replace(outcome, stratum=stratum)
 
-    def survival(self, link: Floats, baseline: BaselineHazard | None, stratum: Ints, times: Floats) -> Floats:
+    def event_free(self, link: Floats, baseline: BaselineHazard | None, stratum: Ints, times: Floats) -> Floats:
         if baseline is None:
+            curves = "incidence" if isinstance(self, CompetingRisks) else "survival"
             raise InputError(
-                "A pre-conditioned fit gives a risk score, but no survival curves. Leave precondition out."
+                f"A pre-conditioned fit gives a risk score, but no {curves} curves. Leave precondition out."
             )
         follow_up = _follow_up(baseline, stratum)
         if np.isnan(follow_up).any():
@@ -123,7 +119,7 @@ class Cox(Family[Times], Survival):
         wrong, pairs = np.zeros((2, len(tested.w)))
         for fold in np.unique(tested.fold):
             part = tested.fold == fold
-            wrong[part], pairs[part] = _pairs(tested.outcome[part], tested.w[part], tested.predicted[part])
+            wrong[part], pairs[part] = tested.outcome[part].pairs(tested.predicted[part], tested.w[part])
         if not pairs.any():
             advice = "Check how the events are coded." if tested.is_outside else "Use fewer folds."
             raise InputError(
@@ -144,17 +140,30 @@ class Cox(Family[Times], Survival):
         return {"error": error, "concordance": error.complement(), "calibration_slope": slope}
 
     def at_time(self, time: object) -> "CoxAtTime":
+        if self.has_entry:
+            raise InputError(
+                f"time={time!r} does not suit {self.response}: its rows are not all followed from time 0, so they do "
+                "not show the risk by a stated time. Leave time out, for the concordance and the calibration slope."
+            )
         return CoxAtTime(self.response, number_between("time", time, 0))
 
     def score(self, tested: Tested[Times]) -> float:
         return self.error(tested).value
 
     def tuning_loss(self, outcome: Times, w: Floats, predicted: Floats) -> float:
-        return float(_pairs(outcome, w, predicted)[0].sum())
+        return float(outcome.pairs(predicted, w)[0].sum())
 
     def statistics(self, outcome: Times, w: Floats, fitted: Floats) -> dict[str, float]:
-        wrong, pairs = _pairs(outcome, w, fitted)
+        wrong, pairs = outcome.pairs(fitted, w)
         return {"concordance": float(1 - wrong.sum() / pairs.sum())} if pairs.any() else {}
+
+    def validation_notes(self, tested: Mapping[str, Tested[Times]]) -> list[str]:
+        if not self.has_entry:
+            return []
+        notes = ["Each event is compared only with the rows that were at risk at its time."]
+        if not any(part.is_grouped for part in tested.values()):
+            notes.append("Each row is taken for a patient. If a patient has several, name the patient in groups=.")
+        return notes
 
 
 @dataclass(frozen=True)
@@ -202,9 +211,13 @@ class CoxAtTime(Cox, Risks):
         return f"the event by time {self.horizon:g}"
 
     def ranked_cases(self, tested: Tested[Times]) -> tuple[Bools, Floats, Floats]:
-        is_case, factor = known_at(self.horizon, tested.outcome.time, tested.outcome.event, tested.w)
+        has_ended, factor = known_at(self.horizon, tested.outcome.time, tested.outcome.ended, tested.w)
         chances = tested.forecast.chances
-        return is_case, tested.w * factor, tested.predicted if chances is None else chances[:, 0]
+        return (
+            has_ended & tested.outcome.event,
+            tested.w * factor,
+            tested.predicted if chances is None else chances[:, 0],
+        )
 
     def gives_risks(self, tested: Tested[Times]) -> bool:
         return tested.forecast.chances is not None
@@ -218,33 +231,29 @@ class CoxAtTime(Cox, Risks):
         return tested.forecast.chances[:, 0]
 
     def observed_share(self, tested: Tested[Times], rows: Bools) -> Measure:
-        """One minus Kaplan and Meier's estimate. Without weights or groups, its variance is Greenwood's."""
+        """Aalen and Johansen's estimate, which without competing events is one minus Kaplan and Meier's."""
         times, places = tested.outcome.distinct
         horizon = among(self.horizon, times)
         members = np.flatnonzero(rows)
         time, w = tested.outcome.time[members], tested.w[members]
         is_case = tested.outcome.event[members] & (time <= horizon)
         place = np.minimum(places[members], times.searchsorted(horizon, "right"))  # later times are all alike
-        at_risk = np.cumsum(np.bincount(place, w)[::-1])[::-1]
-        hazard = np.bincount(place, w * is_case) / at_risk
-        survival = float(np.prod(1 - hazard))
+        ended = tested.outcome.ended[members] & (time <= horizon)
         influence = np.zeros(len(rows))
-        if survival > 0:
-            if time.max() < horizon:  # nobody was followed that long
-                return Measure.unknown(tested)
-            survivors = at_risk * (1 - hazard)
-            surprise = is_case / survivors[place] - np.cumsum(hazard / survivors)[place]
-            influence[members] = survival * w * surprise
+        share, influence[members], survival = aalen_johansen(place, is_case, ended, w)
+        if survival > 0 and time.max() < horizon:  # nobody was followed that long
+            return Measure.unknown(tested)
         # With no events there is no variance to show what censoring cost, so only rows that were followed count.
-        counted = rows if is_case.any() else rows & (tested.outcome.time >= horizon)
+        counted = rows if is_case.any() else rows & ((tested.outcome.time >= horizon) | tested.outcome.ended)
         weight = tested.w * counted
-        return Measure(1 - survival, influence, tested.effective_rows(weight), (Information(weight),), is_share=True)
+        return Measure(share, influence, tested.effective_rows(weight), (Information(weight),), is_share=True)
 
     def validation_notes(self, tested: Mapping[str, Tested[Times]]) -> list[str]:
-        notes = [
+        notes = super().validation_notes(tested)
+        notes.append(
             f"AUC, the Brier score and observed / expected are for the event by time {self.horizon:g}. They allow for "
             "censoring by inverse weights, which takes it to be independent of the risk."
-        ]
+        )
         if scores := [str(name) for name, part in tested.items() if part.forecast.chances is None]:
             notes.append(f"Only a risk score, and so only an AUC, comes from {'; '.join(scores)}.")
         return notes
@@ -261,14 +270,5 @@ def _past_follow_up(time: float, follow_up: Floats) -> list[str]:
     where = ", in the stratum or fold where that is shortest" if np.ptp(follow_up) else ""
     return [
         f"The time {time:g} is past the last follow-up in training, {follow_up.min():g}{where}. The curve is carried "
-        "on flat, which overstates survival."
+        "on flat, which understates the risk."
     ]
-
-
-def _pairs(outcome: Times, w: Floats, risk: Floats) -> tuple[Floats, Floats]:
-    """Rows are compared within a stratum, since each has a baseline of its own."""
-    wrong, pairs = np.zeros((2, len(w)))
-    order = np.argsort(outcome.stratum, kind="stable")
-    for rows in np.split(order, 1 + np.flatnonzero(np.diff(outcome.stratum[order]))):
-        wrong[rows], pairs[rows] = discordant_pairs(risk[rows], outcome.time[rows], outcome.event[rows], w[rows])
-    return wrong, pairs

@@ -146,7 +146,7 @@ def build_design(
     frame = whole if complete.all() else whole.part(complete, written.columns)
     weighted = w[complete] > 0
     terms, directions = _learn_terms(written.pieces, written.predictors, frame)
-    response = learn_response(written.response, written.outcomes, frame, weighted, positive, family)
+    response = learn_response(written.response, written.outcomes, frame, weighted, positive, family, written.causes)
     rows = Sample(response.family, term_matrix(terms, frame), response.outcome(frame, idle=~weighted), w[complete])
     response.family.check(rows.outcome[weighted])
     covariates = reader.terms(written.covariates, frame, weighted)
@@ -208,10 +208,16 @@ class _Written:
     pieces: list[Piece]  # one for each of `predictors`
     predictors: list[Source]
     covariates: list[Source]
+    causes: dict[str, Any]  # Surv's `cause` and `censored`, if given
 
     @property
     def sources(self) -> list[Source]:
         return self.outcomes + self.predictors + self.covariates
+
+    @property
+    def endings(self) -> list[Source]:
+        """The response less any start time, which is known at entry and so may be a predictor."""
+        return self.outcomes[-2:]
 
     @cached_property
     def columns(self) -> dict[str, None]:
@@ -225,8 +231,8 @@ class _Written:
                 s if isinstance(s, str) else s.learn(frame, rows[~s.missing_in_training(frame)[rows]]) for s in sources
             ]
 
-        return _Written(
-            self.response, learn(self.outcomes), self.pieces, learn(self.predictors), learn(self.covariates)
+        return replace(
+            self, outcomes=learn(self.outcomes), predictors=learn(self.predictors), covariates=learn(self.covariates)
         )
 
 
@@ -234,16 +240,16 @@ def _read_formula(formula: str, reader: AdjustReader, set_aside: list[str]) -> _
     """`.` leaves out the columns of the response and the covariates, and those `set_aside`."""
     frame = reader.frame
     left, right = parse.split_sides(formula, frame)
-    name, left_pieces = parse.response(left, frame)
+    name, left_pieces, causes = parse.response(left, frame)
     outcomes = [_source(piece, frame, reader.environment) for piece in left_pieces]
     covariates = [_source(piece, frame, reader.environment) for piece in reader.pieces]
     reserved = {column for source in outcomes + covariates for column in columns_of(source)}
     pieces = parse.predictors(right, frame, {*reserved, *set_aside})
     check_table_size(len(frame), len(pieces))
     written = _Written(
-        name, outcomes, pieces, [_source(piece, frame, reader.environment) for piece in pieces], covariates
+        name, outcomes, pieces, [_source(piece, frame, reader.environment) for piece in pieces], covariates, causes
     )
-    _check_predictors(pieces, written.predictors, outcomes)
+    _check_predictors(pieces, written.predictors, written.endings)
     _check_covariates(written)
     frame.refuse_duplicates(written.columns)
     return written
@@ -252,7 +258,7 @@ def _read_formula(formula: str, reader: AdjustReader, set_aside: list[str]) -> _
 def _check_covariates(written: _Written) -> None:
     for covariate in written.covariates:
         own = set(columns_of(covariate))
-        if any(set(columns_of(outcome)) <= own for outcome in written.outcomes):
+        if any(set(columns_of(outcome)) <= own for outcome in written.endings):
             raise InputError(f"adjust uses {listing(sorted(own))}, and so the response. Leave that out of adjust.")
         for piece, source in zip(written.pieces, written.predictors):
             if not piece.swept and set(columns_of(source)) == own:

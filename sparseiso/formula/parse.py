@@ -5,9 +5,11 @@ patsy cannot do this for wide data: it recurses once a term, has no ``.`` and no
 are looked up directly, and only the remaining pieces go to patsy.
 """
 
+import ast
 import re
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from sparseiso.core.errors import InputError
 from sparseiso.formula.frame import Frame, quoted
@@ -20,6 +22,7 @@ _JOINED = re.compile(r"(?<![\w.])[\w.]+(?:[-+][\w.]*)+")  # words joined by - or
 _KEYWORD = re.compile(r"(\w+)\s*=(?!=)\s*(.*)", re.DOTALL)  # name=value, but not name == value
 _CHAIN = re.compile(r"(?:[\w.]|\s*\(\)|\s*\[\])+")  # the outline of np.log(x), or of (a - b).dt.days
 _OPERATOR = re.compile(r"\*\*|%in%|[:*/^|]")
+_R_NAMES = {"time": "start", "time2": "stop"}  # of the ends of an interval, in Surv()
 
 
 class Piece(NamedTuple):
@@ -126,20 +129,22 @@ def argument(text: str, frame: Frame) -> Piece:
     return single(text if is_name or _is_chain(text, frame) else f"I({text})", frame)
 
 
-def response(text: str, frame: Frame) -> tuple[str, list[Piece]]:
-    """The left-hand side's name, and its one piece; or the time and the event of Surv(time, event)."""
+def response(text: str, frame: Frame) -> tuple[str, list[Piece], dict[str, Any]]:
+    """The left-hand side's name, and its one piece; or the pieces of Surv(), with any `cause` and `censored`."""
     if len(list(split(text, "+-"))) > 1:
         raise InputError(f"The response {text!r} must be one term. For arithmetic write I({text}).")
     function, inside = (None if text in frame else call_parts(text)) or (None, "")
     if function != "Surv":
         piece = single(_as_written(text, frame), frame)
-        return piece.name, [piece]
-    pieces = [argument(_as_written(part, frame), frame) for part in _survival_arguments(text, inside, frame)]
-    return f"Surv({pieces[0].name}, {pieces[1].name})", pieces
+        return piece.name, [piece], {}
+    parts, causes = _survival_arguments(text, inside, frame)
+    pieces = [argument(_as_written(part, frame), frame) for part in parts]
+    shown = [piece.name for piece in pieces] + [f"cause={causes['cause']!r}" for _ in causes.keys() & {"cause"}]
+    return f"Surv({', '.join(shown)})", pieces, causes
 
 
-def _survival_arguments(text: str, inside: str, frame: Frame) -> list[str]:
-    """The time and the event, matched as R does: keywords first, and the rest in order."""
+def _survival_arguments(text: str, inside: str, frame: Frame) -> tuple[list[str], dict[str, Any]]:
+    """The times and then the event, matched as R does: keywords first, and the rest in order."""
     named: dict[str, str] = {}
     unnamed = []
     parts = [part for _, part in split(inside.removesuffix(","), ",")]
@@ -148,13 +153,40 @@ def _survival_arguments(text: str, inside: str, frame: Frame) -> list[str]:
             named[keyword[1]] = keyword[2]
         else:
             unnamed.append(part)
-    named |= zip([name for name in ("time", "event") if name not in named], unnamed)
-    if len(parts) != 2 or not named.get("time") or not named.get("event"):
+    causes = {name: _status_value(name, named.pop(name)) for name in list(named) if name in ("cause", "censored")}
+    count = len(parts) - len(causes)
+    places = ("start", "stop", "event") if count == 3 else ("time", "event")
+    if count == 3:
+        named = {_R_NAMES.get(name, name): part for name, part in named.items()}
+    named |= zip([name for name in places if name not in named], unnamed)
+    if count != len(places) or not all(map(named.get, places)):
         raise InputError(
-            f"The response {text!r} is not understood. Write Surv(time, event) or Surv(time=..., event=...), for "
-            "right-censored times."
+            f"The response {text!r} is not understood. Write Surv(time, event) for right-censored times, "
+            "Surv(start, stop, event) for delayed entry, or Surv(time, status, cause=...) for competing risks."
         )
-    return [named["time"], named["event"]]
+    if causes and "cause" not in causes:
+        raise InputError(
+            f"The response {text!r} has censored= but no cause=. Name the status whose risk is wanted; or for the time "
+            f"to any event, write the event as {named['event']} != {causes['censored']!r}."
+        )
+    if causes and count == 3:
+        raise InputError(
+            f"The response {text!r} has both a start time and cause=, and Fine and Gray's model is fitted only to rows "
+            f"followed from time 0. For the cause-specific hazard, write the event as {named['event']} == "
+            f"{causes['cause']!r}."
+        )
+    return [named[name] for name in places], causes
+
+
+def _status_value(name: str, text: str) -> Any:
+    with suppress(ValueError, SyntaxError, TypeError):
+        value = ast.literal_eval(text)
+        if isinstance(value, str | bytes | int | float) or (value is None and name == "censored"):
+            return value
+    raise InputError(
+        f"{name}={text} in Surv() must be one value of the status: a number, or text in quotes, as in {name}=1 or "
+        f"{name}='{'relapse' if name == 'cause' else 'alive'}'."
+    )
 
 
 def predictors(text: str, frame: Frame, reserved: Collection[str]) -> list[Piece]:

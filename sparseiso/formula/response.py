@@ -15,6 +15,7 @@ from sparseiso.families.abilities import Labelled, Survival, TwoClasses, labels_
 from sparseiso.families.base import Family
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.cox import Cox
+from sparseiso.families.fine_gray import FineGray
 from sparseiso.families.gaussian import Gaussian
 from sparseiso.families.ordinal import Ordinal
 from sparseiso.formula import coding
@@ -25,12 +26,14 @@ from sparseiso.formula.terms import Source, columns_of, read
 _EVENT = re.compile(r"dead|death|deceased|died|event|fail|progress|recur|relaps|^(yes|y|true|1)$", re.IGNORECASE)
 _NO_EVENT = re.compile(r"(?<![a-z])(no|non|not|never|without)|free|censor|alive|living", re.IGNORECASE)
 _MOST_STATUSES = 7  # a column with more values is probably the time
+_MOST_CAUSES = 30  # the same, where cause= says that there are several
 
 
 @dataclass(frozen=True)
 class Response:
     family: Family[Any]
-    sources: tuple[Source, ...]  # one; or for Surv(time, event) those two
+    sources: tuple[Source, ...]  # one; or for Surv(), the one or two times and then the event
+    statuses: tuple[Any, ...] = ()  # with competing risks: the censored one or None, the cause, and the others
 
     @property
     def name(self) -> str:
@@ -38,7 +41,14 @@ class Response:
 
     def outcome(self, frame: Frame, idle: Bools | None = None) -> Any:
         """The family's outcome, with NaN for missing. The `idle` rows have no weight, and may hold any label."""
-        source = self.sources[0]
+        if isinstance(self.family, Survival):
+            *times, status = self.sources
+            columns = [*(self._values(time, frame) for time in times), self._events(status, frame)]
+        else:
+            columns = [self._values(self.sources[0], frame, idle)]
+        return self.family.outcome(columns, frame.data.index)
+
+    def _values(self, source: Source, frame: Frame, idle: Bools | None = None) -> Floats:
         column = read(source, frame)
         name = source if isinstance(source, str) else source.name
         levels = labels_of(self.family)
@@ -49,12 +59,14 @@ class Response:
             if idle is not None:
                 column = column.where(~idle | column.isin(levels).to_numpy(dtype=bool))
             values = coding.level_codes(column, levels, name)
-        events = [self._events(source, frame) for source in self.sources[1:]]
-        return self.family.outcome([values, *events], frame.data.index)
+        return values
 
     def _events(self, source: Source, frame: Frame) -> Floats:
-        """1 for an event, 0 for a censored time and NaN for missing."""
+        """1 for an event, 0 for a censored time, 2 or more for a competing event and NaN for missing."""
         column = read(source, frame)
+        if self.statuses:
+            skipped = self.statuses[0] is None
+            return skipped + coding.level_codes(column, self.statuses[skipped:], str(column.name))
         statuses = coding.observed_levels(column)
         if others := [status for status in statuses if status not in (0, 1)]:
             raise InputError(
@@ -76,24 +88,61 @@ def _status_advice(column: str, statuses: list[Any]) -> str:
     advice = f"Say which value is an event, as in {column} == {example}."
     if len(statuses) > 2:
         advice += (
-            " Other causes are then censored, so if they compete with the event, 1 - S(t) overstates its risk. For "
-            f"the time to any cause, write {column} != <the value for censored>."
+            " Other causes are then censored, so if they compete with the event, 1 - S(t) overstates its risk. To "
+            f"allow for them, write Surv(time, {column}, cause={example}, censored=<the value for censored>). For the "
+            f"time to any cause, write {column} != <the value for censored>."
         )
     return advice
 
 
+def _statuses(name: str, column: pd.Series, used: Bools, cause: Any, censored: Any = 0) -> tuple[Any, ...]:
+    """Every value but these two is a competing event, so a slip in either must not pass."""
+    seen = [coding.spelt(status) for status in coding.observed_levels(column)]
+    if len(seen) > _MOST_CAUSES:
+        raise InputError(f"The status in {name} has {len(seen):,} different values. The time comes first.")
+    if coding.spelt(cause) not in map(coding.spelt, coding.observed_levels(column[used])):
+        raise InputError(f"No fitted row of {name} has the status cause={cause!r}. Use one of {listing(seen)}.")
+    named = tuple(None if value is None else coding.spelt(value) for value in (censored, cause))
+    if named[0] == named[1]:
+        raise InputError(f"{name} has {cause!r} both as its cause and as censored=. Give censored= another value.")
+    if censored is not None and named[0] not in seen:
+        raise InputError(
+            f"No row of {name} has the status censored={censored!r}; it has {listing(seen)}. Give censored= the value "
+            "that marks a censored time, or write censored=None if no time is censored."
+        )
+    if len({str(status).strip().casefold() for status in seen}) < len(seen):
+        raise InputError(
+            f"The status in {name} has {listing(seen, len(seen))}, some of which differ only in spaces, case or type. "
+            "Make them one, or they would count as competing events."
+        )
+    declared = map(coding.spelt, column.cat.categories) if isinstance(column.dtype, pd.CategoricalDtype) else seen
+    return (*named, *(status for status in declared if status not in named))
+
+
 def learn_response(
-    name: str, sources: list[Source], frame: Frame, used: Bools, positive: object, wanted: object
+    name: str,
+    sources: list[Source],
+    frame: Frame,
+    used: Bools,
+    positive: object,
+    wanted: object,
+    causes: dict[str, Any],
 ) -> Response:
     """The one place that decides the family, from the rows that will be fitted."""
-    wanted = one_of("family", wanted, ("auto", *by_name()))
-    family = Cox(name) if len(sources) == 2 else _family_of(name, read(sources[0], frame)[used], positive, wanted)
-    if wanted not in ("auto", family.name):
+    # Fine and Gray's is a Cox model that the formula asks for, so family= has no name for it.
+    wanted = one_of("family", wanted, ("auto", *(known for known in by_name() if known != FineGray.name)))
+    family: Family[Any]
+    if len(sources) == 1:
+        family = _family_of(name, read(sources[0], frame)[used], positive, wanted)
+    else:
+        family = FineGray(name) if causes else Cox(name, has_entry=len(sources) == 3)
+    if wanted not in ("auto", Cox.name if causes else family.name):
         needs = {"binomial": "two values", "cox": "Surv(time, event)"}.get(wanted, "one value a row")
         raise InputError(f"family={wanted!r} does not suit the response {name!r}: it needs {needs}. Use family='auto'.")
     if positive is not None:
         require(family, TwoClasses, f"positive={positive!r}")
-    return Response(family, tuple(sources))
+    statuses = _statuses(name, read(sources[-1], frame), used, **causes) if causes else ()
+    return Response(family, tuple(sources), statuses)
 
 
 def _family_of(name: str, values: pd.Series, positive: object, wanted: str) -> Family[Any]:

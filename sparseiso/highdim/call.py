@@ -15,6 +15,7 @@ from sparseiso.core.arguments import flag, one_of, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.core.parallel import SERIAL
 from sparseiso.estimators.estimator import Estimator
+from sparseiso.families import by_name
 from sparseiso.families.gaussian import Gaussian
 from sparseiso.formula.design import Design, build_design
 from sparseiso.results.linear import LinearResults
@@ -120,7 +121,8 @@ def begin(
     design.refuse_factors("use sparse_isoreg")
     check_linear(design, "This method", takes_times=survival)
     sample = design.sample
-    if family not in ("auto", sample.family.name) and not (family == "gaussian" and sample.family.losses):
+    suits = family == "auto" or isinstance(sample.family, by_name()[family])
+    if not suits and not (family == "gaussian" and sample.family.losses):
         raise InputError(f"family={family!r} does not suit the response {design.response.name!r}. Use family='auto'.")
     if design.directions:
         raise InputError(

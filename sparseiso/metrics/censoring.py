@@ -1,12 +1,13 @@
 """Who has had the event by a stated time, when some rows were censored before it.
 
 Such a row is given no weight, and the others are weighted up by the inverse of their chance of still being followed.
-That chance is Kaplan and Meier's estimate, which takes censoring to be independent of the risk.
+That chance is Kaplan and Meier's estimate, which takes censoring to be independent of the risk. A row that
+ended in a competing event is not censored: it is known not to have the event.
 """
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats
+from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.metrics.ties import among
 
 
@@ -24,3 +25,24 @@ def known_at(horizon: float, time: Floats, event: Bools, w: Floats) -> tuple[Boo
     is_case = event & (time <= horizon)
     followed = np.where(is_case, followed_past[place], followed_past[np.searchsorted(times, horizon)])
     return is_case, np.divide(1, followed, out=np.zeros(len(time)), where=is_case | (time >= horizon))
+
+
+def aalen_johansen(place: Ints, is_case: Bools, ended: Bools, w: Floats) -> tuple[float, Floats, float]:
+    """The cumulative incidence of the cases, each row's influence on it, and the share in which nothing has happened.
+
+    `place` ranks the times, and `ended` marks the cases and any competing events. With none of those this is one
+    minus Kaplan and Meier's estimate, and the influences' squares sum to Greenwood's variance.
+    """
+    at_risk = np.cumsum(np.bincount(place, w)[::-1])[::-1]
+    own, leaving = np.bincount(place, w * is_case) / at_risk, np.bincount(place, w * ended) / at_risk
+    survival = np.cumprod(1 - leaving)
+    if not is_case.any():
+        return 0.0, np.zeros(len(w)), float(survival[-1])
+    before = np.r_[1, survival[:-1]]
+    incidence = np.cumsum(before * own)
+    # A case adds to the incidence at once, and any ending takes from what is still to come.
+    adds = before / at_risk
+    takes = np.divide(incidence[-1] - incidence, at_risk * (1 - leaving), out=np.zeros(len(own)), where=leaving < 1)
+    influence = w * (is_case * adds[place] - ended * takes[place] - np.cumsum(own * adds - leaving * takes)[place])
+    share = float((1 - survival[-1]) * (incidence[-1] / np.cumsum(before * leaving)[-1]))  # so that 1 is exact
+    return share, influence * (share < 1), float(survival[-1])

@@ -10,6 +10,8 @@ from sparseiso.metrics.measure import Measure
 from sparseiso.metrics.tested import Tested
 from sparseiso.metrics.variance import Information
 
+_CANCELLED = 1e-12  # a share of all the weight that is only what rounding leaves of a difference
+
 
 def auc(score: Floats, cases: Floats, controls: Floats, tested: Tested[Any]) -> Measure:
     """The area under the ROC curve, with DeLong's influences. `cases` and `controls` are each row's weight as one."""
@@ -42,11 +44,20 @@ def _share_below(rank: Ints, w: Floats) -> Floats:
     return ((np.cumsum(mass) - mass / 2) / mass.sum())[rank]
 
 
-def discordant_pairs(risk: Floats, time: Floats, event: Bools, w: Floats) -> tuple[Floats, Floats]:
+def discordant_pairs(
+    risk: Floats, time: Floats, event: Bools, w: Floats, entry: Floats | None = None
+) -> tuple[Floats, Floats]:
     """For each row, the weight of its comparable pairs that the risk orders wrongly; and that of all of them.
 
-    A pair is comparable when one row has its event and the other outlives it, or is censored at that time.
+    A pair is comparable when one row has its event and the other outlives it, or is censored at that time. With
+    `entry`, the other must also have entered before then.
     """
+    if entry is not None:
+        # A copy of negative weight, censored at the row's entry, cancels its pairs with the events up to then.
+        doubled = discordant_pairs(np.r_[risk, risk], np.r_[time, entry], np.r_[event, event & False], np.r_[w, -w])
+        wrong, pairs = (part[: len(w)] + part[len(w) :] for part in doubled)
+        pairs = np.where(pairs > _CANCELLED * w * w.sum(), pairs, 0)
+        return wrong.clip(0, pairs), pairs
     place = 2 * np.unique(time, return_inverse=True)[1] + ~event
     rank = np.unique(risk, return_inverse=True)[1]
     level = np.zeros_like(rank)

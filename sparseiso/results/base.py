@@ -155,7 +155,8 @@ class FittedModel:
         threshold : float, default 0.5
             For two classes, the probability from which the positive class is predicted.
         time : float, optional
-            For survival, also give AUC, the Brier score and calibration for the event by this time.
+            For survival, also give AUC, the Brier score and calibration for the event by this time. Not for
+            ``Surv(start, stop, event)``.
 
         Returns
         -------
@@ -212,7 +213,8 @@ class FittedModel:
         threshold : float, default 0.5
             For two classes, the probability from which the positive class is predicted.
         time : float, optional
-            For survival, also give AUC, the Brier score and calibration for the event by this time.
+            For survival, also give AUC, the Brier score and calibration for the event by this time. Not for
+            ``Surv(start, stop, event)``.
 
         Returns
         -------
@@ -251,6 +253,9 @@ class FittedModel:
         cuts: float | Sequence[float] | None = None,
     ) -> RiskGroups:
         """Give the survival curves of risk groups, cut at quantiles of the training rows' scores or where you say.
+
+        The curves allow for delayed entry. With competing risks they are the cause's cumulative incidence, and a score
+        test of Fine and Gray's model takes the log-rank test's place.
 
         Parameters
         ----------
@@ -299,17 +304,20 @@ class FittedModel:
         design = self._data("kaplan_meier").design
         sample = design.sample
         risk = self._group_scores(None).series()[design.weighted]
-        return Followed(risk, *family.times(sample.outcome), sample.w, sample.units, "training rows")
+        return Followed(risk, family.follow_up(sample.outcome), sample.w, sample.units, "training rows")
 
     def _new_follow_up(self, family: Survival, newdata: pd.DataFrame) -> Followed:
         frame = Frame(newdata, "newdata")
         predicted = self._group_scores(frame.data)
         sample, usable = observed_rows(self._response, predicted.known, predicted.given, frame, self._rows)
-        rows = Followed(predicted.series()[usable], *family.times(sample.outcome), sample.w, sample.units, "new rows")
+        rows = Followed(
+            predicted.series()[usable], family.follow_up(sample.outcome), sample.w, sample.units, "new rows"
+        )
         if self._training is None:
             return rows
         # Passing the training table again does not make its rows new.
         own = self._own_follow_up(family)
-        if np.array_equal(np.sort(rows.time), np.sort(own.time)) and np.allclose(np.sort(rows.risk), np.sort(own.risk)):
+        same_times = np.array_equal(np.sort(rows.times.time), np.sort(own.times.time))
+        if same_times and np.allclose(np.sort(rows.risk), np.sort(own.risk)):
             return replace(rows, provenance="training rows")
         return rows

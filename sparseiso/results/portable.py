@@ -11,7 +11,7 @@ from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.estimators.predictor import ExactPredictor
-from sparseiso.families.abilities import Survival, require
+from sparseiso.families.abilities import CompetingRisks, Survival, require
 from sparseiso.results.base import FittedModel
 from sparseiso.results.export import calculator, sql
 from sparseiso.results.export.describe import describe, round_times
@@ -39,7 +39,8 @@ class PortableModel(FittedModel):
     def predict_survival(self, newdata: pd.DataFrame | None, times: Any) -> pd.DataFrame:
         """Predict the probability of surviving past given times, from a Cox model.
 
-        The baseline hazard is Efron's, in each stratum.
+        The baseline hazard is Efron's, in each stratum. A curve runs from time 0 with the row's predictors held
+        fixed, also after ``Surv(start, stop, event)``.
 
         Parameters
         ----------
@@ -56,10 +57,11 @@ class PortableModel(FittedModel):
         Raises
         ------
         InputError
-            If the fit is not a Cox model, a time is negative, or `newdata` lacks a column.
+            If the fit is not a Cox model or has competing risks, a time is negative, or `newdata` lacks a column.
 
         See Also
         --------
+        sparseiso.SparseIsoResults.predict_incidence : The risk of the event, also among competing ones.
         sparseiso.SparseIsoResults.kaplan_meier : The observed survival of risk groups.
 
         Examples
@@ -70,12 +72,62 @@ class PortableModel(FittedModel):
         >>> fit.predict_survival({"nodes": [1, 5, 20]}, times=[365, 1825]).shape
         (3, 2)
         """
+        if isinstance(self._family, CompetingRisks):
+            raise InputError(
+                f"predict_survival does not suit {self._family.response}, which models one cause and not survival from "
+                "all. Use predict_incidence for the risk of that cause."
+            )
+        return self._event_free(newdata, times, "predict_survival")
+
+    def predict_incidence(self, newdata: pd.DataFrame | None, times: Any) -> pd.DataFrame:
+        """Predict the probability of having had the event by given times.
+
+        After ``Surv(time, status, cause=...)`` this is the cumulative incidence of that cause, which allows for the
+        competing events. For a plain Cox fit it is one minus `predict_survival`.
+
+        Parameters
+        ----------
+        newdata : DataFrame or None
+            The rows to predict. None is the training rows.
+        times : float or sequence of float
+            Non-negative times, in the response's units.
+
+        Returns
+        -------
+        DataFrame
+            A row a case, and a column a time.
+
+        Raises
+        ------
+        InputError
+            If the response is not a survival time, a time is negative, or `newdata` lacks a column.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.kaplan_meier : What was observed in risk groups.
+
+        References
+        ----------
+        Fine, J. P. and Gray, R. J. (1999). A proportional hazards model for the subdistribution of a competing risk.
+        Journal of the American Statistical Association 94, 496-509.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> patients = {"age": range(60), "years": range(60, 0, -1), "status": ["alive", "relapse", "death"] * 20}
+        >>> fit = si.sparse_isoreg("Surv(years, status, cause='relapse', censored='alive') ~ age", patients)
+        >>> fit.predict_incidence({"age": [20, 50]}, times=[10, 30]).shape
+        (2, 2)
+        """
+        return 1 - self._event_free(newdata, times, "predict_incidence")
+
+    def _event_free(self, newdata: pd.DataFrame | None, times: Any, purpose: str) -> pd.DataFrame:
         columns, values = checked_times(times)
         predicted = self._predicted(newdata)
-        family = require(self._family, Survival, "predict_survival")
+        family = require(self._family, Survival, purpose)
         baseline = self._model.predictor.baseline
         return predicted.frame(
-            family.survival(predicted.forecast.value, baseline, predicted.given.stratum, values), columns
+            family.event_free(predicted.forecast.value, baseline, predicted.given.stratum, values), columns
         )
 
     def as_sql(self, table: str | Sequence[str], dialect: str | None = None) -> str:

@@ -169,7 +169,7 @@ class ScoreCard(PortableModel, Report):
         DataFrame
             Indexed by ``points``, after ``stratum`` if there are strata. It has ``prediction``, at an offset of 0; each
             ordered level's probability; the number of training ``rows``; and, without an offset, their
-            ``observed`` mean. For survival it has a column of risks for each time, and ``rows``.
+            ``observed`` mean. For survival it has ``rows``, and for each time a column as in ``predict_incidence``.
 
         Raises
         ------
@@ -196,8 +196,8 @@ class ScoreCard(PortableModel, Report):
         seen["rows"] = seen["rows"].fillna(0).astype(int)
         if times is not None or record.times:
             columns, values = checked_times(record.times if times is None else times)
-            survival = require(family, Survival, "times").survival(forecast.value, predictor.baseline, stratum, values)
-            parts = [pd.DataFrame(1 - survival, columns=columns), seen[["rows"]]]
+            spared = require(family, Survival, "times").event_free(forecast.value, predictor.baseline, stratum, values)
+            parts = [pd.DataFrame(1 - spared, columns=columns), seen[["rows"]]]
         else:
             parts = [pd.DataFrame({"prediction": family.in_units(forecast.value)}), seen]
             if offset_names(record):  # the rows had other offsets than 0

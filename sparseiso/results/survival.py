@@ -1,4 +1,4 @@
-"""Kaplan-Meier curves of risk groups, and the log-rank test between them.
+"""The survival or incidence curves of risk groups, and the test between them.
 
 A score was chosen to separate its training rows, so a test on those would find a difference where there is none. The
 test is therefore made only on rows that the score had not seen.
@@ -11,16 +11,18 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.arrays import Floats, Ints
+from sparseiso.families.times import Times
 from sparseiso.results.cuts import CutScale, chosen
 from sparseiso.results.display.survival import FollowUp, kaplan_meier
 from sparseiso.results.display.tables import Report, Summary, Table, p_value
+from sparseiso.results.export.describe import round_times
+from sparseiso.results.follow_up import GroupTest, between_groups, curve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Provenance = Literal["training rows", "new rows", "out-of-fold rows"]
-_Z = 1.959963984540054  # for 95% bands
 _ROUNDING = 1e-10  # of a product of many shares
 
 
@@ -29,8 +31,7 @@ class Followed:
     """The rows to be grouped, each once."""
 
     risk: pd.Series
-    time: Floats
-    event: Bools
+    times: Times
     w: Floats
     unit: Ints  # what is taken to be independent
     provenance: Provenance
@@ -40,19 +41,24 @@ class Followed:
         return bool(np.ptp(self.w) > 0)
 
     @property
-    def is_clustered(self) -> bool:
+    def shares_units(self) -> bool:
         return len(np.unique(self.unit)) < len(self.unit)
 
-
-@dataclass(frozen=True)
-class LogRank:
-    statistic: float
-    df: int
-    pvalue: float
+    @property
+    def is_clustered(self) -> bool:
+        """Rows that follow one another, with no event before the last, are one patient and not a cluster."""
+        if self.times.entry is None:
+            return self.shares_units
+        order = np.lexsort((self.times.time, self.unit))
+        overlaps = self.times.entry[order][1:] < self.times.time[order][:-1]
+        return bool(((np.diff(self.unit[order]) == 0) & (overlaps | self.times.event[order][:-1])).any())
 
 
 class RiskGroups(Report):
     """Kaplan-Meier curves of risk groups and the log-rank test between them, as returned by ``kaplan_meier``.
+
+    With competing risks the curves are Aalen and Johansen's cumulative incidence of the cause, and the test is the
+    robust score test of Fine and Gray's model.
 
     Attributes
     ----------
@@ -63,7 +69,8 @@ class RiskGroups(Report):
         Each row's group, from 1 for the lowest risk.
     table : DataFrame
         The curves, from time 0 to each group's last follow-up: ``group``, ``time``, ``survival``, its pointwise 95%
-        band ``ci_lower`` and ``ci_upper``, and ``at_risk``, the number of rows followed at least that long.
+        band ``ci_lower`` and ``ci_upper``, and ``at_risk``, the number of rows at risk then. With competing risks,
+        ``incidence`` takes the place of ``survival``.
     statistic, pvalue : float or None
         The log-rank test. None where it would be false, as on the training rows; the summary then says why.
 
@@ -87,7 +94,7 @@ class RiskGroups(Report):
         groups: pd.Series,
         table: pd.DataFrame,
         follow_up: FollowUp,
-        test: LogRank | None,
+        test: GroupTest | None,
         provenance: Provenance,
         notes: Sequence[str],
         spans: Mapping[int, str],
@@ -106,6 +113,8 @@ class RiskGroups(Report):
     def summary(self) -> Summary:
         """Report each group's size, events and median survival, and the log-rank test.
 
+        With competing risks it counts those too, and gives the incidence by a round time in place of the median.
+
         Returns
         -------
         Summary
@@ -119,27 +128,43 @@ class RiskGroups(Report):
         >>> fit.kaplan_meier().summary().tables[0].data[0]
         ['group', 'rows', 'events', 'median survival']
         """
-        rows = [
-            (f"{group}: {self._spans[group]}" if self._spans else group, len(event), event.sum(), self._median(group))
-            for group, (_, event) in self._follow_up.items()
-        ]
-        tables = [Table(rows, ["group", "rows", "events", "median survival"])]
+        columns: dict[str, list[object]] = {
+            "group": [f"{group}: {self._spans[group]}" if self._spans else group for group in self._follow_up],
+            "rows": [len(rows.time) for rows in self._follow_up.values()],
+            "events": [rows.event.sum() for rows in self._follow_up.values()],
+        }
+        columns |= self._incidences() if "incidence" in self.table else self._medians()
+        tables = [Table(list(zip(*columns.values())), list(columns))]
         if (test := self._test) is not None:
-            row = ("log-rank", test.statistic, test.df, p_value(test.pvalue))
+            row = (test.name, test.statistic, test.df, p_value(test.pvalue))
             tables.append(Table([row], ["test", "chi-squared", "df", "p-value"]))
         return Summary("Risk Groups", tables, self._notes)
 
+    def _incidences(self) -> dict[str, list[object]]:
+        groups = self._follow_up.values()
+        columns: dict[str, list[object]] = {"competing events": [(rows.ended & ~rows.event).sum() for rows in groups]}
+        events = np.concatenate([rows.time[rows.event] for rows in groups])
+        for time in round_times(events)[-1:] if len(events) else ():
+            columns[f"incidence by {time:g}"] = [
+                own["incidence"][own["time"] <= time].iloc[-1] if own["time"].max() >= time else "not followed"
+                for _, own in self.table.groupby("group")
+            ]
+        return columns
+
+    def _medians(self) -> dict[str, list[object]]:
+        return {"median survival": [self._median(group) for group in self._follow_up]}
+
     def _median(self, group: int) -> object:
         """Where the curve crosses a half. If it rests on a half between two events, midway between them, as in R."""
-        curve = self.table[self.table["group"] == group]
-        reached = curve["time"][curve["survival"] <= 0.5 + _ROUNDING]
+        own = self.table[self.table["group"] == group]
+        reached = own["time"][own["survival"] <= 0.5 + _ROUNDING]
         if reached.empty:
             return "not reached"
-        passed = curve["time"][curve["survival"] < 0.5 - _ROUNDING]
+        passed = own["time"][own["survival"] < 0.5 - _ROUNDING]
         return float(reached.iloc[0] + (reached if passed.empty else passed).iloc[0]) / 2
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Plot each group's Kaplan-Meier curve, with its band, censoring marks and numbers at risk.
+        """Plot each group's survival or incidence curve, with its band, censoring marks and numbers at risk.
 
         Parameters
         ----------
@@ -168,7 +193,7 @@ class RiskGroups(Report):
         shown = p_value(self._test.pvalue)
         p = f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
         caveat = " (approximate)" if self._provenance == "out-of-fold rows" else ""
-        return f"{self._provenance}: log-rank {p}{caveat}"
+        return f"{self._provenance}: {self._test.name} {p}{caveat}"
 
 
 def chosen_groups(rows: Followed, cuts: object, n_groups: object, scale: CutScale) -> RiskGroups:
@@ -186,16 +211,17 @@ def risk_groups(rows: Followed, cuts: Floats, how_cut: str, spans: Mapping[int, 
     """`how_cut` is a sentence for the summary, and `spans` are the groups' ranges in words."""
     codes = 1 + np.searchsorted(cuts, rows.risk)
     members = {int(group): codes == group for group in np.unique(codes)}
-    curves = [_curve(group, rows.time[mine], rows.event[mine], rows.w[mine]) for group, mine in members.items()]
-    follow_up = {group: (rows.time[mine], rows.event[mine]) for group, mine in members.items()}
-    objection = _objection(rows)
-    test = None if objection else _log_rank(rows, codes)
-    notes = [f"Group 1 has the lowest risk. {how_cut}"]
+    follow_up = {group: rows.times[mine] for group, mine in members.items()}
+    curves = {group: curve(follow_up[group], rows.w[mine]) for group, mine in members.items()}
+    name = "log-rank test" if rows.times.competing is None else "test"
+    objection = _objection(rows, name)
+    test = None if objection else between_groups(rows.times, codes)
+    notes = [f"Group 1 has the lowest risk. {how_cut}", *_about_curves(rows)]
     if test is None:
-        notes.append(objection or "There is no log-rank test: it needs groups that are at risk together at an event.")
+        notes.append(objection or f"There is no {name}: it needs groups that are at risk together at an event.")
     elif rows.provenance == "out-of-fold rows":
         notes.append(
-            "The log-rank test is approximate for out-of-fold rows: each row helped to fit the other folds' scores, so "
+            f"The {name} is approximate for out-of-fold rows: each row helped to fit the other folds' scores, so "
             "the p-value can be too small. permutation_test() allows for that."
         )
     if rows.is_weighted:
@@ -203,61 +229,30 @@ def risk_groups(rows: Followed, cuts: Floats, how_cut: str, spans: Mapping[int, 
     if rows.is_clustered:
         notes.append("The bands take the rows to be independent, so they may be too narrow.")
     groups = pd.Series(codes, rows.risk.index, name="group")
-    table = pd.concat(curves, ignore_index=True)
+    table = pd.concat(curves, names=["group"]).reset_index("group").reset_index(drop=True)
     return RiskGroups(cuts, groups, table, follow_up, test, rows.provenance, notes, spans or {})
 
 
-def _objection(rows: Followed) -> str | None:
-    """Why a log-rank test would be false, if it would."""
+def _about_curves(rows: Followed) -> list[str]:
+    if rows.times.competing is not None:
+        return ["The curves are the cumulative incidence of the cause (Aalen-Johansen), allowing for competing events."]
+    if rows.times.entry is None:
+        return []
+    notes = ["A row is at risk only after its start. Where few have entered, one event moves all the later curve."]
+    if rows.shares_units and not rows.is_clustered:
+        notes.append("Rows are grouped, so a patient whose score changes moves from one curve to another.")
+    return notes
+
+
+def _objection(rows: Followed, name: str) -> str | None:
+    """Why the test would be false, if it would."""
     if rows.provenance == "training rows":
         return (
-            "These are the training rows, which the score was chosen to separate, so there is no log-rank test. Pass "
+            f"These are the training rows, which the score was chosen to separate, so there is no {name}. Pass "
             "new data, or use cross_validate().kaplan_meier()."
         )
     if rows.is_weighted:
-        return "There is no log-rank test, since it is not valid for rows of unequal weights."
+        return f"There is no {name}, since it is not valid for rows of unequal weights."
     if rows.is_clustered:
-        return "There is no log-rank test, since it needs independent rows, and some share a value of groups=."
+        return f"There is no {name}, since it needs independent rows, and some share a value of groups=."
     return None
-
-
-def _log_rank(rows: Followed, codes: Ints) -> LogRank | None:
-    from scipy.stats import chi2
-    from statsmodels.duration.survfunc import survdiff
-
-    # A group that has left before the first event says nothing, and would make the variance singular.
-    present = rows.time >= rows.time[rows.event].min(initial=np.inf)
-    df = len(np.unique(codes[present])) - 1
-    if df < 1:
-        return None
-    try:
-        statistic = float(survdiff(rows.time[present], rows.event[present], codes[present])[0])
-    except np.linalg.LinAlgError:
-        return None
-    return LogRank(statistic, df, float(chi2.sf(statistic, df)))  # survdiff's own p-value rounds to 0 early
-
-
-def _curve(group: int, time: Floats, event: Bools, w: Floats) -> pd.DataFrame:
-    steps = np.array([[0.0, 1.0, 1.0, 1.0]])  # time, survival and the band's ends
-    if event.any():
-        steps = np.vstack([steps, _steps(time, event, w)])
-    steps = np.vstack([steps, [time.max(), *steps[-1, 1:]]])
-    curve = pd.DataFrame(steps, columns=["time", "survival", "ci_lower", "ci_upper"])
-    curve.insert(0, "group", group)
-    return curve.assign(at_risk=len(time) - np.sort(time).searchsorted(curve["time"]))
-
-
-def _steps(time: Floats, event: Bools, w: Floats) -> Floats:
-    """At each event, the curve and Greenwood's band on the log-log scale, which keeps it between 0 and 1."""
-    from statsmodels.duration.survfunc import SurvfuncRight
-
-    estimate = SurvfuncRight(time, event, freq_weights=w)
-    survival = estimate.surv_prob
-    at_risk = estimate.n_risk
-    # Unequal weights are worth fewer rows (Xie and Liu, 2005). statsmodels would take them for counts of rows.
-    squares = SurvfuncRight(time, event, freq_weights=w**2).n_risk
-    effective = at_risk**2 / squares
-    with np.errstate(divide="ignore", invalid="ignore"):  # a curve that has reached 0 has no band
-        variance = np.cumsum(estimate.n_events / (at_risk - estimate.n_events) / effective)
-        power = np.where(survival > 0, np.exp(_Z * np.sqrt(variance) / -np.log(survival)), 1)
-        return np.column_stack([estimate.surv_times, survival, survival**power, survival ** (1 / power)])

@@ -153,7 +153,8 @@ class Validation(Scores):
         """Give the survival curves of the tested rows in risk groups, with a log-rank test.
 
         Each row counts once, from the first repeat. Unless `cuts` is given the groups are of about equal size, and
-        out-of-fold rows are cut within their fold. The test of out-of-fold rows is approximate.
+        out-of-fold rows are cut within their fold. The test of out-of-fold rows is approximate. With competing
+        risks the curves and the test are of cumulative incidence.
 
         Parameters
         ----------
@@ -186,11 +187,9 @@ class Validation(Scores):
         True
         """
         tested = first_predictions(self._tested)
-        time, event = require(self._trial.family, Survival, "kaplan_meier").times(tested.outcome)
+        times = require(self._trial.family, Survival, "kaplan_meier").follow_up(tested.outcome)
         risk = pd.Series(tested.predicted, self.predictions.index[tested.row])
-        rows = Followed(
-            risk, time, event, tested.w, tested.unit, "new rows" if tested.is_outside else "out-of-fold rows"
-        )
+        rows = Followed(risk, times, tested.w, tested.unit, "new rows" if tested.is_outside else "out-of-fold rows")
         if cuts is not None:
             return chosen_groups(rows, cuts, n_groups, SCORE)
         if tested.is_outside:

@@ -272,7 +272,7 @@ def test_surv_takes_any_expressions(arguments):
     assert built.sample.outcome.event.tolist() == [True, False, True, True]
 
 
-@pytest.mark.parametrize("arguments", ["AVAL", "AVAL, CNSR, x", "time=AVAL, time=CNSR", "AVAL, status=CNSR"])
+@pytest.mark.parametrize("arguments", ["AVAL", "AVAL, CNSR, x, x", "time=AVAL, time=CNSR", "AVAL, status=CNSR"])
 def test_surv_needs_a_time_and_an_event(arguments):
     with pytest.raises(si.InputError, match=r"Write Surv\(time, event\)"):
         design(f"Surv({arguments}) ~ x", TRIAL)

@@ -12,6 +12,7 @@ from statsmodels.duration.hazard_regression import PHReg
 
 import sparseiso as si
 from sparseiso import highdim
+from sparseiso.families.times import Times
 from sparseiso.solvers.linear.cox import cox_scores
 
 NUMERIC, SURVIVAL = "y ~ . - time - event", "Surv(time, event) ~ . - y"
@@ -38,7 +39,8 @@ def train(reference, everyone):
 def test_cox_scores_match_r(reference, everyone):
     X, expected = everyone.iloc[:, 3:].to_numpy(), reference("cox_synth")
     for offset, column in [(False, "z_breslow"), (True, "superpc_default")]:
-        scores = cox_scores(X - X.mean(axis=0), everyone["time"].to_numpy(), everyone["event"].to_numpy(bool), offset)
+        rows = Times(everyone["time"].to_numpy(float), everyone["event"].to_numpy(bool), np.zeros(len(X), int))
+        scores = cox_scores(X - X.mean(axis=0), rows.likelihood(np.ones(len(X)), breslow=True), offset)
         assert_allclose(scores, expected[column], atol=1e-6)
 
 

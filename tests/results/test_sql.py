@@ -88,6 +88,8 @@ FITS = {
     "imputed": ("stage ~ np.log(x) + z + grade", {"missing": "impute", "adjust": "site + age"}),
     "offset": ("visits ~ x + grade", {"adjust": "offset(np.log(years)) + sex * age", "direction": {"x": "free"}}),
     "strata": ("Surv(time, event) ~ x + site", {"adjust": "strata(sex) + flag + z"}),
+    "entry": ("Surv(time / years - 0.01, time, event) ~ x + site", {}),
+    "competing": ("Surv(time, event * (1 + flag), cause=1) ~ x + site", {"adjust": "strata(sex)"}),
     "average": ("y ~ x + z + age + sex + site", {"average": "all", "s": 2}),
     "splines": ("y ~ flag", {"adjust": "bs(age, df=5) + cr(z, df=3):sex + cc(x, df=3) + C(grade, Poly)"}),
     "tensor": ("y ~ flag", {"adjust": "te(cr(x, df=3), cr(z, df=3), constraints='center') + standardize(age)"}),

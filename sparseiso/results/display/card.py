@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.estimators.conditions import COMPARISONS, Condition
+from sparseiso.families.abilities import Survival
 from sparseiso.formula.terms import Term
 from sparseiso.results.display import fit_summary, plots
 from sparseiso.results.display.tables import Summary, Table
@@ -71,7 +72,9 @@ def card_summary(record: CardRecord, lines: pd.DataFrame, risks: pd.DataFrame) -
     totals = np.unique(risks.index.get_level_values("points"))
     shown = totals[np.unique(np.linspace(0, len(totals) - 1, _MOST_TOTALS).round().astype(int))]
     table = risks[risks.index.get_level_values("points").isin(shown)].reset_index()
-    table.columns = [f"risk by {key:g}" if record.times and isinstance(key, float) else key for key in table.columns]
+    table.columns = [
+        f"{_predicts(record)} by {key:g}" if record.times and isinstance(key, float) else key for key in table.columns
+    ]
     tables.append(Table.of_frame(table.rename(columns={"prediction": family.words.prediction}), index=None))
     notes = [fit_summary.formula_note(record.formula)]
     per_point = model.predictor.per_point
@@ -85,6 +88,11 @@ def card_summary(record: CardRecord, lines: pd.DataFrame, risks: pd.DataFrame) -
         notes.append("A missing value meets only the conditions that say so.")
     notes.append("The rows are those of training. evaluate() and cross_validate() validate the card as printed.")
     return Summary("Score Card", tables, notes)
+
+
+def _predicts(record: CardRecord) -> str:
+    family = record.model.response.family
+    return family.risk_name if isinstance(family, Survival) else family.axis_label()
 
 
 def offset_names(record: CardRecord) -> list[str]:
@@ -116,8 +124,7 @@ def card_plot(record: CardRecord, lines: pd.DataFrame, risks: pd.DataFrame, ax: 
     upper.invert_yaxis()
     upper.margins(x=0.08)
     upper.tick_params(axis="y", length=0)
-    family = record.model.response.family
-    plots.axes(lower, "total points", "risk" if record.times else plots.label(family.axis_label(), 34))
+    plots.axes(lower, "total points", plots.label(_predicts(record), 34))
     strata = risks.groupby(level="stratum", sort=False) if risks.index.nlevels > 1 else [("", risks)]
     curves = {
         f"{stratum}{', ' * bool(stratum)}by {key:g}" if record.times else "predicted": (

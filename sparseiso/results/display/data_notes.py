@@ -63,7 +63,7 @@ def separation(doubts: Doubts) -> Iterator[str]:
     if doubts.eventless_strata:
         yield (
             f"The rows with {_any_of(doubts.eventless_strata)} have no events. Such a stratum adds nothing to the fit, "
-            "and its survival curve stays at 1. Merge it with another, or make it a covariate."
+            "and its predicted risk stays at 0. Merge it with another, or make it a covariate."
         )
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.estimators.predictor import SmoothPredictor
-from sparseiso.families.abilities import Labelled, Survival, TwoClasses
+from sparseiso.families.abilities import CompetingRisks, Labelled, Survival, TwoClasses
 from sparseiso.formula.adjust import variables_of
 from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.formula.design import Design
@@ -195,7 +195,10 @@ def _prediction_scales(model: Model, links: Floats, times: Sequence[float]) -> l
         for stratum, name in enumerate(_strata(model)):
             known = np.array([time for time in times if time <= baseline.follow_up[stratum]])
             survival = baseline.survival(links, np.full(len(links), stratum), known)
-            chances |= {f"Survival at {time:g}{name}": p for time, p in zip(known, survival.T)}
+            label, shares = (
+                ("Incidence by", 1 - survival) if isinstance(family, CompetingRisks) else ("Survival at", survival)
+            )
+            chances |= {f"{label} {time:g}{name}": p for time, p in zip(known, shares.T)}
     across = np.linspace(0, WIDTH, len(links))
     scales = []
     for name, chance in chances.items():

@@ -1,4 +1,4 @@
-"""Kaplan-Meier curves, with their bands, censoring marks and numbers at risk."""
+"""Survival or incidence curves, with their bands, censoring marks and numbers at risk."""
 
 from collections.abc import Mapping
 from itertools import cycle
@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arrays import Bools, Floats
+from sparseiso.families.times import Times
 from sparseiso.results.display import plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FollowUp = Mapping[int, tuple[Floats, Bools]]  # for each group, its rows' times and which of them are events
+FollowUp = Mapping[int, Times]  # each group's rows
 
 _STYLES = (*plots.STYLES, (0, (6, 1, 1, 1, 1, 1)), (0, (9, 3)))  # one for each of up to six groups
 _MOST_MARKS = 150  # on one curve; more would hide its style
@@ -25,20 +25,25 @@ def kaplan_meier(
     curves: pd.DataFrame, follow_up: FollowUp, spans: Mapping[int, str], title: str, ax: "Axes | None"
 ) -> "Axes":
     """`curves` is the table of `RiskGroups`. `spans` name the groups, if their cuts were chosen."""
-    ax = plots.axes(ax, "time", "share without the event, with 95% band", 4.3 + 0.18 * len(follow_up))
+    rises = "incidence" in curves
+    column, label = ("incidence", "cumulative incidence") if rises else ("survival", "share without the event")
+    ax = plots.axes(ax, "time", f"{label}, with 95% band", 4.3 + 0.18 * len(follow_up))
     names = spans or _names(list(follow_up))
-    for (group, (time, event)), colour, dashes in zip(follow_up.items(), cycle(plots.COLOURS), cycle(_STYLES)):
+    for (group, rows), colour, dashes in zip(follow_up.items(), cycle(plots.COLOURS), cycle(_STYLES)):
         curve = curves[curves["group"] == group]
         ax.fill_between(
             curve["time"], curve["ci_lower"], curve["ci_upper"], step="post", color=colour, alpha=0.16, lw=0
         )
-        ax.step(curve["time"], curve["survival"], where="post", color=colour, ls=dashes, label=names[group])
-        censored = np.unique(time[~event])
+        ax.step(curve["time"], curve[column], where="post", color=colour, ls=dashes, label=names[group])
+        censored = np.unique(rows.time[~rows.ended])
         censored = censored[:: 1 + len(censored) // _MOST_MARKS]
-        heights = curve["survival"].to_numpy()[curve["time"].searchsorted(censored, "right") - 1]
+        heights = curve[column].to_numpy()[curve["time"].searchsorted(censored, "right") - 1]
         ax.plot(censored, heights, "|", color=colour, ms=6, mew=0.7)
     ax.plot([], [], "|", color="black", ms=6, mew=0.7, label="censored")
-    ax.set(xlim=(0, 1.02 * curves["time"].max() or 1), ylim=(0, 1.03))
+    # On a scale such as age, nothing happens until the first entry.
+    first = max(0, min(0 if rows.entry is None else rows.entry.min() for rows in follow_up.values()))
+    top = min(1.03, 1.25 * curves["ci_upper"].max() or 1) if rises else 1.03
+    ax.set(xlim=(first, first + 1.02 * (curves["time"].max() - first) or 1), ylim=(0, top))
     ax.legend(frameon=False, fontsize="small", handlelength=3, loc="best")
     ax.set_title(title, fontsize="medium")
     _numbers_at_risk(ax, follow_up, names)
@@ -58,15 +63,14 @@ def _names(groups: list[int]) -> dict[int, str]:
 def _numbers_at_risk(ax: "Axes", follow_up: FollowUp, names: Mapping[int, str]) -> None:
     # The ticks are fixed, so that they stay above their numbers when the figure is resized.
     ax.locator_params(axis="x", nbins=6)
-    ticks = [tick for tick in ax.get_xticks() if 0 <= tick <= ax.get_xlim()[1]]
+    ticks = [tick for tick in ax.get_xticks() if ax.get_xlim()[0] <= tick <= ax.get_xlim()[1]]
     ax.set_xticks(ticks)
-    margin = -12 - 3 * len(str(max(len(time) for time, _ in follow_up.values())))
+    margin = -12 - 3 * len(str(max(len(rows.time) for rows in follow_up.values())))
     plots.beside(
         ax, "at risk", (0, 0), "axes fraction", (margin, -_BELOW_AXIS), ha="right", size="small", weight="bold"
     )
-    for line, (group, (time, _)) in enumerate(follow_up.items(), 1):
+    for line, (group, rows) in enumerate(follow_up.items(), 1):
         down = -_BELOW_AXIS - _LINE * line
         plots.beside(ax, names[group], (0, 0), "axes fraction", (margin, down), ha="right", size="small")
-        for tick in ticks:
-            count = str((time >= tick).sum())
+        for tick, count in zip(ticks, rows.at_risk(np.array(ticks)).astype(int).astype(str)):
             plots.beside(ax, count, (tick, 0), ("data", "axes fraction"), (0, down), ha="center", size="small")

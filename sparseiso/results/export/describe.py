@@ -226,12 +226,12 @@ def _risks(model: Model[Any], link: Node, times: Sequence[float], reader: Reader
     for k, count in _strata(model):
         stratum = total([product([float(count), stratum]) if stratum != 0 else 0.0, reader.raw[k]])
     seen = np.flatnonzero(~np.isnan(baseline.follow_up))
-    family.survival(np.zeros(len(seen)), baseline, seen, np.array(times, float))  # warns of times past the follow-up
+    family.event_free(np.zeros(len(seen)), baseline, seen, np.array(times, float))  # warns of times past the follow-up
     hazards = np.exp(baseline.log_hazards_at(np.array(times, float))[seen])
     stratum, relative = variables.keep(stratum), variables.keep(apply("exp", link))
     risks = []
     for time, by_stratum in zip(times, hazards.T.tolist()):
         hazard = Lookup(stratum, tuple(map(float, seen)), tuple(by_stratum), None) if _strata(model) else by_stratum[0]
         survival = apply("exp", apply("subtract", 0.0, product([hazard, relative])))
-        risks.append(Output(f"risk by {time:g}", apply("subtract", 1.0, survival), True))
+        risks.append(Output(f"{family.risk_name} by {time:g}", apply("subtract", 1.0, survival), True))
     return risks

@@ -54,7 +54,7 @@ class Screened:
         scaling, w = Scaling.of(sample.X, sample.w, standardize), sample.w / sample.w.mean()
         Z = scaling.apply(sample.X)
         if isinstance(sample.family, Survival):
-            scores = cox_scores(Z, *sample.family.times(sample.outcome), cox_offset)
+            scores = cox_scores(Z, sample.family.breslow_likelihood(sample.outcome, w), cox_offset)
         else:
             y = (sample.y - np.average(sample.y, weights=w)) * bool(np.ptp(sample.y))
             norm = np.sqrt(np.einsum("i,ij,ij->j", w, Z, Z) * (w @ y**2) / w.sum())
