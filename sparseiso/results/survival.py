@@ -238,7 +238,10 @@ def _about_curves(rows: Followed) -> list[str]:
         return ["The curves are the cumulative incidence of the cause (Aalen-Johansen), allowing for competing events."]
     if rows.times.entry is None:
         return []
-    notes = ["A row is at risk only after its start. Where few have entered, one event moves all the later curve."]
+    notes = [
+        "A row is at risk only after its start. Where few have entered, one event can take the curve to 0 for good. "
+        "For curves from a later time, pass the rows that stop after it, with earlier starts raised to it."
+    ]
     if rows.shares_units and not rows.is_clustered:
         notes.append("Rows are grouped, so a patient whose score changes moves from one curve to another.")
     return notes
