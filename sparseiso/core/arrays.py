@@ -37,7 +37,7 @@ def standardised(y: Floats) -> tuple[Floats, float]:
 
 
 def logistic(link: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -link))
+    return 1 / (1 + np.exp(np.minimum(-link, 700)))  # exp(700) is still a float
 
 
 def softplus(link: Floats) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints, as_counts
+from sparseiso.core.chunks import CHUNK_ROWS
 from sparseiso.core.parallel import one_blas_thread
 from sparseiso.core.ranks import quantile_bins, rank_columns, rank_shares
 from sparseiso.estimators import exact
@@ -61,6 +62,14 @@ def associations_in(sample: Sample) -> Floats:
 def fit(settings: Settings, sample: Sample) -> Fit:
     if settings.method != "ipir":
         return _after_linprog(settings, sample)
+    order = regression_of(sample).likelihood.quickest_order if sample.n > CHUNK_ROWS else None
+    if order is None or settings.precondition:
+        return _fit(settings, sample)
+    found = _fit(settings, sample.take(order))
+    return replace(found, target=sample, fitted=found.fitted[np.argsort(order)])
+
+
+def _fit(settings: Settings, sample: Sample) -> Fit:
     numbers = AsNumbers.learn(sample)
     guide, target = numbers.training, sample
     if settings.precondition:
@@ -141,14 +150,13 @@ def _finished(settings: Settings, target: Sample, X: Floats, ensemble: Ensemble,
             if net := _net(settings, target, X, ensemble.regression, mixture, pool):
                 mixture, has_net = mixture.joined_by(net, _NET_SHARE * wide), True
     else:
-        fits = ensemble.sparse(settings.n_best, wide, agreeing=settings.average > 1)
+        fits = ensemble.sparse(settings.n_best, wide, settings.average)
         averaged = fits[: settings.average]
         mixture = Mixture(averaged, weights_of([fit.evidence for fit in averaged])).among(columns)
         if len(ensemble.shortlist) > 1:
             mixture = ensemble.doubted(mixture, settings.s - len(settings.include), X.shape[1])
-    predictor = _predictor(target, ensemble.regression, mixture)
+    predictor, fitted = _predictor(target, ensemble.regression, mixture)
     solution = Solution(_ranked(fits, columns), np.nan, "heuristic", SolverWork("evidence"))
-    fitted = predictor.forecast(target.X[:, predictor.used], target.given).value
     return Fit(
         solution, predictor, np.sort(allowed), target, fitted, Weighing(len(ensemble.shortlist), len(columns), has_net)
     )
@@ -170,14 +178,16 @@ def _net(
     return None if net is None else replace(net.among(pool), signs=net.signs * ~is_free[net.columns])
 
 
-def _predictor(target: Sample, regression: Regression, mixture: Mixture) -> SmoothPredictor:
+def _predictor(target: Sample, regression: Regression, mixture: Mixture) -> tuple[SmoothPredictor, Floats]:
+    """With its fitted values."""
     likelihood = regression.likelihood
     used, surface = mixture.surface(likelihood.unit)
     sign_of = {int(k): int(sign) for fit in mixture.fits for k, sign in zip(fit.columns, fit.signs)}
-    link_model = LinkModel.of(regression, mixture.free, surface.at(target.X[:, used]) / likelihood.unit)
-    return SmoothPredictor(
-        target.family, tuple(used.tolist()), tuple(map(sign_of.__getitem__, used)), surface, link_model
-    )
+    added = surface.at(target.X[:, used])
+    link_model = LinkModel.of(regression, mixture.free, added / likelihood.unit)
+    signs = tuple(map(sign_of.__getitem__, used))
+    predictor = SmoothPredictor(target.family, tuple(used.tolist()), signs, surface, link_model)
+    return predictor, link_model.forecast(target.family, added, target.given).value
 
 
 def _ranked(fits: Sequence[MonotoneFit], columns: Ints) -> tuple[Support, ...]:

@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats
+from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.chunks import Matrix, gram, in_chunks
 
 
 class Expansion(NamedTuple):
@@ -49,11 +50,16 @@ class Likelihood(ABC):
     def working(self, link: Floats, own: Floats) -> Working: ...
 
     @abstractmethod
-    def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion: ...
+    def expand(self, design: Matrix, link: Floats, own: Floats) -> Expansion: ...
 
     @abstractmethod
     def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
         """Each row's part of the gradient, for a robust variance."""
+
+    @property
+    def quickest_order(self) -> Ints | None:
+        """The order in which it reads the rows, if not their own."""
+        return None
 
     def dispersion(self, pearson: float) -> float:
         """The variance of a score over the model's, given Pearson's estimate of it. A weighted row is one unit."""
@@ -155,11 +161,18 @@ class MeanLikelihood(Likelihood):
         """The same likelihood, of other numbers on the scale of its own `y`."""
         return type(self)(y, self.w)
 
-    def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
+    def expand(self, design: Matrix, link: Floats, own: Floats) -> Expansion:
         score, curvature = self.observed(link, own)
-        design = np.concatenate([np.ones((*link.shape, 1)), design], axis=-1)  # any first axis is of several fits
-        rooted = design * np.sqrt(curvature)[..., None]
-        return Expansion((score[..., None, :] @ design)[..., 0, :], rooted.swapaxes(-1, -2) @ rooted)
+        root, size = np.sqrt(curvature), 1 + design.shape[-1]
+        gradient, information = np.zeros((*link.shape[:-1], size)), np.zeros((*link.shape[:-1], size, size))
+        gradient[..., 0] = score.sum(axis=-1)
+        for rows, chunk in in_chunks(design):  # any first axis is of several fits
+            rooted = np.empty((*gradient.shape, chunk.shape[-2]))
+            rooted[..., 0, :] = root[..., rows]
+            np.multiply(chunk.swapaxes(-1, -2), rooted[..., :1, :], out=rooted[..., 1:, :])
+            gradient[..., 1:] += (score[..., None, rows] @ chunk)[..., 0, :]
+            information += rooted @ rooted.swapaxes(-1, -2)
+        return Expansion(gradient, information)
 
     def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
         return self.working(link, own).score[:, None] * np.column_stack([np.ones(len(link)), design])
@@ -182,9 +195,10 @@ class _Guided(Likelihood):
         self._kept = 1 - share
         self._link = link
         self._pull = share * curvature
+        self._total = self._pull.sum() or 1.0
 
     def _centred(self, columns: Floats) -> Floats:
-        return columns - self._pull @ columns / (self._pull.sum() or 1.0)
+        return columns - self._pull @ columns / self._total
 
     def values(self, links: Floats, own: Floats) -> Floats:
         return (
@@ -197,11 +211,15 @@ class _Guided(Likelihood):
             self._kept * score + self._pull * self._centred(self._link - link), self._kept * curvature + self._pull
         )
 
-    def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
-        gradient, information = self._observed.expand(design, link, own)
-        centred = self._centred(np.column_stack([np.zeros((len(link), len(own))), design]))
-        gradient = self._kept * gradient + (self._pull * (self._link - link)) @ centred
-        return Expansion(gradient, self._kept * information + (centred.T * self._pull) @ centred)
+    def expand(self, design: Matrix, link: Floats, own: Floats) -> Expansion:
+        gradient, information = (self._kept * part for part in self._observed.expand(design, link, own))
+        score, pulled = self._pull * self._centred(self._link - link), np.zeros(design.shape[1])
+        for rows, chunk in in_chunks(design):
+            pulled += self._pull[rows] @ chunk
+            gradient[len(own) :] += score[rows] @ chunk
+            information[len(own) :, len(own) :] += gram(chunk, self._pull[rows])
+        information[len(own) :, len(own) :] -= np.outer(pulled, pulled) / self._total
+        return Expansion(gradient, information)
 
     def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
         raise TypeError("A guided likelihood is for fitting, and has no sampling variance.")

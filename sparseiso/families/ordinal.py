@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints, logistic, softplus
+from sparseiso.core.chunks import Matrix, gram, in_chunks
 from sparseiso.families.abilities import Intervals, Labelled, Numeric
 from sparseiso.families.base import Facts, LinkFunction, Words
 from sparseiso.families.binomial import SUREST
@@ -162,8 +163,7 @@ class _CumulativeLogit(Proportional):
         first, second = self._derivatives(link, own)
         return Working(-(first[0] + first[1])[: len(link)], (second[0] + second[1])[: len(link)])
 
-    def _expansion(self, directions: list[Floats], link: Floats, own: Floats) -> Expansion:
-        first, second = self._derivatives(link, own)
+    def _expansion(self, directions: list[Floats], first: Floats, second: Floats) -> Expansion:
         gradient = np.sum([slope @ direction for slope, direction in zip(first, directions)], axis=0)
         information = np.sum([(direction.T * bend) @ direction for bend, direction in zip(second, directions)], axis=0)
         return Expansion(gradient, information)
@@ -172,8 +172,21 @@ class _CumulativeLogit(Proportional):
         first = self._derivatives(link, own)[0]
         return np.sum([slope[:, None] * direction for slope, direction in zip(first, directions)], axis=0)[: len(link)]
 
-    def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
-        return self._expansion(self._directions(design), link, own)
+    def expand(self, design: Matrix, link: Floats, own: Floats) -> Expansion:
+        """The design moves both ends of a level alike, so its own block needs one product, and not three."""
+        n_own, width = len(own), design.shape[1]
+        derivatives = self._derivatives(link, own)
+        first, second = (part[:, : len(link)] for part in derivatives)
+        gradient, information = np.zeros(n_own + width), np.zeros((n_own + width, n_own + width))
+        of_thresholds = self._expansion(self._directions(np.empty((len(link), 0))), *derivatives)
+        gradient[:n_own], information[:n_own, :n_own] = of_thresholds
+        mixed = second[0, :, None] * self._above[: len(link)] + second[1, :, None] * self._below[: len(link)]
+        for rows, chunk in in_chunks(design):
+            gradient[n_own:] -= (first[0, rows] + first[1, rows]) @ chunk
+            information[:n_own, n_own:] -= mixed[rows].T @ chunk
+            information[n_own:, n_own:] += gram(chunk, second[0, rows] + second[1, rows])
+        information[n_own:, :n_own] = information[:n_own, n_own:].T
+        return Expansion(gradient, information)
 
     def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
         return self._row_scores(self._directions(design), link, own)
@@ -198,7 +211,8 @@ class _CumulativeLogit(Proportional):
             np.column_stack([direction, -moved[:, None] * self._padded(drifting)])
             for direction, moved in zip(self._directions(design), (upper, lower, upper - lower))
         ]
-        return Drift(*self._expansion(directions, link, own), self._row_scores(directions, link, own))
+        expansion = self._expansion(directions, *self._derivatives(link, own))
+        return Drift(*expansion, self._row_scores(directions, link, own))
 
     def course(self, drifting: Floats, link: Floats, own: Floats) -> Course:
         """From a logistic regression at each threshold that has rows on both sides."""

@@ -11,6 +11,7 @@ and each term has their mean weight, as in R's coxph. Breslow's approximation is
 
 import copy
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -18,6 +19,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.chunks import CHUNK_ROWS, Matrix, gram, rows_of, whole
 from sparseiso.core.native.jit import kernel
 from sparseiso.families.likelihood import Course, Drift, Expansion, Proportional, Working
 from sparseiso.families.risk_sets import after_competing, before_entry, running
@@ -116,6 +118,10 @@ class PartialLikelihood(Proportional):
                 after_competing(self._competing, self._event, self._w, self._tie_of_row, self._runs)
             )
 
+    @property
+    def quickest_order(self) -> Ints:
+        return self._order
+
     def _by_tie(self, values: np.ndarray) -> np.ndarray:
         return values if len(self._tie_starts) == len(values) else np.add.reduceat(values, self._tie_starts)
 
@@ -206,16 +212,37 @@ class PartialLikelihood(Proportional):
         score = self._event_weight - self._unsorted(self._expected(self._risk_sets(link)))
         return Working(score, self.w * self._event_weight.sum() / self.w.sum())
 
-    def expand(self, design: Floats, link: Floats, own: Floats) -> Expansion:
+    def expand(self, design: Matrix, link: Floats, own: Floats) -> Expansion:
         sets = self._risk_sets(link)
-        expected = self._unsorted(self._expected(sets))
-        dying, apart = self._means(design[self._order], sets)
-        means = (dying + sets.share[:, None] * apart) * np.sqrt(self._deaths)[:, None]
-        spread = (self._deaths * np.maximum(sets.share_squared - sets.share**2, 0))[self._tied]
-        within_ties = apart[self._tied] * np.sqrt(spread)[:, None]
-        rooted = design * np.sqrt(np.maximum(expected, 0))[:, None]
-        information = rooted.T @ rooted - means.T @ means - within_ties.T @ within_ties
-        return Expansion((self._event_weight - expected) @ design, information)
+        expected = self._expected(sets)
+        score = self._event_weight[self._order] - expected
+        per_survivor = 1 / np.where(sets.surviving > 0, sets.surviving, 1)
+        spread = self._deaths * np.maximum(sets.share_squared - sets.share**2, 0) * (self._n_terms > 1)
+        gradient, information = np.zeros(design.shape[1]), np.zeros((design.shape[1], design.shape[1]))
+        for rows, ties, chunk, surviving, dying in self._sums_in_chunks(design, sets.risk):
+            dying /= sets.dying[ties, None]
+            apart = surviving * per_survivor[ties, None] - dying
+            tied = spread[ties] > 0
+            gradient += score[rows] @ chunk
+            information += gram(chunk, np.maximum(expected[rows], 0)) - gram(apart[tied], spread[ties][tied])
+            information -= gram(dying + sets.share[ties, None] * apart, self._deaths[ties])
+        return Expansion(gradient, information)
+
+    def _sums_in_chunks(self, design: Matrix, risk: Floats) -> Iterator[tuple[slice, slice, Floats, Floats, Floats]]:
+        """For each chunk of whole ties: its sorted rows, its ties with events, the design there, and the `_sums`."""
+        if self._amendments:  # their running sums go the other way
+            rows = whole(design)[self._order]
+            yield slice(None), slice(None), rows, *self._sums(rows, risk)
+            return
+        at_risk, n_before = np.empty(design.shape[1]), np.r_[0, np.cumsum(self._has_event)]
+        edges = np.unique(np.r_[self._tie_of_row[::CHUNK_ROWS], len(self._ties)])
+        for first, last in pairwise(edges):
+            span, ties = slice(self._tie_starts[first], self._ties[last - 1, 0]), slice(*n_before[[first, last]])
+            chunk = np.ascontiguousarray(rows_of(design, self._order[span]))
+            surviving, dying = np.zeros((2, ties.stop - ties.start, len(at_risk)))
+            own = self._ties[first:last] - [span.start, 0, 0]
+            _sum_by_tie(chunk, risk[span], self._event[span], own, at_risk, surviving, dying)
+            yield span, ties, chunk, surviving, dying
 
     def row_scores(self, design: Floats, link: Floats, own: Floats) -> Floats:
         sets = self._risk_sets(link)
@@ -309,7 +336,7 @@ def _sum_by_tie(
 ) -> None:
     """ties: (ties, 3), for each the row after its last, whether it has events, and whether it opens a stratum.
 
-    `at_risk` is scratch, and `dying` comes as zeros.
+    `at_risk` carries the sums on from one call to the next, and `dying` comes as zeros.
     """
     row = place = 0
     for tie in range(len(ties)):

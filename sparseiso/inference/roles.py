@@ -106,7 +106,10 @@ def link_change(predictor: SmoothPredictor, sample: Sample, column: int, ends: F
 
 def background_rows(values: Floats) -> Ints:
     """Rows that are spread evenly over the values, whatever the table's order."""
-    return np.lexsort(values.T)[:: -(-len(values) // _BACKGROUND_ROWS)]
+    order = np.argsort(values[:, -1])
+    if not (np.diff(values[order, -1]) > 0).all():  # only ties need the other columns, and the much slower sort
+        order = np.lexsort(values.T)
+    return order[:: -(-len(values) // _BACKGROUND_ROWS)]
 
 
 def _varied(sample: Sample, used: list[int], column: int, grid: Floats) -> tuple[Ints, Floats]:

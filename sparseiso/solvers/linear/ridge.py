@@ -4,19 +4,20 @@ With ``Z = R Vᵀ`` and R of size n × min(n, d), any linear model with a quadra
 mapped back by V. The rows of any fold lie in the span of V too, so the same R serves every fold and penalty.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.arrays import Floats, Ints, as_counts
 from sparseiso.core.parallel import one_blas_thread
 from sparseiso.families.base import Family
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.linear.glm import Linear, Scaling, fit_glm
 
 _RANK_TOLERANCE = 1e-12  # relative: a smaller singular value is rounding
+_AMPLE = 50  # information per coefficient, with which leaving out a fold moves a fit so little that one step will do
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,28 @@ class Ridge:
         slopes = (values / (values**2 + alphas[:, None]) * (U.T @ (np.sqrt(w) * (y - level)))) @ Wt
         return np.column_stack([level - slopes @ centre, slopes])
 
+    def _paths(self, folds: Sequence[tuple[Ints, Ints]], alphas: Floats, family: Family[Any]) -> Iterator[Floats]:
+        """Each fold's `path`. On a long table that is one Newton step from the path of all the rows."""
+        y, w = self.sample.y, self.sample.w
+        likelihood = family.likelihood(y, as_counts(w))
+        information = likelihood.working(np.zeros(len(y)), likelihood.start).curvature.sum()
+        if likelihood.is_quadratic or information < _AMPLE * (1 + self.R.shape[1]):
+            yield from (self.path(train, alphas, family) for train, _ in folds)
+            return
+        thetas = self.path(slice(None), alphas, family)
+        parts = [(family.likelihood(y[test], w[test]), self.R[test]) for _, test in folds]
+        found = [[part.expand(R, R @ theta[1:], theta[:1]) for theta in thetas] for part, R in parts]
+        penalty = alphas[:, None, None] * np.diag(np.arange(thetas.shape[1]) > 0)
+        informations = np.array([[expansion.information for expansion in fold] for fold in found])
+        for fold, own in zip(found, informations):  # the folds' test rows are all the rows, once each
+            gradients = np.array([expansion.gradient for expansion in fold])
+            yield thetas - np.linalg.solve(informations.sum(axis=0) - own + penalty, gradients[..., None])[..., 0]
+
     @one_blas_thread()
     def held_out_loss(self, folds: Sequence[tuple[Ints, Ints]], alphas: Floats, family: Family[Any]) -> Floats:
         """The mean squared error of each penalty over the folds' test rows."""
         total, weight = np.zeros(len(alphas)), 0.0
-        for train, test in folds:
-            theta = self.path(train, alphas, family)
+        for (_, test), theta in zip(folds, self._paths(folds, alphas, family)):
             link = theta[:, :1] + theta[:, 1:] @ self.R[test].T
             total += (self.sample.y[test] - family.inverse_link(link)) ** 2 @ self.sample.w[test]
             weight += self.sample.w[test].sum()

@@ -13,6 +13,8 @@ from sparseiso.solvers.linear.glm import Linear, Scaling, fit_glm
 _ALL_SUBSETS_CELLS = 1_000_000  # subsets times rows; past this, columns are added one at a time
 _CHUNK_CELLS = 100_000  # of the designs that are fitted at once: under a megabyte, which stays in the cache
 _MILD_PENALTY = 1.0  # a standard normal prior on scaled logistic slopes, so that separated classes have a finite fit
+_NEAR = 0.5  # of the greatest score statistic. The gain in likelihood seldom differs from it by so much
+_ROUNDING = 1e-12  # per unit of weight, so that a column that the others determine scores nothing
 
 
 def best_subset(sample: Sample, s: int) -> Linear:
@@ -23,12 +25,26 @@ def best_subset(sample: Sample, s: int) -> Linear:
     if math.comb(d, s) * sample.n <= _ALL_SUBSETS_CELLS:
         best, theta = best_of(likelihood, Z, np.array(list(combinations(range(d), s))))
     else:
-        best = np.empty(0, int)
+        best, theta = np.empty(0, int), likelihood.start * likelihood.unit + likelihood.origin
         for _ in range(s):
-            best, theta = best_of(likelihood, Z, np.array([[*best, k] for k in range(d) if k not in best]))
+            subsets = np.array([[*best, k] for k in _promising(likelihood, Z, best, theta)])
+            best, theta = best_of(likelihood, Z, subsets)
     slopes = np.zeros(d)
     slopes[best] = theta[1:]
     return scaling.model(theta[0], slopes, sample.family)
+
+
+def _promising(likelihood: Likelihood, Z: Floats, chosen: Ints, theta: Floats) -> Ints:
+    """The columns whose score statistics, at the fit `theta` on the chosen ones, come near the greatest."""
+    own = (theta[:1] - likelihood.origin) / likelihood.unit
+    gradient, information = likelihood.expand(Z, Z[:, chosen] @ theta[1:] / likelihood.unit, own)
+    held = np.r_[0, 1 + chosen]
+    explained = np.linalg.lstsq(information[np.ix_(held, held)], information[held], rcond=None)[0]
+    left = information.diagonal() - (explained * information[held]).sum(axis=0)
+    left += _ROUNDING * likelihood.w.sum() if likelihood.is_quadratic else _MILD_PENALTY
+    statistics = (gradient**2 / left)[1:]
+    statistics[chosen] = -1
+    return np.flatnonzero(statistics >= _NEAR * statistics.max())
 
 
 def best_of(likelihood: Likelihood, Z: Floats, subsets: Ints) -> tuple[Ints, Floats]:

@@ -14,6 +14,7 @@ or evidence, weighs the priors and the supports, so the data decide how far to b
 | `adaptive` | a model with a prior for each block of functions, and rich pairs |
 | `shortlist` | the supports that deserve the family's own likelihood |
 | `regression` | posterior and evidence for one set of functions |
+| `approximation` | on a long table, every support's posterior from one expansion |
 | `separation` | covariates that separate the outcomes, and the prior that keeps their fit finite |
 | `cholesky` | the linear systems of all the priors at once |
 | `constraint` | the nearest coefficients that make the function monotone |

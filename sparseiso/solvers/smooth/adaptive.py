@@ -14,6 +14,7 @@ from itertools import combinations
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.chunks import Matrix
 from sparseiso.families.likelihood import Likelihood
 from sparseiso.families.newton import damped
 from sparseiso.solvers.smooth.basis import LEVEL, MISSING, WAVE, ColumnBasis
@@ -87,7 +88,7 @@ def _dispersion(likelihood: Likelihood, value: float) -> float:
 
 
 def _updated(
-    regression: Regression, design: Floats, blocks: _Blocks, parameters: Floats
+    regression: Regression, design: Matrix, blocks: _Blocks, parameters: Floats
 ) -> tuple[_Blocks, Floats, float]:
     """With the mode under the new variances, and the dispersion there."""
     from scipy.linalg import lapack
@@ -128,7 +129,7 @@ def _slow(column: ColumnBasis) -> Ints:
 
 
 def _best_pairs(
-    regression: Regression, design: Floats, shape: Shape, parameters: Floats, dispersion: float, luck: float
+    regression: Regression, design: Matrix, shape: Shape, parameters: Floats, dispersion: float, luck: float
 ) -> list[tuple[Product, Floats, float]]:
     """Each with its functions' shares, and a variance to start from. The products are scored as if orthogonal."""
     score, curvature = regression.working(design, parameters)

@@ -14,7 +14,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.solvers.smooth.levels import MOST_INDICATORS, LevelScores
 from sparseiso.solvers.smooth.residuals import Residuals
-from sparseiso.solvers.smooth.surface import between, locate
+from sparseiso.solvers.smooth.surface import locate
 
 # The resolution of a monotone column, which can bend but not follow noise; and of a free one, which can follow the
 # hours of a day. The numbers of knots are odd, so that one is at the median.
@@ -24,6 +24,7 @@ _VALUE_SHARE = 0.3  # of the cosines' argument; the rest is the rank share. On r
 _FENCE = 8  # a value this many inter-decile ranges beyond the deciles is an outlier, and counts as lying there
 # A value gets a step if over a twentieth of the rows tie at it, and that is over three times the usual share.
 _TIED_SHARE, _TIED_RATIO = 0.05, 3
+_MOST_ROWS_IN_DOUBLE = 300_000  # past this the functions would fill the memory, and are kept to seven digits
 
 # The kinds of function. Each kind of one column is a block, which may be given a prior variance of its own.
 LINE, WAVE, STEP, LEVEL, MISSING = range(5)
@@ -71,7 +72,10 @@ def number_basis(x: Floats, w: Floats, is_free: bool = False) -> ColumnBasis:
         at_nodes = np.column_stack([at_nodes, np.arange(len(at_nodes)) == len(knots)])
         kinds = np.append(kinds, MISSING)
     lower, fraction = locate(knots, x)
-    at_rows = between(at_nodes[lower], at_nodes[lower + 1], fraction[:, None])
+    rises = np.diff(at_nodes, axis=0).T.take(lower, axis=1)
+    rises *= fraction
+    rises += at_nodes.T.take(lower, axis=1)
+    at_rows = rises.T
     centre = w @ at_rows / w.sum()
     at_nodes -= centre
     at_rows -= centre
@@ -79,7 +83,8 @@ def number_basis(x: Floats, w: Floats, is_free: bool = False) -> ColumnBasis:
     at_nodes[:, 0] /= spread
     at_rows[:, 0] /= spread
     trend = -(w * at_rows[:, 1]) @ at_rows / ((w @ at_rows[:, 1] ** 2) or 1.0) * (kinds != MISSING)
-    return ColumnBasis(knots, at_nodes, at_rows, kinds, trend, is_free)
+    kept = at_rows if len(x) <= _MOST_ROWS_IN_DOUBLE else at_rows.astype(np.float32)
+    return ColumnBasis(knots, at_nodes, kept, kinds, trend, is_free)
 
 
 def _knots(values: Floats, mass: Floats, through: Floats, is_free: bool) -> tuple[Floats, Floats]:

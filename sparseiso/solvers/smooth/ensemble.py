@@ -8,6 +8,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, logistic
 from sparseiso.solvers.smooth.adaptive import adaptive_shape
+from sparseiso.solvers.smooth.approximation import Approximation, likeliest, on_the_rows, warm_started
 from sparseiso.solvers.smooth.basis import ColumnBasis
 from sparseiso.solvers.smooth.regression import Regression
 from sparseiso.solvers.smooth.shapes import additive_shape, support_shape
@@ -20,6 +21,7 @@ _ADDITIVE_SHARE = 0.6  # the additive model's weight in the average: a fixed cho
 
 _CLEAR_LEAD = 30  # log evidence by which a model of all the candidates halves the share of the supports
 _NEGLIGIBLE = 1e-3  # a model of less weight is not worth constraining
+_UNFELT = 1e-9  # and one of less is not worth a pass over the rows
 _MOST_DOUBT = 0.9  # so that a fit to noise is still not quite flat, and its directions can be seen
 _LEAST_GUIDANCE = 0.5  # the average's share in the response that a sparse fit is given, on a long table
 _MOST_GUIDANCE = 0.75  # and on a wide one, where more of what a support seems to explain is luck
@@ -67,12 +69,28 @@ class Ensemble:
     adapts: bool  # whether the average has a model with a prior for each block
 
     @cached_property
-    def supports(self) -> list[FreeFit]:
-        return self._fitted(self.regression)
-
-    def _fitted(self, regression: Regression) -> list[FreeFit]:
+    def _unfitted(self) -> list[FreeFit]:
         shapes = (support_shape([self.basis[k] for k in columns], self.interactions) for columns in self.shortlist)
-        return [FreeFit(regression, shape, columns) for shape, columns in zip(shapes, self.shortlist)]
+        first, *others = (FreeFit(self.regression, shape, columns) for shape, columns in zip(shapes, self.shortlist))
+        return [warm_started(first) if self.regression.is_long else first, *others]
+
+    @cached_property
+    def _approximation(self) -> Approximation | None:
+        is_worthwhile = self.regression.is_long and len(self.shortlist) > 1
+        return Approximation.at(self._unfitted[0], self._unfitted) if is_worthwhile else None
+
+    @cached_property
+    def supports(self) -> list[FreeFit]:
+        return self._approximation.applied(self._unfitted, 0) if self._approximation else self._unfitted
+
+    def _refitted(self, regression: Regression) -> list[FreeFit]:
+        """The supports under another likelihood."""
+        fits = [replace(fit, regression=regression) for fit in self.supports]
+        if not self._approximation:
+            return fits
+        best = likeliest(self.supports)
+        fits[best] = replace(fits[best], start=self.supports[best].posterior.mean)
+        return self._approximation.applied(fits, best)
 
     def _adaptive(self, regression: Regression, columns: Ints) -> FreeFit:
         shape, mode, price = adaptive_shape(regression, [self.basis[k] for k in columns], self.interactions)
@@ -83,6 +101,8 @@ class Ensemble:
         """The models of all the candidates, and their weights in the average."""
         columns = np.arange(len(self.basis))
         fits = [FreeFit(self.regression, additive_shape(self.basis), columns)]
+        if self.regression.is_long:
+            fits = [warm_started(fits[0], self.supports[likeliest(self.supports)])]
         if self.adapts:
             fits.append(self._adaptive(self.regression, columns))
         evidence = [fit.evidence for fit in fits]
@@ -114,23 +134,27 @@ class Ensemble:
         weights = np.r_[(1 - shares.sum()) * weights_of([fit.evidence for fit in fits]), shares]
         return fits, Mixture([*fits, *(fit.best_signed(agreed) for fit in whole)], weights)
 
-    def sparse(self, count: int, wide: float, agreeing: bool) -> list[MonotoneFit]:
+    def sparse(self, count: int, wide: float, n_averaged: int) -> list[MonotoneFit]:
         """The `count` best supports, chosen and fitted on a blend of the response and the average's fit of it.
 
         The average is the less noisy, so this favours a support that says what many columns say. `wide` runs from 0 to
-        1 as the columns come to outnumber the rows. If `agreeing`, a column has the same sign in every support.
+        1 as the columns come to outnumber the rows. If several are averaged, a column has the same sign in them all.
         """
         if len(self.shortlist) == 1:
             return [self._refined(self.regression, self.supports[0].best_signed(self.prior_signs))]
-        prior_signs = self._agreed() if agreeing else self.prior_signs
+        prior_signs = self._agreed() if n_averaged > 1 else self.prior_signs
         guidance = _LEAST_GUIDANCE + wide * (_MOST_GUIDANCE - _LEAST_GUIDANCE)
         best: list[MonotoneFit] = []
         # A constraint can only cost evidence, so a support that trails without one need not be constrained.
         guided = self._guided(guidance)
-        for fit in sorted(self._fitted(guided), key=lambda fit: -round(fit.evidence, 6)):
+        fits = {tuple(fit.columns): fit for fit in self._refitted(guided)}
+        for fit in sorted(fits.values(), key=lambda fit: -round(fit.evidence, 6)):
             if len(best) == count and fit.evidence < best[-1].evidence:
                 break
             best = ranked([*best, fit.best_signed(prior_signs)])[:count]
+        for k, found in enumerate(best[:n_averaged]):
+            if (true := on_the_rows(fits[tuple(found.columns)])) is not fits[tuple(found.columns)]:
+                best[k] = replace(true.best_signed(prior_signs), evidence=found.evidence)
         return [self._refined(guided, best[0]), *best[1:]]
 
     def _refined(self, regression: Regression, fit: MonotoneFit) -> MonotoneFit:
@@ -158,7 +182,10 @@ class Ensemble:
         return mixture.joined_by(replace(first, free=self.regression.null, surface=flat), doubt)
 
     def _guided(self, guidance: float) -> Regression:
-        shares = np.array([share for share, _ in self._free_average])
-        links, owns = zip(*(self.regression.split(fit.design, fit.posterior.mean) for _, fit in self._free_average))
-        likelihood = self.regression.likelihood.guided(shares @ np.array(links), shares @ np.array(owns), guidance)
-        return replace(self.regression, likelihood=likelihood)
+        link, own = np.zeros(len(self.regression.offset)), np.zeros(len(self.regression.likelihood.start))
+        for share, fit in self._free_average:
+            if share > _UNFELT:
+                parts = fit.fitted
+                link += share * parts[0]
+                own += share * parts[1]
+        return replace(self.regression, likelihood=self.regression.likelihood.guided(link, own, guidance))

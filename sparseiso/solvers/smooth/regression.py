@@ -3,7 +3,7 @@
 The evidence is Laplace's approximation, which is exact for a gaussian response. Fitting each prior of a grid to
 convergence would be slow. So one quadratic expansion gives a Newton step for all of them, each step is scored by the
 true likelihood, and the next expansion is made at the best. It is accurate where that matters, among the likeliest
-priors.
+priors. On a long table the expansion itself scores the steps, and only the best is checked against the rows.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from sparseiso.core.arrays import Floats
+from sparseiso.core.chunks import Matrix, beside, weighted, whole
 from sparseiso.families.likelihood import Expansion, Likelihood, Working
 from sparseiso.families.newton import PenalisedLikelihood, damped
 from sparseiso.solvers.smooth.cholesky import solve_each
@@ -19,6 +20,7 @@ from sparseiso.solvers.smooth.cholesky import solve_each
 FLAT = 1e-8  # the prior precision of what is not penalised. It keeps a fit finite when the likelihood has no maximum
 _MOST_TURNS = 14  # of `posterior`. Newton needs about half as many, but two priors can take turns at being the best
 _SETTLED = 0.02  # a gain in log-likelihood, which would change a prior's weight by 2%
+_LONG = 2500  # rows' worth of information; on fewer, the exact arithmetic takes under a second
 _HOPELESS = 12.0  # a deficit in log evidence, which leaves a prior a weight of 6e-6
 
 
@@ -70,27 +72,36 @@ class Regression:
     def null_evidence(self) -> float:
         return self.posterior(np.empty((len(self.likelihood.w), 0)), np.empty((1, 0))).evidence
 
-    def split(self, design: Floats, parameters: Floats) -> tuple[Floats, Floats]:
+    @cached_property
+    def is_long(self) -> bool:
+        """Whether the rows say so much that the likelihood is all but quadratic near any good fit."""
+        likelihood = self.likelihood
+        if likelihood.w.sum() < _LONG:
+            return False
+        curvature = self.working(np.empty((len(likelihood.w), 0)), self.null).curvature
+        return bool(likelihood.noise * curvature.sum() >= _LONG)
+
+    def split(self, design: Matrix, parameters: Floats) -> tuple[Floats, Floats]:
         """The link and the likelihood's own parameters, for one fit or for each row of several."""
         n_own = len(self.likelihood.start)
-        link = parameters[..., self.n_free :] @ design.T
+        link = weighted(design, parameters[..., self.n_free :])
         link += self.offset
         if self.n_free > n_own:
             link += parameters[..., n_own : self.n_free] @ self.covariates.T
         return link, parameters[..., :n_own]
 
-    def values(self, design: Floats, parameters: Floats) -> Floats:
+    def values(self, design: Matrix, parameters: Floats) -> Floats:
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):  # a wild step is simply not taken
             values = self.likelihood.values(*self.split(design, np.atleast_2d(parameters)))
         return np.where(np.isfinite(values), values, -np.inf)
 
-    def expand(self, design: Floats, parameters: Floats) -> Expansion:
-        return self.likelihood.expand(np.column_stack([self.covariates, design]), *self.split(design, parameters))
+    def expand(self, design: Matrix, parameters: Floats) -> Expansion:
+        return self.likelihood.expand(beside(self.covariates, design), *self.split(design, parameters))
 
-    def row_scores(self, design: Floats, parameters: Floats) -> Floats:
-        return self.likelihood.row_scores(np.column_stack([self.covariates, design]), *self.split(design, parameters))
+    def row_scores(self, design: Matrix, parameters: Floats) -> Floats:
+        return self.likelihood.row_scores(whole(beside(self.covariates, design)), *self.split(design, parameters))
 
-    def working(self, design: Floats, parameters: Floats) -> Working:
+    def working(self, design: Matrix, parameters: Floats) -> Working:
         return self.likelihood.working(*self.split(design, parameters))
 
     def precisions(self, variances: Floats) -> Floats:
@@ -98,29 +109,31 @@ class Regression:
         free = np.broadcast_to(self.free_precision, (*variances.shape[:-1], self.n_free))
         return np.concatenate([free, np.maximum(1 / (self.likelihood.noise * variances), FLAT)], axis=-1)
 
-    def at_null(self, design: Floats) -> Floats:
+    def at_null(self, design: Matrix) -> Floats:
         return np.r_[self.null, np.zeros(design.shape[1])]
 
-    def mode(self, design: Floats, variances: Floats, start: Floats | None = None) -> Floats:
+    def mode(self, design: Matrix, variances: Floats, start: Floats | None = None) -> Floats:
         """The posterior mode under one prior, to full accuracy. An infinite variance leaves a coefficient free."""
-        columns = np.column_stack([self.covariates, design])
+        columns = whole(beside(self.covariates, design))
         objective = PenalisedLikelihood(self.likelihood, columns, self.precisions(variances), self.offset)
         return objective.maximise(self.at_null(design) if start is None else start)
 
-    def _penalised(self, design: Floats, precision: Floats, parameters: Floats) -> Floats:
+    def _penalised(self, design: Matrix, precision: Floats, parameters: Floats) -> Floats:
         return self.values(design, parameters) - (precision * parameters**2).sum(axis=-1) / 2
 
-    def posterior(self, design: Floats, variances: Floats, start: Floats | None = None) -> Posterior:
+    def posterior(self, design: Matrix, variances: Floats, start: Floats | None = None) -> Posterior:
         """`variances` has a row for each of several priors, which are equally likely."""
         precisions = self.precisions(variances)
         n_priors = len(precisions)
         parameters = self.at_null(design) if start is None else start
+        is_long = self.is_long
         for turn in range(_MOST_TURNS):
             gradient, information = self.expand(design, parameters)
-            steps, log_determinants = solve_each(information, precisions, gradient - precisions * parameters)
+            pulls = gradient - precisions * parameters
+            steps, log_determinants = solve_each(information, precisions, pulls)
             modes = parameters + steps
-            values = self._penalised(design, precisions, modes)
             here = self._penalised(design, precisions, parameters)
+            values = here + (steps * pulls).sum(axis=1) / 2 if is_long else self._penalised(design, precisions, modes)
             overshot = values < here
             values[overshot] = here[overshot]
             log_volume = (np.log(precisions).sum(axis=1) - log_determinants) / 2
@@ -128,14 +141,12 @@ class Regression:
             best = int(evidence.argmax())
             step = steps[best]
             modes[overshot] = parameters
-            if (
-                self.likelihood.is_quadratic
-                or step @ (gradient - precisions[best] * parameters) < 2 * _SETTLED
-                or turn + 1 == _MOST_TURNS
-            ):
+            if self.likelihood.is_quadratic or step @ pulls[best] < 2 * _SETTLED or turn + 1 == _MOST_TURNS:
                 break
             objective = partial(self._penalised, design, precisions[best])
-            parameters = damped(objective, parameters, step, here[best])[0] if overshot[best] else modes[best]
+            parameters = (
+                damped(objective, parameters, step, here[best])[0] if overshot[best] or is_long else modes[best]
+            )
             if turn >= 2:  # a prior that is stiffer than the best, and far behind, will not come back
                 precisions = precisions[(evidence > evidence[best] - _HOPELESS) | (values >= values[best])]
         weights = np.exp(evidence - evidence[best])

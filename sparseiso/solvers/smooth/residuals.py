@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sparseiso.core.arrays import Floats
+from sparseiso.core.chunks import Matrix, in_chunks
 from sparseiso.core.ranks import rank_shares
 from sparseiso.solvers.smooth.regression import Regression
 
@@ -41,6 +42,17 @@ class Residuals:
         scaled = self.root[:, None] * columns
         scaled -= self.given @ (self.given.T @ scaled)
         return scaled
+
+    def inner_products(self, columns: Matrix) -> tuple[Floats, Floats]:
+        """Those of the `unexplained` columns with each other, and with the response."""
+        width = columns.shape[1]
+        gram, moments, explained = np.zeros((width, width)), np.zeros(width), np.zeros((self.given.shape[1], width))
+        for rows, chunk in in_chunks(columns):
+            scaled = self.root[rows, None] * chunk
+            gram += scaled.T @ scaled
+            moments += self.response[rows] @ scaled
+            explained += self.given[rows].T @ scaled
+        return gram - explained.T @ explained, moments
 
     def correlations(self, columns: Floats, response: Floats) -> Floats:
         """Partial correlations with a scaled response; 0 for a column that adds nothing."""

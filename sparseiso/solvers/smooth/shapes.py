@@ -8,6 +8,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.chunks import Matrix, matrix_of
 from sparseiso.solvers.smooth.basis import LINE, STEP, WAVE, ColumnBasis
 from sparseiso.solvers.smooth.surface import MainTerm, PairTerm, Surface
 
@@ -52,10 +53,28 @@ class Shape:
         widths = [*map(len, self.functions), *(len(product.of_first) for product in self.products)]
         return [slice(*ends) for ends in pairwise(np.cumsum([0, *widths]).tolist())]
 
-    def design(self) -> Floats:
-        rows = [column.at_rows for column in self.columns]
-        pairs = (rows[p.first][:, p.of_first] * rows[p.second][:, p.of_second] for p in self.products)
-        return np.column_stack([*(own[:, functions] for own, functions in zip(rows, self.functions)), *pairs])
+    @property
+    def width(self) -> int:
+        return int(self.slices[-1].stop)
+
+    def design(self) -> Matrix:
+        return matrix_of(len(self.columns[0].at_rows), self.width, self._rows)
+
+    def _rows(self, rows: slice | Ints) -> Floats:
+        """Each function is contiguous, as in the columns' bases."""
+        chunk = [column.at_rows.T for column in self.columns]
+        chunk = [own[:, rows] if isinstance(rows, slice) else own.take(rows, axis=1) for own in chunk]
+        design = np.empty((self.width, chunk[0].shape[1]))
+        for own, functions, place in zip(chunk, self._own_functions, self.slices):
+            design[place] = own[functions]
+        for pair, place in zip(self.products, self.slices[len(chunk) :]):
+            np.multiply(chunk[pair.first][pair.of_first], chunk[pair.second][pair.of_second], out=design[place])
+        return design.T
+
+    @cached_property
+    def _own_functions(self) -> list[Ints | slice]:
+        """A slice where it will do, which saves a copy."""
+        return [slice(len(own)) if own[-1] == len(own) - 1 else own for own in self.functions]
 
     def at_nodes(self, product: Product) -> tuple[Floats, Floats]:
         """A pair's two factors, each (nodes, functions)."""

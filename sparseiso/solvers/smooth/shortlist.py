@@ -6,18 +6,28 @@ inner products. Supports grow a column at a time, keeping the best of each size,
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.solvers.smooth.basis import ColumnBasis
 from sparseiso.solvers.smooth.residuals import Residuals
-from sparseiso.solvers.smooth.shapes import own_variances, up_to
+from sparseiso.solvers.smooth.shapes import Shape, own_variances, up_to
 
 _BEAM = 40  # supports kept at each size: a budget, not a derived value
 _PRIORS = ((0.3, 1, 2), (1e4, 0, 0), (0.3, 0, 0))  # the size, the bend and the waves: curves, free lines, stiff lines
 _FREE_WAVES = 8  # in place of the two, for a free column
 _FULL_BEAM_SIZE = 3  # a larger support has a narrower beam, since its systems are larger
+
+
+class _Problem(NamedTuple):
+    """Least squares on each column's functions in turn."""
+
+    gram: Floats
+    moments: Floats
+    spread: Floats  # of the prior
+    wanted_trend: Floats  # the functions' slopes, times a stated sign
 
 
 def shortlist(
@@ -26,40 +36,39 @@ def shortlist(
     """Up to `count` supports, each ascending and holding the `forced` candidates."""
     if s in (len(forced), len(stated)):
         return [forced if s == len(forced) else np.arange(s)]
+    held = [_functions(column, _PRIORS[0][2]) for column in basis]  # the first prior has every other's functions
+    shape = Shape(basis, held, [], np.empty((0, 0)))
+    gram, moments = residuals.inner_products(shape.design())
     rankings = []
     for size, bend, n_waves in _PRIORS:
-        functions, trends = zip(*(_scaled(column, size, bend, n_waves) for column in basis))
-        wanted_trend = np.concatenate([trend * sign for trend, sign in zip(trends, stated)])
-        widths = np.array([len(trend) for trend in trends])
-        rankings.append(
-            _ranking(np.column_stack(functions), widths, wanted_trend, residuals, s, forced, count).tolist()
-        )
+        functions = [_functions(column, n_waves) for column in basis]
+        places = np.flatnonzero(np.concatenate([np.isin(*both) for both in zip(held, functions)]))
+        variances = [own_variances(*both, np.array([size]), np.array([bend]))[0] for both in zip(basis, functions)]
+        spread = np.sqrt(np.concatenate(variances))
+        trend = np.concatenate([column.trend[own] * sign for column, own, sign in zip(basis, functions, stated)])
+        problem = _Problem(gram[np.ix_(places, places)], moments[places], spread, trend)
+        rankings.append(_ranking(problem, np.array(list(map(len, functions))), residuals, s, forced, count).tolist())
     in_turns = dict.fromkeys(map(tuple, chain.from_iterable(zip(*rankings))))
     return [np.array(support) for support in list(in_turns)[:count]]
 
 
-def _scaled(column: ColumnBasis, size: float, bend: float, n_waves: int) -> tuple[Floats, Floats]:
-    """A column's functions at the rows, and their trends, each times its prior standard deviation."""
-    functions = up_to(column, _FREE_WAVES if column.is_free and n_waves else n_waves)
-    spread = np.sqrt(own_variances(column, functions, np.array([size]), np.array([bend]))[0])
-    return column.at_rows[:, functions] * spread, column.trend[functions] * spread
+def _functions(column: ColumnBasis, n_waves: int) -> Ints:
+    return up_to(column, _FREE_WAVES if column.is_free and n_waves else n_waves)
 
 
 def best_lines(columns: Floats, residuals: Residuals, s: int, count: int) -> Ints:
     """The best `count` subsets of s standardised columns, as linear terms of either sign."""
     m = columns.shape[1]
-    return _ranking(
-        columns * np.sqrt(_PRIORS[1][0]), np.ones(m, int), np.zeros(m), residuals, s, np.empty(0, int), count
-    )
+    problem = _Problem(*residuals.inner_products(columns), np.full(m, np.sqrt(_PRIORS[1][0])), np.zeros(m))
+    return _ranking(problem, np.ones(m, int), residuals, s, np.empty(0, int), count)
 
 
-def _ranking(
-    functions: Floats, widths: Ints, wanted_trend: Floats, residuals: Residuals, s: int, forced: Ints, count: int
-) -> Ints:
-    """functions: each column's in turn, scaled by their priors. wanted_trend: their slopes times a stated sign."""
-    design = residuals.unexplained(functions) * np.sqrt(residuals.noise)
-    gram = design.T @ design + np.eye(design.shape[1])
-    moments = residuals.response @ design
+def _ranking(problem: _Problem, widths: Ints, residuals: Residuals, s: int, forced: Ints, count: int) -> Ints:
+    """`widths` are the columns' numbers of functions."""
+    scale = problem.spread * np.sqrt(residuals.noise)
+    gram = problem.gram * scale * scale[:, None] + np.eye(len(scale))
+    moments = problem.moments * scale
+    wanted_trend = problem.wanted_trend * problem.spread
     is_used = np.arange(widths.max()) < widths[:, None]
     place_of = (np.cumsum(widths) - widths)[:, None] + np.arange(widths.max())
     supports = forced[None]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.chunks import Matrix
 from sparseiso.solvers.smooth.constraint import Monotonicity, project
 from sparseiso.solvers.smooth.regression import Posterior, Regression
 from sparseiso.solvers.smooth.shapes import Shape
@@ -62,13 +63,18 @@ class FreeFit:
     price: float = 0.0  # log evidence that the choice of the shape flatters
 
     @property
-    def design(self) -> Floats:
+    def design(self) -> Matrix:
         """Built anew each time, since a long table's designs for all the supports would fill the memory."""
         return self.shape.design()
 
     @cached_property
     def posterior(self) -> Posterior:
         return self.regression.posterior(self.design, self.shape.variances, self.start)
+
+    @property
+    def fitted(self) -> tuple[Floats, Floats]:
+        """The link, and the likelihood's own parameters."""
+        return self.regression.split(self.design, self.posterior.mean)
 
     @property
     def evidence(self) -> float:
