@@ -96,7 +96,7 @@ def _fit(settings: Settings, sample: Sample) -> Fit:
     count = int(np.clip(settings.average, SHORTLIST, _LONGEST_SHORTLIST))
     supports = shortlist(coarse, residuals, settings.s, forced, prior_signs.stated, count)
     adapts = settings.average_all or not all(column.is_plain for column in basis)
-    ensemble = Ensemble(regression, basis, prior_signs, supports, settings.interactions, adapts)
+    ensemble = Ensemble(regression, basis, prior_signs, supports, settings.interactions, adapts, settings.average > 1)
     return _finished(settings, target, guide.X, ensemble, columns, allowed)
 
 
@@ -150,7 +150,7 @@ def _finished(settings: Settings, target: Sample, X: Floats, ensemble: Ensemble,
             if net := _net(settings, target, X, ensemble.regression, mixture, pool):
                 mixture, has_net = mixture.joined_by(net, _NET_SHARE * wide), True
     else:
-        fits = ensemble.sparse(settings.n_best, wide, settings.average)
+        fits = ensemble.sparse(settings.n_best, wide)
         averaged = fits[: settings.average]
         mixture = Mixture(averaged, weights_of([fit.evidence for fit in averaged])).among(columns)
         if len(ensemble.shortlist) > 1:

@@ -2,7 +2,8 @@
 
 The supports share most of their functions. The likelihood is expanded in all of those at once, at the fit of a leading
 support, and each other support's posterior comes from its own block of that expansion. That is accurate for those that
-fit much as the leader does, and any that then seems to be the best is fitted on the rows again.
+fit much as the leader does, and any that may be clearly better is fitted on the rows again. The error that
+those show, per unit of distance from the leader, is taken off the others.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,9 @@ from sparseiso.solvers.smooth.regression import Regression
 from sparseiso.solvers.smooth.shapes import Shape
 from sparseiso.solvers.smooth.supports import FreeFit
 
-_MOST_REFITS = 4  # a budget; each is needed only if the one before it fell short of its approximation
+_MOST_REFITS = 4  # a budget
+_DOUBT = 0.15  # an approximate evidence can be wrong by about this share of its fit's distance from the leader's
+_NEGLIGIBLE = 1e-4  # log evidence for each row's worth of information, which is about 0.02% of the loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,20 +75,35 @@ class Approximation:
         They may have a guided likelihood, which is about as curved as the one that was expanded.
         """
         found = self._near(fits, leader)
+        moves = [self._among_all(k, fit) - self._among_all(leader, fits[leader]) for k, fit in enumerate(found)]
+        distances = np.array([move @ self.information @ move / 2 for move in moves])
+        guessed = np.array([fit.evidence for fit in found])
         found[leader] = fits[leader]
-        for _ in range(_MOST_REFITS):
-            best = likeliest(found)
-            if not isinstance(found[best].regression, Quadratic):
+        true = {leader: fits[leader].evidence}
+        likelihood = fits[leader].regression.likelihood
+        negligible = _NEGLIGIBLE * likelihood.noise * likelihood.working(*fits[leader].fitted).curvature.sum()
+        bias = 0.0
+        for _ in range(0 if likelihood.is_quadratic else _MOST_REFITS):
+            hopes = guessed + (_DOUBT - bias) * distances
+            hopes[list(true)] = -np.inf
+            k = int(hopes.argmax())
+            if hopes[k] < max(true.values()) + negligible:
                 break
-            found[best] = on_the_rows(found[best])
-        return found
+            found[k] = on_the_rows(found[k])
+            true[k] = found[k].evidence
+            bias = sum(guessed[j] - value for j, value in true.items()) / (distances[list(true)].sum() + 1)
+        return [fit if k in true else _charged(fit, bias * distances[k]) for k, fit in enumerate(found)]
+
+    def _among_all(self, k: int, fit: FreeFit) -> Floats:
+        parameters = np.zeros(len(self.information))
+        parameters[self.places[k]] = fit.posterior.mean
+        return parameters
 
     def _near(self, fits: Sequence[FreeFit], leader: int) -> list[FreeFit]:
-        true, mean = fits[leader].regression, fits[leader].posterior.mean
+        true = fits[leader].regression
         link, own = fits[leader].fitted
         score = true.likelihood.working(link, own).score
-        point, gradient = np.zeros((2, len(self.information)))
-        point[self.places[leader]] = mean
+        point, gradient = self._among_all(leader, fits[leader]), np.zeros(len(self.information))
         gradient[: true.n_free] = true.likelihood.expand(true.covariates, link, own).gradient
         for rows, chunk in in_chunks(self.union.design()):
             gradient[true.n_free :] += score[rows] @ chunk
@@ -99,6 +117,10 @@ class Approximation:
         ]
 
 
+def _charged(fit: FreeFit, price: float) -> FreeFit:
+    return replace(fit, price=price) if price else fit
+
+
 def likeliest(fits: Sequence[FreeFit]) -> int:
     return int(np.argmax([round(fit.evidence, 6) for fit in fits]))
 
@@ -107,7 +129,7 @@ def on_the_rows(fit: FreeFit) -> FreeFit:
     """The fit under the true likelihood."""
     if not isinstance(fit.regression, Quadratic):
         return fit
-    return replace(fit, regression=fit.regression.true, start=fit.posterior.mean)
+    return replace(fit, regression=fit.regression.true, start=fit.posterior.mean, price=0.0)
 
 
 def warm_started(fit: FreeFit, other: FreeFit | None = None) -> FreeFit:

@@ -67,6 +67,7 @@ class Ensemble:
     shortlist: Sequence[Ints]
     interactions: bool
     adapts: bool  # whether the average has a model with a prior for each block
+    averages: bool  # whether several of the `sparse` fits will be averaged, and so need one sign and true weights
 
     @cached_property
     def _unfitted(self) -> list[FreeFit]:
@@ -76,7 +77,7 @@ class Ensemble:
 
     @cached_property
     def _approximation(self) -> Approximation | None:
-        is_worthwhile = self.regression.is_long and len(self.shortlist) > 1
+        is_worthwhile = self.regression.is_long and len(self.shortlist) > 1 and not self.averages
         return Approximation.at(self._unfitted[0], self._unfitted) if is_worthwhile else None
 
     @cached_property
@@ -85,7 +86,7 @@ class Ensemble:
 
     def _refitted(self, regression: Regression) -> list[FreeFit]:
         """The supports under another likelihood."""
-        fits = [replace(fit, regression=regression) for fit in self.supports]
+        fits = [replace(fit, regression=regression) for fit in self._unfitted]
         if not self._approximation:
             return fits
         best = likeliest(self.supports)
@@ -134,15 +135,15 @@ class Ensemble:
         weights = np.r_[(1 - shares.sum()) * weights_of([fit.evidence for fit in fits]), shares]
         return fits, Mixture([*fits, *(fit.best_signed(agreed) for fit in whole)], weights)
 
-    def sparse(self, count: int, wide: float, n_averaged: int) -> list[MonotoneFit]:
+    def sparse(self, count: int, wide: float) -> list[MonotoneFit]:
         """The `count` best supports, chosen and fitted on a blend of the response and the average's fit of it.
 
         The average is the less noisy, so this favours a support that says what many columns say. `wide` runs from 0 to
-        1 as the columns come to outnumber the rows. If several are averaged, a column has the same sign in them all.
+        1 as the columns come to outnumber the rows.
         """
         if len(self.shortlist) == 1:
             return [self._refined(self.regression, self.supports[0].best_signed(self.prior_signs))]
-        prior_signs = self._agreed() if n_averaged > 1 else self.prior_signs
+        prior_signs = self._agreed() if self.averages else self.prior_signs
         guidance = _LEAST_GUIDANCE + wide * (_MOST_GUIDANCE - _LEAST_GUIDANCE)
         best: list[MonotoneFit] = []
         # A constraint can only cost evidence, so a support that trails without one need not be constrained.
@@ -152,9 +153,9 @@ class Ensemble:
             if len(best) == count and fit.evidence < best[-1].evidence:
                 break
             best = ranked([*best, fit.best_signed(prior_signs)])[:count]
-        for k, found in enumerate(best[:n_averaged]):
-            if (true := on_the_rows(fits[tuple(found.columns)])) is not fits[tuple(found.columns)]:
-                best[k] = replace(true.best_signed(prior_signs), evidence=found.evidence)
+        leader = fits[tuple(best[0].columns)]
+        if (true := on_the_rows(leader)) is not leader:
+            best[0] = replace(true.best_signed(prior_signs), evidence=best[0].evidence)
         return [self._refined(guided, best[0]), *best[1:]]
 
     def _refined(self, regression: Regression, fit: MonotoneFit) -> MonotoneFit:
