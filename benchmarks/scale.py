@@ -1,25 +1,16 @@
-"""Whole genomes and long tables.
-
-To compare with an earlier release, set EARLIER_TREE to a checkout of it. JOBS may name some of those in whole_calls.py.
-"""
+"""Whole genomes and long tables."""
 
 import _thread
 import contextlib
-import json
 import math
-import os
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import plain
-import whole_calls
-from harness import in_new_process, read, run, shown, timed
+from harness import in_new_process, read, run, timed
 from scipy import sparse
 
 import sparseiso as si
@@ -124,6 +115,15 @@ def ten_minutes(folder):
                 break
 
 
+def every_gene(folder):
+    """The best triple of breast_er under squared loss, or how far 20 minutes get."""
+    data = read(folder, "breast_er")
+    si.sparse_isoreg("mpg ~ .", si.datasets.load("auto")[:30], 3)
+    call = {"loss": "squared", "time_limit": 1200, "progress": True}
+    seconds, fit = timed(si.sparse_isoreg, f"{data.columns[0]} ~ .", data, 3, **call)
+    yield {"triple": fit.selected, "status": fit.status, "loss": f"{fit.objective:.6g}", "seconds": seconds}
+
+
 def clarabel_fit(X, y):
     """The solver's own time on the cover edges, which are found first, and its fit."""
     import clarabel
@@ -163,27 +163,6 @@ def prediction(folder):
     yield {"rows": len(new)} | {f"{rule}, s": timed(fit.predict, new, rule)[0] for rule in ("min", "max", "blend")}
 
 
-def against_release(folder):
-    """Whole calls of this tree and of the one that EARLIER_TREE names, in turns, each in a process of its own."""
-    trees = os.environ["EARLIER_TREE"], Path(si.__file__).parents[1]
-    for job in os.environ.get("JOBS", " ".join(whole_calls.JOBS)).split():
-        command = [sys.executable, whole_calls.__file__, folder, job]
-        earlier, now = (
-            json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(tree)})) for tree in trees
-        )
-        assert now["status"] == "optimal"
-        is_finished = earlier["status"] == "optimal"
-        assert not is_finished or earlier["supports"] == now["supports"]
-        yield {
-            "job": job,
-            "earlier, s": ("" if is_finished else "stopped at ") + shown(earlier["seconds"]),
-            "now, s": now["seconds"],
-            "ratio": ("" if is_finished else "over ") + shown(earlier["seconds"] / now["seconds"]),
-            "peak MB": now["peak MB"],
-        }
-
-
 if __name__ == "__main__":
-    sections = against_enumeration, triples, against_clarabel, prediction, control, ten_minutes
-    sections += (against_release,) if "EARLIER_TREE" in os.environ else ()
+    sections = against_enumeration, triples, against_clarabel, prediction, control, ten_minutes, every_gene
     run(__doc__, {section.__name__: section for section in sections}, needs_data=True)

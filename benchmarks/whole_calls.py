@@ -1,6 +1,6 @@
-"""Times one whole call, with whichever sparseiso is on the path, and prints JSON. scale.py runs it for two trees.
+"""Times one whole call, with whichever sparseiso is on the path, and prints JSON. long_tables.py runs it for two trees.
 
-It uses only public names, so that it runs on every release.
+It uses only public names, so that it runs on every release. Its arguments are FOLDER, JOB and optionally n_jobs.
 """
 
 import json
@@ -66,9 +66,10 @@ JOBS = {  # the data, whose first column is the response; s; and other arguments
 }
 
 
-def measure(folder, job):
+def measure(folder, job, n_jobs=-1):
     """A call of under a second is the median of five."""
     make, s, arguments = JOBS[job]
+    arguments = arguments | {"n_jobs": n_jobs}
     data = make(folder)
     si.sparse_isoreg("y ~ .", normal(30, 20, 0, folder), 2)  # the kernels are loaded
     call = partial(
@@ -82,4 +83,4 @@ def measure(folder, job):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    print(json.dumps(with_peak(measure, Path(sys.argv[1]), sys.argv[2])))
+    print(json.dumps(with_peak(measure, Path(sys.argv[1]), sys.argv[2], *map(int, sys.argv[3:]))))
