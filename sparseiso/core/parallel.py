@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
@@ -31,6 +31,15 @@ def in_turn(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return [function(item) for item in items]
 
 
+@cache
+def _libraries() -> Any:
+    """Looking for them takes as long as a small fit."""
+    import scipy.linalg  # noqa: F401 (it has a BLAS of its own, which must be loaded to be limited)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Many small matrices gain nothing from BLAS's threads, which spin and slow a busy machine tenfold."""
@@ -38,10 +47,7 @@ def one_blas_thread() -> Iterator[None]:
         yield
         return
     try:
-        import scipy.linalg  # noqa: F401 (it has a BLAS of its own, which must be loaded to be limited)
-        from threadpoolctl import threadpool_limits
-
-        with threadpool_limits(1, user_api="blas"):
+        with _libraries().limit(limits=1, user_api="blas"):
             yield
     finally:
         _BLAS_LOCK.release()
