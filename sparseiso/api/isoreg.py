@@ -57,7 +57,9 @@ def sparse_isoreg(
     Parameters
     ----------
     formula : str
-        Such as ``"y ~ a + b"`` or ``"y ~ . - id"``. A formula is code: do not take one from a stranger.
+        Such as ``"y ~ a + b"`` or ``"y ~ . - id"``. A survival response is ``Surv(time, event)``,
+        ``Surv(start, stop, event)`` for delayed entry, or ``Surv(time, status, cause=..., censored=0)`` for competing
+        risks. A formula is code: do not take one from a stranger.
     data : pandas or polars DataFrame, or dict of columns
         The response, the candidate predictors and any covariates. It is never changed. A text or unordered categorical
         column of three or more levels is one predictor, a factor, and makes the fit smooth.
@@ -65,7 +67,7 @@ def sparse_isoreg(
         Exactly this many predictors are selected. By default all the formula's are used, if there are at most 10, or
         at most 50 and it writes them out. With more, ``average="all"`` selects 3.
     family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "gamma", "tweedie", "cox"}, default "auto"
-        "auto" is cox for ``Surv(time, event)``, ordinal for an ordered categorical of three or more levels, binomial
+        "auto" is cox for ``Surv(...)``, ordinal for an ordered categorical of three or more levels, binomial
         for two values, and else gaussian. "poisson" is for counts, "gamma" for positive amounts and "tweedie" for
         amounts with zeros, all on a log link. Only gaussian and binomial have the exact fit.
     adjust : str, optional

@@ -33,6 +33,19 @@ def cars():
     return data.assign(thrifty=np.where(data["mpg"] > 25, "yes", "no"), size=size)
 
 
+def raw_cars():
+    """With a text column, missing values, and the columns of each kind of survival response."""
+    data = cars()
+    return data.assign(
+        made=np.array(["USA", "Europe", "Japan"])[data["origin"] - 1],
+        horsepower=data["horsepower"].mask(data.index % 7 == 5),
+        entry=data["mpg"] / 3,
+        status=data["year"] % 3,
+        ended=data["year"] % 3 > 0,
+        excess=(data["mpg"] - 20).clip(0),
+    )
+
+
 def fitted(name):
     return si.sparse_isoreg(FITS[name][0], cars()[::12], **FITS[name][1])
 
@@ -62,7 +75,7 @@ def test_files_of_format_1_still_open(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", sorted(STORED.glob("v*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(STORED.glob("v[12]_*.json")), ids=lambda path: path.stem)
 def test_every_stored_sample_opens_whole_and_can_be_saved_again(path, tmp_path):
     """The expected values were written by the release that wrote the sample."""
     expected = json.loads((STORED / f"expected_{path.stem[:2]}.json").read_text())[path.stem]
@@ -158,3 +171,16 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="disk full"):
         fitted("plain").save(tmp_path / "fit.json")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("v3_*.json")), ids=lambda path: path.stem)
+def test_files_of_format_3_predict_what_they_did(path, tmp_path):
+    """These samples are never rewritten. Each answer is a method's name, its further arguments, and its values."""
+    expected = json.loads((STORED / "expected_v3.json").read_text())[path.stem]
+    opened = si.load(path, trusted=True)
+    opened.save(tmp_path / "again.json")
+    for model in (opened, si.load(tmp_path / "again.json", trusted=True)):
+        for method, arguments, values in expected["answers"]:
+            np.testing.assert_allclose(getattr(model, method)(raw_cars()[5::20], *arguments), values, rtol=1e-10)
+        assert model.evaluate(raw_cars()).error == pytest.approx(expected["error"])
+        assert all(name in model.summary().as_text() for name in expected["names"])
