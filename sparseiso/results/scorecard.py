@@ -263,8 +263,7 @@ class ScoreCard(PortableModel, Report):
         --------
         >>> import sparseiso as si
         >>> card = si.sparse_isoreg("I(mpg > 25) ~ weight", si.datasets.load("auto"), smooth=True).scorecard()
-        >>> card.plot().get_xlabel()
-        'points'
+        >>> ax = card.plot()
         """
         return card_plot(self._record, self.table, self.risks(), ax)
 

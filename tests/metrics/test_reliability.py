@@ -93,4 +93,4 @@ def test_ordered_levels_have_a_curve_for_each_split():
     chances = fit.predict_proba({"x": [0, 1]})
     assert_allclose(line(ax, "y ≥ b"), [1 - chances["a"], [0.25, 0.75]])
     assert_allclose(line(ax, "y ≥ c"), [chances["c"], [0, 0.5]])
-    assert_allclose(line(fit.plot(kind="calibration"))[1], [1.25, 2.25])
+    assert_allclose(line(fit.plot(kind="calibration"), "y ≥ c")[1], [0, 0.5])

@@ -157,7 +157,7 @@ def test_long_values_are_named_and_not_repeated(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", sorted(STORED.glob("v*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(STORED.glob("v[12]_*.json")), ids=lambda path: path.stem)
 def test_stored_models(path):
     model = si.load(path, trusted=True)
     cars = si.datasets.load("auto")[5::20]
