@@ -135,7 +135,8 @@ class Risks(ABC):
 
     refusal: ClassVar[str] = (
         "{purpose} does not suit this response. It needs two classes, or survival at a stated time, as in "
-        "cross_validate(time=...) or evaluate(newdata, time=...). Survival also has kaplan_meier."
+        "cross_validate(time=...) or evaluate(newdata, time=...), which delayed entry does not allow. Survival also "
+        "has kaplan_meier."
     )
 
     @abstractmethod

@@ -194,10 +194,11 @@ class CoxAtTime(Cox, Risks):
     def measures(self, tested: Tested[Times]) -> dict[str, Measure]:
         outcome = tested.outcome
         is_case, w, risk = self.ranked_cases(tested)
+        self.check(outcome)
         if not is_case.any() or not w[~is_case].any():
             raise InputError(
                 f"time={self.horizon:g} needs tested rows with an event by then, and rows that are censored then or "
-                f"followed past it. The first event is at {outcome.time[outcome.event].min(initial=np.inf):g} and the "
+                f"followed past it. The first event is at {outcome.time[outcome.event].min():g} and the "
                 f"last time is {outcome.time.max():g}."
             )
         found = super().measures(tested) | {"auc": auc(risk, w * is_case, w * ~is_case, tested)}

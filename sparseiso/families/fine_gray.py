@@ -10,6 +10,7 @@ from typing import Any
 
 from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Floats
+from sparseiso.core.errors import InputError
 from sparseiso.families.abilities import CompetingRisks
 from sparseiso.families.base import Facts, LinkFunction
 from sparseiso.families.cox import Cox, CoxAtTime
@@ -36,6 +37,10 @@ class FineGray(Cox, CompetingRisks):
 
     def columns(self, outcome: Times) -> list[Floats]:
         return [outcome.time, 2.0 * outcome.ended - outcome.event]
+
+    def check(self, outcome: Times) -> None:
+        if not outcome.event.any():
+            raise InputError(f"{self.response} has no event of that cause: every row is censored, or ended in another.")
 
     def counts(self, outcome: Times) -> dict[str, Any]:
         return super().counts(outcome) | {"competing": int((outcome.ended & ~outcome.event).sum())}

@@ -59,9 +59,10 @@ def complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) 
             "missing='impute'."
         )
     if lost > 0.1 * len(complete):
+        advice = "Leave these out of the formula, or use missing='impute' or missing='level', to keep more rows."
         warn(
-            f"{lost:,} of {len(complete):,} rows were dropped as incomplete. Most values are missing in {blame}. Leave "
-            "these out of the formula, or use missing='impute' or missing='level', to keep more rows.",
+            f"{lost:,} of {len(complete):,} rows were dropped as incomplete. Most values are missing in {blame}. "
+            + (advice if missing == "drop" else "Only predictors and covariates are filled in."),
             MissingDataWarning,
         )
     return complete

@@ -19,6 +19,7 @@ from sparseiso.formula.spellings import SPELLINGS
 _STRUCTURE = re.compile(rf"{QUOTED}|[()\[\]{{}}~+\-,`'\"]")  # quoted text, or a character that groups or splits
 _CALL = re.compile(r"(\w*)\s*\((.*)\)", re.DOTALL)
 _JOINED = re.compile(r"(?<![\w.])[\w.]+(?:[-+][\w.]*)+")  # words joined by - or +, which may be one name
+_VALUE = re.compile(r"\d+|([\"']).*\1")  # as a third argument, it was meant for cause=
 _KEYWORD = re.compile(r"(\w+)\s*=(?!=)\s*(.*)", re.DOTALL)  # name=value, but not name == value
 _CHAIN = re.compile(r"(?:[\w.]|\s*\(\)|\s*\[\])+")  # the outline of np.log(x), or of (a - b).dt.days
 _OPERATOR = re.compile(r"\*\*|%in%|[:*/^|]")
@@ -159,7 +160,8 @@ def _survival_arguments(text: str, inside: str, frame: Frame) -> tuple[list[str]
     if count == 3:
         named = {_R_NAMES.get(name, name): part for name, part in named.items()}
     named |= zip([name for name in places if name not in named], unnamed)
-    if count != len(places) or not all(map(named.get, places)):
+    is_value = count == 3 and (last := named.get("event", "")) not in frame and _VALUE.fullmatch(last)
+    if count != len(places) or not all(map(named.get, places)) or is_value:
         raise InputError(
             f"The response {text!r} is not understood. Write Surv(time, event) for right-censored times, "
             "Surv(start, stop, event) for delayed entry, or Surv(time, status, cause=...) for competing risks."

@@ -12,14 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.core.arrays import Floats
-from sparseiso.inference.contrasts import Estimates
+from sparseiso.inference.contrasts import Estimates, filled
 from sparseiso.inference.curves import MOST_LEVELS, ROWS_PER_FUNCTION, informative_rows
 from sparseiso.inference.findings import Finding, TermModel, of_covariate
+from sparseiso.inference.humps import MOST_ROWS, thinned
 from sparseiso.inference.question import Question, Variable, bases_of, columns_in, n_predictors_in
 from sparseiso.sample.folds import n_units
 from sparseiso.sample.sample import Sample
 
 _MOST_CANDIDATES = 50  # of a full model. Its cost grows as their square, and rows for more would make splits sharp too
+_DEPENDENT = 1e-3  # the share of some function of a term that the other terms leave unexplained
 
 
 class Answer(NamedTuple):
@@ -57,10 +59,19 @@ def direct(question: Question, rows: Sample, alpha: float, is_shared: bool) -> l
 
 
 def carries_all(rows: Sample) -> bool:
-    """Whether the rows are enough for one model of every candidate. Only sizes decide."""
+    """Whether one model of every candidate can be fitted. The response's values have no say."""
     n_columns = rows.given.Z.shape[1] + np.clip(rows.n_levels - 1, 1, MOST_LEVELS).sum()
     enough = informative_rows(rows) >= ROWS_PER_FUNCTION * n_columns and n_units(rows) >= 2 * n_columns
-    return bool(enough and rows.X.shape[1] <= _MOST_CANDIDATES)
+    return bool(enough and rows.X.shape[1] <= _MOST_CANDIDATES) and not _are_dependent(thinned(rows, MOST_ROWS))
+
+
+def _are_dependent(rows: Sample) -> bool:
+    """As a total is with its parts, or an indicator with the other levels'. None then has an effect of its own."""
+    blocks = TermModel.of([Variable.of_column(rows, k) for k in range(rows.X.shape[1])], rows).blocks
+    starts = np.cumsum([block.shape[1] for block in blocks])
+    columns = filled(np.column_stack([*blocks, rows.given.Z]))
+    spans = np.column_stack([np.linalg.qr(block - block.mean(axis=0)).Q for block in np.split(columns, starts, axis=1)])
+    return bool(np.linalg.eigvalsh(spans.T @ spans).min(initial=1) < _DEPENDENT)
 
 
 def in_full_model(question: Question, rows: Sample, alpha: float) -> list[Answer]:

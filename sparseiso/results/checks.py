@@ -10,6 +10,7 @@ from sparseiso.results.display.check_plots import check_panels
 from sparseiso.results.display.checks import summarise
 from sparseiso.results.display.tables import Report, Summary
 from sparseiso.results.records.findings import Findings
+from sparseiso.results.records.names import label_index
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,9 +43,9 @@ class Checks(Report):
 
     def __init__(self, findings: Findings, alpha: float) -> None:
         tests = findings.tests
-        keys = [[test.assumption for test in tests], [test.subject.name for test in tests]]
+        keys = [pd.Index([test.assumption for test in tests]), label_index(test.subject.name for test in tests)]
         # Levels in the order of the rows, so that pandas finds the index sorted by assumption.
-        codes, levels = zip(*(pd.factorize(np.array(key, object)) for key in keys))
+        codes, levels = zip(*(key.factorize() for key in keys))
         index = pd.MultiIndex(levels, codes, names=["assumption", "term"])
         numbers = np.reshape([test.numbers for test in tests], (-1, 3))
         adjusted = numbers[:, 2].copy()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.errors import InputError
+from sparseiso.core.errors import InputError, SparseIsoWarning, warn
 from sparseiso.formula.changes import as_observed
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
@@ -59,7 +59,10 @@ def effects(
 
     if newdata is not None:
         note = words.on_new_data(n_predictors_in(variables), has_selected)
-        tested = _Tested(direct(question, rows, alpha, has_selected), "new data", [note])
+        beyond = list(words.on_extrapolation(variables, [term.name for term in terms], rows))
+        for message in beyond:
+            warn(message, SparseIsoWarning)
+        tested = _Tested(direct(question, rows, alpha, has_selected), "new data", [*beyond, note])
     elif has_selected:
         tested = _after_selection(training, question, rows, alpha, n_splits)
     else:
@@ -82,8 +85,7 @@ def effects(
 def _after_selection(training: Training, question: Question, rows: Sample, alpha: float, n_splits: int) -> _Tested:
     design = training.design
     splitting = Splitting(design.sample, training.estimator, training.refit, n_splits)
-    # The indicators of one C(x) add up to 1, so in a full model none has an effect of its own.
-    if carries_all(rows) and not any(term.indicator == 0 for term in design.terms):
+    if carries_all(rows):
         note = words.in_full_model(len(design.terms), n_splits)
         return _Tested(in_full_model(question, rows, alpha), "full model", [note], splitting.supports())
     answers, supports = splitting.answers(question, rows, alpha)

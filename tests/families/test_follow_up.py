@@ -182,3 +182,13 @@ def test_every_method_finds_the_predictor(kind):
     assert fit.check().table.loc[("proportional hazards", "x"), "pvalue"] > 0.01
     errors = si.compare(formula, DATA, s=1, cv=3).table["error"]
     assert (errors.drop("constant") < 0.45).all()
+
+
+def test_errors_about_a_cause_name_it():
+    data = pd.DataFrame({"time": np.arange(1.0, 31), "status": np.arange(30) % 3, "x": np.sin(np.arange(30))})
+    with pytest.raises(si.InputError, match="cause="):
+        si.sparse_isoreg("Surv(time, status, 2) ~ x", data)
+    fit = si.sparse_isoreg("Surv(time, status, cause=2) ~ x", data)
+    for report in (fit.effects, lambda rows: fit.evaluate(rows, time=10)):
+        with pytest.raises(si.InputError, match="no event of that cause"):
+            report(data[data["status"] != 2])

@@ -190,3 +190,11 @@ def test_what_cannot_be_checked(patients, tmp_path):
     fit.save(tmp_path / "fit.json")
     with pytest.raises(si.InputError, match="check"):
         si.load(tmp_path / "fit.json").check()
+
+
+def test_terms_that_cannot_be_tested_are_no_pass_and_labels_are_kept():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({1: rng.normal(size=200), 2: 0.0}).assign(y=lambda rows: rows[1] + rng.normal(size=200))
+    checks = si.sparse_isoreg("y ~ .", data, 2, smooth=True).check()
+    assert list(checks.table.loc["monotone"].index) == [1, 2]
+    assert checks.summary().notes[0].startswith("1 of the 2 tests could not be made")

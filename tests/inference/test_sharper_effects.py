@@ -137,3 +137,19 @@ def test_a_chosen_contrast_is_not_given_the_p_value_of_the_whole_shape():
     data = study(d=40).assign(y=lambda rows: 3 * rows.g0.clip(lower=0.5) + rows.g1).drop(columns=["g1", "arm", "stage"])
     effects = si.sparse_isoreg("y ~ .", data, 1, smooth=True).effects(n_splits=2, contrasts={"g0": (-1.5, -1)})
     assert effects.table.pvalue["g0"] > 0.05 > effects.tests.pvalue["g0"]
+
+
+@pytest.mark.parametrize("extra", ["total", "indicators"])
+def test_candidates_that_determine_each_other_are_split(extra):
+    data = study().drop(columns=["age", "arm"])
+    stage = data.pop("stage")
+    data = (
+        data.assign(total=data.filter(like="g").sum(axis=1)) if extra == "total" else data.join(pd.get_dummies(stage))
+    )
+    effects = si.sparse_isoreg("y ~ .", data, 2, smooth=True).effects(n_splits=2)
+    assert "2 splits" in text(effects) and effects.table.pvalue["g0"] < 1e-4
+
+
+def test_new_data_in_other_units_is_warned_of(fit):
+    with pytest.warns(si.SparseIsoWarning, match="'g0' does not span"):
+        assert "extrapolated" in text(fit.effects(study(seed=1).assign(g0=lambda rows: rows.g0 + 10)))

@@ -39,7 +39,7 @@ def summarise(findings: Findings, adjusted: Floats, alpha: float) -> Summary:
     advised = {finding.subject.name for finding in failed if finding.assumption == MONOTONE}
     humped = {name: written for name, written in findings.humped.items() if name not in advised}
     notes = [
-        _verdict(len(failed), n_tests, alpha, bool(humped)),
+        _verdict(len(failed), n_tests, len(lines) - n_tests, alpha, bool(humped)),
         *_advice(failed, alpha),
         *about_humps(humped),
         *_limits(findings),
@@ -48,7 +48,7 @@ def summarise(findings: Findings, adjusted: Floats, alpha: float) -> Summary:
     return Summary("Checks of the assumptions", [facts, Table(lines, _HEADINGS)] if lines else [facts], notes)
 
 
-def _verdict(n_failed: int, n_tests: int, alpha: float, has_humps: bool) -> str:
+def _verdict(n_failed: int, n_tests: int, n_untested: int, alpha: float, has_humps: bool) -> str:
     if not n_tests:
         return "Nothing could be tested: no predictor has a direction, or the rows are too few."
     level = f"at the {100 * alpha:g}% level" + (f", allowing for the {n_tests} tests by Holm's method" * (n_tests > 1))
@@ -58,6 +58,8 @@ def _verdict(n_failed: int, n_tests: int, alpha: float, has_humps: bool) -> str:
         return (
             f"No test in the table fails {level}. But the search of all the candidates for a rise and fall found one."
         )
+    if n_untested:
+        return f"{n_untested} of the {n_tests + n_untested} tests could not be made. None of the others fails {level}."
     return f"No assumption fails {level}. That does not prove them: a small study can miss a departure."
 
 
@@ -113,7 +115,8 @@ def _limits(findings: Findings) -> Iterator[str]:
     ]
     if untested:
         yield (
-            f"The rows say too little for a test of {listing(dict.fromkeys(untested))}. A test of proportionality "
+            f"The rows say too little for a test of {listing(dict.fromkeys(untested))}. A term cannot be tested if it "
+            "is constant, or if the other terms determine it. A test of proportionality also "
             f"needs {FEWEST_TELLING} events, or that many rows outside the two commonest levels of the response."
         )
     pooled = [f.subject.name for f in findings.tests if isinstance(f.test, DriftTest) and f.test.pooled]

@@ -8,7 +8,7 @@ import pandas as pd
 from sparseiso.core.errors import listing
 from sparseiso.formula.design import Design
 from sparseiso.inference.curves import MOST_LEVELS
-from sparseiso.inference.question import Variable
+from sparseiso.inference.question import Variable, values_of
 from sparseiso.inference.stand_ins import LEAST_CORRELATION
 from sparseiso.sample.sample import Sample
 
@@ -62,6 +62,16 @@ def in_full_model(n_candidates: int, n_splits: int) -> str:
 def on_new_data(s: int, has_selected: bool) -> str:
     text = "The predictors were fixed before these rows were seen. Each has a curve, and the tests are two-sided."
     return f"{text} Their p-values and intervals allow for there being {s} of them." if has_selected and s > 1 else text
+
+
+def on_extrapolation(variables: Sequence[Variable], names: Sequence[str], rows: Sample) -> Iterator[str]:
+    for variable, name, x in zip(variables, names, values_of(variables, rows.X)):
+        least, most = np.fmin.reduce(x), np.fmax.reduce(x)
+        if variable.levels is None and least < most and ((variable.ends < least) | (variable.ends > most)).any():
+            yield (
+                f"In newdata {name!r} does not span the values that are compared, so its effect and its band are "
+                "extrapolated. Check its units, or give contrasts within its range there."
+            )
 
 
 def on_levels(design: Design, variables: Sequence[Variable]) -> Iterator[str]:
