@@ -8,7 +8,7 @@ A table is any C-ordered array, and `start` a flat index into it. The caller see
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numba
@@ -21,6 +21,7 @@ from numpy.typing import DTypeLike, NDArray
 TILE = 64  # so that a flag for each lane fits in one int64
 _LINE_PAIR = 128  # bytes: processors fetch cache lines in twos
 _FLAGS = ir.VectorType(ir.IntType(1), TILE)
+_HALVES = ir.VectorType(ir.IntType(16), 2 * TILE)
 _int = numba.int64
 
 
@@ -108,6 +109,22 @@ def where(typing_context: Any, lanes: Any, vector: Any) -> Any:
     return vector(_int, vector), generate
 
 
+def _shuffle(builder: Any, a: Any, b: Any, places: Iterable[int]) -> Any:
+    chosen = list(places)
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(chosen))(chosen))
+
+
+@intrinsic
+def pair_up(typing_context: Any, a: Any, b: Any) -> Any:
+    """Two vectors of bytes as the halves of one of int32, for `dot_halves`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        both = _shuffle(builder, *arguments, (lane + side for lane in range(TILE) for side in (0, TILE)))
+        return builder.bitcast(builder.zext(both, _HALVES), ir.VectorType(ir.IntType(32), TILE))
+
+    return VectorType(numba.int32)(a, a), generate
+
+
 def _of_two(operation: Callable[[Any, Any, Any, Any], Any], result: Any = None) -> Any:
     """An intrinsic on two vectors of one kind, from ``operation(builder, kind, a, b)``."""
 
@@ -142,6 +159,12 @@ def _average(builder: Any, kind: Any, a: Any, b: Any) -> Any:
     )
 
 
+def _dot_halves(builder: Any, kind: Any, a: Any, b: Any) -> Any:
+    wide = ir.VectorType(ir.IntType(32), 2 * TILE)
+    products = builder.mul(*(builder.sext(builder.bitcast(vector, _HALVES), wide) for vector in (a, b)))
+    return builder.add(*(_shuffle(builder, products, products, range(half, 2 * TILE, 2)) for half in (0, 1)))
+
+
 add = _of_two(lambda builder, kind, a, b: (builder.fadd if kind.is_float else builder.add)(a, b))
 subtract = _of_two(lambda builder, kind, a, b: (builder.fsub if kind.is_float else builder.sub)(a, b))
 multiply = _of_two(lambda builder, kind, a, b: (builder.fmul if kind.is_float else builder.mul)(a, b))
@@ -151,6 +174,7 @@ maximum = _of_two(lambda builder, kind, a, b: builder.select(_at_most(builder, k
 lanes_at_most = _of_two(
     lambda builder, kind, a, b: builder.bitcast(_at_most(builder, kind, a, b), ir.IntType(TILE)), _int
 )
+dot_halves = _of_two(_dot_halves)  # of int32, each taken as two int16: the sum of the two products
 # These three are for unsigned numbers. The average rounds up.
 add_saturating = _saturating("uadd")
 subtract_saturating = _saturating("usub")

@@ -3,9 +3,14 @@
 Points of positive mass are sources, the others sinks, and flow may go from a source to any sink at or above
 it. After a maximum flow, what the unspent sources can still reach is the upper set of greatest mass.
 
-The edges are never listed, since there can be n² of them: Dinic's algorithm asks a tree of the sinks for the next
-one above a source. Points arrive in Z-order, which keeps the tree's corners tight and makes the first phase a good
-greedy matching. Masses are int64, so the flow is exact and always ends.
+The sources are drained one at a time, from the top down. A source, the *root*, first fills the sinks above it. Then it
+searches breadth first: up to the full sinks, and back to the sources that filled them, which may send their flow
+elsewhere. If it finds no room, no later search can find any among the points that it reached. They are in the upper
+set, and are never searched again.
+
+The edges are never listed, since there can be n² of them: a search asks a tree of the sinks for the next one above a
+source. Points arrive in Z-order, which keeps the tree's corners tight and most searches short. Masses are int64, so
+the flow is exact and always ends.
 """
 
 from typing import NamedTuple
@@ -14,11 +19,11 @@ import numpy as np
 
 from sparseiso.core.arrays import Ints
 from sparseiso.core.native.bits import LANES
-from sparseiso.core.native.jit import int64, step
+from sparseiso.core.native.jit import hot_step, int64, step
 from sparseiso.solvers.isotonic import tree as sink_tree
-from sparseiso.solvers.isotonic.tree import following, gather_up, next_above, untag
+from sparseiso.solvers.isotonic.tree import gather_up, next_above, tag, tighten, untag
 
-_LEVEL_TAGS = 30  # a sink's tag is its level; deeper levels share these
+_HAS_ROOM, _FULL = 1, 2  # a sink's tag in the tree. One that has been reached has none
 
 
 class Network(NamedTuple):
@@ -27,9 +32,10 @@ class Network(NamedTuple):
     tree: Ints
 
 
-# Rows of Network.nodes. The first four are indexed by point. A source's CURSOR is its place in the tree, and a
-# sink's is its place in its list of arcs.
-MASS, LEVEL, CURSOR, FIRST_ARC, SINKS, QUEUE, PATH_SINK, PATH_ARC = range(8)
+# Rows of Network.nodes. The first five are indexed by point. CURSOR is a source's place in the tree, before which no
+# sink above it has room; and a sink's first arc. A point that is REACHED has the point before it on the path as its
+# PARENT, and a source has the ARC between the two. QUEUE lists the sources reached, and LEAVES the sinks.
+MASS, REACHED, CURSOR, PARENT, ARC, SINKS, QUEUE, LEAVES = range(8)
 SOURCE, FLOW, NEXT = range(3)  # columns of Network.arcs
 
 
@@ -39,124 +45,127 @@ def allocate(n: int, s: int, arcs_per_point: int) -> Network:
 
 @step
 def upper_set(points: Ints, network: Network) -> bool:
-    """Mark the heaviest upper set of `points` (n, s) by LEVEL >= 0, given MASS. False if the arcs ran out."""
+    """Mark the heaviest upper set of `points` (n, s) as REACHED, given MASS. False if the arcs ran out."""
     nodes, tree = network.nodes, network.tree
     n_sinks = int64(0)
     for i in range(len(points)):
-        nodes[FIRST_ARC, i] = -1
+        nodes[REACHED, i] = False
+        nodes[CURSOR, i] = LANES if nodes[MASS, i] > 0 else -1
         nodes[SINKS, n_sinks] = i
         n_sinks += nodes[MASS, i] <= 0
     first_leaf = int64(LANES)
     while first_leaf < n_sinks:
         first_leaf *= LANES
-    for k in range(points.shape[1]):
-        for j in range(n_sinks):
-            tree[k, first_leaf + j] = points[nodes[SINKS, j], k]
+    for j in range(n_sinks):
+        sink = nodes[SINKS, j]
+        for k in range(points.shape[1]):
+            tree[k, first_leaf + j] = points[sink, k]
+        tree[-1, first_leaf + j] = _HAS_ROOM if nodes[MASS, sink] < 0 else _FULL
+    for k in range(len(tree)):
         gather_up(tree, k, first_leaf, n_sinks)
     used = int64(0)
-    while _label(points, network, first_leaf, n_sinks):
-        for i in range(len(points) - 1, -1, -1):
-            if nodes[MASS, i] > 0:
-                used = _drain(i, points, network, first_leaf, used)
-                if used < 0:
-                    return False
+    for root in range(len(points) - 1, -1, -1):
+        while nodes[MASS, root] > 0 and not nodes[REACHED, root]:
+            used = _search(root, points, network, first_leaf, used)
+            if used < 0:
+                return False
     return True
 
 
-@step
-def _label(points: Ints, network: Network, first_leaf: int, n_sinks: int) -> bool:
-    """Give each point its distance from the unspent sources, or -1. Whether an unsaturated sink was reached."""
+@hot_step
+def _search(root: int, points: Ints, network: Network, first_leaf: int, used: int) -> int:
+    """Send what `root` can along one tree of shortest paths. Returns the arcs in use, or -1 if they ran out."""
     nodes, arcs, tree = network
-    tags, level, unseen = tree[-1], nodes[LEVEL], int64(1)
-    for j in range(n_sinks):
-        tags[first_leaf + j] = unseen
-    gather_up(tree, len(tree) - 1, first_leaf, n_sinks)
-    head = tail = 0
-    for i in range(len(points)):
-        level[i] = 0 if nodes[MASS, i] > 0 else -1
-        nodes[QUEUE, tail] = i
-        tail += level[i] + 1
-    reached_sink = False
-    while head < tail:
-        i = nodes[QUEUE, head]
-        head += 1
-        node = nodes[CURSOR, i] = int64(LANES)
-        while True:
-            node = next_above(tree, first_leaf, points[i], node, unseen)
-            if node == 0:
-                break
-            untag(tags, node)
-            j = nodes[SINKS, node - first_leaf]
-            level[j] = level[i]
-            reached_sink |= nodes[MASS, j] < 0
-            arc = nodes[CURSOR, j] = nodes[FIRST_ARC, j]
-            while arc >= 0:
-                source = arcs[arc, SOURCE]
-                if arcs[arc, FLOW] > 0 and level[source] < 0:
-                    level[source] = level[i] + 1
-                    nodes[QUEUE, tail] = source
-                    tail += 1
-                arc = arcs[arc, NEXT]
-    for j in range(n_sinks):
-        depth = level[nodes[SINKS, j]]
-        tags[first_leaf + j] = 1 << (depth % _LEVEL_TAGS) if depth >= 0 else 0
-    gather_up(tree, len(tree) - 1, first_leaf, n_sinks)
-    return reached_sink
-
-
-@step
-def _drain(root: int, points: Ints, network: Network, first_leaf: int, used: int) -> int:
-    """Send what `root` can along shortest paths. Returns the number of arcs in use, or -1 if they ran out."""
-    nodes, arcs, tree = network
-    depth = int64(0)
-    nodes[QUEUE, 0] = root
-    while depth >= 0 and nodes[MASS, root] > 0:
-        i = nodes[QUEUE, depth]
-        node = next_above(tree, first_leaf, points[i], nodes[CURSOR, i], 1 << (depth % _LEVEL_TAGS))
-        if node == 0:
-            nodes[LEVEL, i] = -1
-            depth -= 1
-            continue
-        nodes[CURSOR, i] = node
-        j = nodes[PATH_SINK, depth] = nodes[SINKS, node - first_leaf]
-        if nodes[LEVEL, j] != depth:  # a shallower sink that shares the tag
-            nodes[CURSOR, i] = following(node)
-            continue
-        if nodes[MASS, j] < 0:
-            if used + depth >= len(arcs):
-                return -1
-            used = _augment(nodes, arcs, depth, used)
-            depth = 0
-            continue
-        arc = nodes[CURSOR, j]
-        while arc >= 0 and (arcs[arc, FLOW] == 0 or nodes[LEVEL, arcs[arc, SOURCE]] != depth + 1):
-            arc = arcs[arc, NEXT]
-        nodes[CURSOR, j] = nodes[PATH_ARC, depth] = arc
-        if arc < 0:
-            untag(tree[-1], node)
+    before = nodes[MASS, root]
+    nodes[QUEUE, 0], nodes[REACHED, root] = root, True
+    n_sources = int64(1)
+    n_expanded = n_filled = n_leaves = node = int64(0)
+    source = root
+    while nodes[MASS, root] > 0 and used >= 0:
+        if n_filled < n_sources:  # each source looks for room as soon as it is reached
+            used = _fill(root, nodes[QUEUE, n_filled], points, network, first_leaf, used)
+            n_filled += 1
+        elif node:
+            node = next_above(tree, first_leaf, points[source], node, _FULL)
+            if node:
+                untag(tree[-1], node)
+                nodes[LEAVES, n_leaves] = node
+                n_leaves += 1
+                n_sources = _reach(nodes[SINKS, node - first_leaf], source, nodes, arcs, n_sources)
+        elif n_expanded < n_sources:
+            source = nodes[QUEUE, n_expanded]
+            n_expanded += 1
+            node = LANES if nodes[MASS, root] == before or _capacity(root, source, nodes, arcs) else 0
         else:
-            depth += 1
-            nodes[QUEUE, depth] = arcs[arc, SOURCE]
+            break
+    is_stuck = nodes[MASS, root] == before
+    for k in range(n_sources):
+        nodes[REACHED, nodes[QUEUE, k]] = is_stuck
+    for k in range(n_leaves):
+        node = nodes[LEAVES, k]
+        if is_stuck:
+            nodes[REACHED, nodes[SINKS, node - first_leaf]] = True
+            tighten(tree, node)
+        else:
+            tag(tree[-1], node, _FULL)
     return used
 
 
-@step
-def _augment(nodes: Ints, arcs: Ints, depth: int, used: int) -> int:
-    """Push as much as fits along the path in QUEUE, PATH_SINK and PATH_ARC. Returns the arcs in use."""
-    root, end = nodes[QUEUE, 0], nodes[PATH_SINK, depth]
-    amount = min(nodes[MASS, root], -nodes[MASS, end])
-    for t in range(depth):
-        amount = min(amount, arcs[nodes[PATH_ARC, t], FLOW])
-    nodes[MASS, root] -= amount
-    nodes[MASS, end] += amount
-    for t in range(depth + 1):
-        if t < depth:
-            arcs[nodes[PATH_ARC, t], FLOW] -= amount
-        i, j = nodes[QUEUE, t], nodes[PATH_SINK, t]
-        arc = nodes[FIRST_ARC, j]
-        if arc < 0 or arcs[arc, SOURCE] != i:
-            arcs[used, SOURCE], arcs[used, FLOW], arcs[used, NEXT] = i, 0, arc
-            arc = nodes[FIRST_ARC, j] = used
-            used += 1
-        arcs[arc, FLOW] += amount
+@hot_step
+def _reach(sink: int, parent: int, nodes: Ints, arcs: Ints, n_sources: int) -> int:
+    """Queue the sources that fill a sink, unless they have been reached. Returns the length of the queue."""
+    nodes[PARENT, sink] = parent
+    arc = nodes[CURSOR, sink]
+    while arc >= 0:
+        source = arcs[arc, SOURCE]
+        if arcs[arc, FLOW] > 0 and not nodes[REACHED, source]:
+            nodes[REACHED, source], nodes[PARENT, source], nodes[ARC, source] = True, sink, arc
+            nodes[QUEUE, n_sources] = source
+            n_sources += 1
+        arc = arcs[arc, NEXT]
+    return n_sources
+
+
+@hot_step
+def _capacity(root: int, source: int, nodes: Ints, arcs: Ints) -> int:
+    """How much of the root's mass the path to `source` can still carry."""
+    amount = nodes[MASS, root]
+    while source != root:
+        amount = min(amount, arcs[nodes[ARC, source], FLOW])
+        source = nodes[PARENT, nodes[PARENT, source]]
+    return amount
+
+
+@hot_step
+def _fill(root: int, last: int, points: Ints, network: Network, first_leaf: int, used: int) -> int:
+    """Send the root's mass along the path to the source `last`, and on to sinks with room. Returns as `_search`."""
+    nodes, arcs, tree = network
+    while nodes[CURSOR, last]:
+        node = nodes[CURSOR, last] = next_above(tree, first_leaf, points[last], nodes[CURSOR, last], _HAS_ROOM)
+        amount = _capacity(root, last, nodes, arcs) if node else 0
+        if not amount:
+            break
+        source, sink = last, nodes[SINKS, node - first_leaf]
+        amount = min(amount, -nodes[MASS, sink])
+        nodes[MASS, root] -= amount
+        nodes[MASS, sink] += amount
+        has_room = nodes[MASS, sink] < 0
+        while True:
+            arc = nodes[CURSOR, sink]
+            if arc < 0 or arcs[arc, SOURCE] != source:
+                if used == len(arcs):
+                    return -1
+                arcs[used, SOURCE], arcs[used, FLOW], arcs[used, NEXT] = source, 0, arc
+                arc = nodes[CURSOR, sink] = used
+                used += 1
+            arcs[arc, FLOW] += amount
+            if source == root:
+                break
+            arcs[nodes[ARC, source], FLOW] -= amount
+            sink = nodes[PARENT, source]
+            source = nodes[PARENT, sink]
+        if has_room:
+            break
+        untag(tree[-1], node)
+        tag(tree[-1], node, _FULL)
     return used

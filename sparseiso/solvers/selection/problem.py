@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints, near_one, standardised
-from sparseiso.solvers.isotonic.solve import isotonic_classes, isotonic_regression
+from sparseiso.solvers.isotonic.solve import isotonic_classes, squared_loss
 
 Loss = Literal["squared", "misclassification"]
 Status = Literal["optimal", "time_limit", "heuristic"]
@@ -110,8 +110,11 @@ class Problem:
         """The loss of a constant, which makes losses free of units; 1 if that is 0."""
         return null_loss(self.y, self.w, self.loss) or 1.0
 
-    def evaluate(self, choice: Sequence[int], poll: Callable[[], None] = lambda: None) -> float:
-        return isotonic_loss(self.ranks[list(choice)], self.y, self.w, self.loss, poll)
+    def evaluate(
+        self, choice: Sequence[int], poll: Callable[[], None] = lambda: None, limit: float = math.inf
+    ) -> float:
+        """A support's loss. Infinity may be given for one whose relative loss is over `limit`."""
+        return isotonic_loss(self.ranks[list(choice)], self.y, self.w, self.loss, poll, limit * self.scale)
 
     def relative(self, loss: float) -> float:
         return rounded_loss(loss / self.scale)
@@ -147,12 +150,18 @@ class Problem:
         return tuple(self.starts[: self.s].tolist())
 
 
-def isotonic_loss(ranks: Ints, y: Floats, w: Floats, loss: Loss, poll: Callable[[], None] = lambda: None) -> float:
-    """The least loss of a function that increases with each row of `ranks`; with no rows, of a constant."""
+def isotonic_loss(
+    ranks: Ints, y: Floats, w: Floats, loss: Loss, poll: Callable[[], None] = lambda: None, limit: float = math.inf
+) -> float:
+    """The least loss of a function that increases with each row of `ranks`; with no rows, of a constant.
+
+    Infinity may be given for a loss over `limit`.
+    """
     if not len(ranks):
         return null_loss(y, w, loss)
-    fitted = isotonic_regression(ranks, y, w, poll) if loss == "squared" else isotonic_classes(ranks, y, w)
-    return float(w @ (y - fitted) ** 2)
+    if loss == "squared":
+        return squared_loss(ranks, y, w, limit, poll)
+    return float(w @ (y - isotonic_classes(ranks, y, w)) ** 2)
 
 
 def null_loss(y: Floats, w: Floats, loss: Loss) -> float:

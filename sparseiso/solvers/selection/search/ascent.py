@@ -51,7 +51,7 @@ class Rounded(NamedTuple):
     """The response in whole numbers. With equal weights it is bytes and fractions, and else masses."""
 
     responses: Ints  # (n,) uint8, from which the edges are chosen in either case
-    fractions: Ints  # (n,) int32; empty with unequal weights
+    fractions: Ints  # (n / 2,) int32, with the int16 of two rows in each; empty with unequal weights
     masses: Ints  # (n,) int32; empty with equal weights
     w: Floats  # at most 1
     squares: float  # their sum before any move, less what floats could have added to a bound
@@ -65,7 +65,7 @@ class AscentScratch(NamedTuple):
     sizes: Floats  # its numbers other than 0
     listing: EdgeScratch
     usable: Ints  # for each edge, the lanes that may use it
-    values: Ints  # (n, TILE) uint8
+    values: Ints  # (n or n + 1, TILE) uint8
     byte_flows: Ints  # (edges, TILE) uint8
     masses: Ints  # (n, TILE) int32
     mass_flows: Ints  # (edges, TILE) int32
@@ -85,6 +85,7 @@ def round_response(rows: SortedRows) -> Rounded:
         fractions = ((in_bytes - responses) * byte_moves.PARTS).round().astype(np.int32)
         error = in_bytes - responses - fractions / byte_moves.PARTS
         squares = float(responses @ (responses + 2 * fractions / byte_moves.PARTS))
+        fractions = np.append(fractions, [0] * (len(y) % 2)).astype(np.int16).view(np.int32)
     else:
         scale = mass_moves.FULL / span
         centred = scale * (y - np.average(y, weights=w))
@@ -105,8 +106,8 @@ def allocate(rounded: Rounded, s: int, is_used: bool) -> AscentScratch:
     schedule = np.array(_SCHEDULES[s] if is_used else [1], np.float64)
     n = len(rounded.responses) if is_used else 0
     sizes = schedule[schedule > 0]
-    n_byte_rows = min(n, len(rounded.fractions))
-    n_mass_rows = n - n_byte_rows
+    n_byte_rows = 2 * len(rounded.fractions) if is_used else 0  # an odd row is paired with one that stays 0
+    n_mass_rows = 0 if n_byte_rows else n
     capacity = int(min(sizes[-1] * n, n * n // 2, _MOST_FLOW_BYTES // (TILE if n_byte_rows else 4 * TILE)))
     listing = edges.allocate(n, len(sizes), capacity)
     return AscentScratch(

@@ -19,7 +19,7 @@ from sparseiso.core.native.bits import Records, record
 from sparseiso.core.native.jit import hot_step, int64
 from sparseiso.core.native.vectors import TILE, aligned_zeros
 from sparseiso.solvers.selection.search import ascent, cells, flow, pairs, pooling, sieve
-from sparseiso.solvers.selection.search.ascent import AscentScratch, Rounded, ascent_bound, can_see
+from sparseiso.solvers.selection.search.ascent import AscentScratch, Rounded, ascent_bound
 from sparseiso.solvers.selection.search.cells import CellScratch, cell_bound
 from sparseiso.solvers.selection.search.flow import FlowScratch, flow_bound
 from sparseiso.solvers.selection.search.pairs import PairScratch, pair_bound
@@ -105,18 +105,16 @@ def allocate_tiles(rows: SortedRows, rounded: Rounded, n_levels: int, s: int) ->
 @hot_step
 def has_tile_bound(tiles: TileScratch, limit: float) -> bool:
     if tiles.method == CELLS:
-        return limit > 100 * tiles.pooled.rounding
-    return tiles.method == ASCENT and can_see(tiles.rounded, limit)
+        return cells.can_see(tiles.pooled, limit)
+    return tiles.method == ASCENT and ascent.can_see(tiles.rounded, limit)
 
 
 @hot_step
-def bound_tile(
-    rows: SortedRows, columns: Columns, path: Ints, alive: int, cutoff: Cutoff, tiles: TileScratch
-) -> tuple[int, int]:
+def bound_tile(columns: Columns, path: Ints, alive: int, cutoff: Cutoff, tiles: TileScratch) -> tuple[int, int]:
     """The lanes left in the tile of the path's last column, and the work done. Their bounds are put in `floors`."""
     tile = path[len(path) - 1] // TILE
     if tiles.method == CELLS:
-        return cell_bound(rows, columns.lanes, path, tile, alive, cutoff.tied, tiles.floors, tiles.pooled)
+        return cell_bound(columns.lanes, path, tile, alive, cutoff.tied, tiles.floors, tiles.pooled)
     return ascent_bound(tiles.rounded, columns, path, tile, alive, cutoff, tiles.floors, tiles.ascending)
 
 

@@ -16,10 +16,12 @@ from sparseiso.core.native.vectors import (
     add_saturating,
     average,
     convert,
+    dot_halves,
     full,
     load,
     minimum,
     multiply,
+    pair_up,
     store,
     subtract,
     subtract_saturating,
@@ -28,7 +30,7 @@ from sparseiso.core.native.vectors import (
 from sparseiso.solvers.selection.search.edges import usable_lanes
 
 PARTS = 128  # of a byte's unit, in which the rest of a response is held
-_RUN = 512  # rows whose squares add up within an int32
+_RUN = 8192  # pairs of rows whose squares add up within an int32
 
 
 @step
@@ -76,12 +78,13 @@ def sweep(values: Ints, flows: Ints, edges: Records, usable: Ints, stop: int) ->
 def squares(values: Ints, fractions: Ints, totals: Floats) -> None:
     """Each lane's sum of (value + fraction / PARTS)², without the fractions' own squares, which no move changes."""
     total = full(0.0, np.float64)
-    for first in range(0, len(fractions), _RUN):
-        run = full(0, np.int32)
-        for row in range(uint64(first), uint64(min(first + _RUN, len(fractions)))):
-            value = convert(load(values, row * uint64(TILE)), np.int32)
-            run = add(
-                run, multiply(value, add(multiply(value, full(PARTS // 2, np.int32)), full(fractions[row], np.int32)))
-            )
-        total = add(total, convert(run, np.float64))
-    store(totals, 0, multiply(total, full(2 / PARTS, np.float64)))
+    for first in range(0, len(fractions), _RUN):  # two rows at a time, which processors multiply and add in one step
+        wholes = parts = full(0, np.int32)
+        for pair in range(uint64(first), uint64(min(first + _RUN, len(fractions)))):
+            start = pair * uint64(2 * TILE)
+            both = pair_up(load(values, start), load(values, start + uint64(TILE)))
+            wholes = add(wholes, dot_halves(both, both))
+            parts = add(parts, dot_halves(both, full(fractions[pair], np.int32)))
+        total = add(total, convert(wholes, np.float64))
+        total = add(total, multiply(convert(parts, np.float64), full(2 / PARTS, np.float64)))
+    store(totals, 0, total)

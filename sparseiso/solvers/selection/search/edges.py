@@ -5,7 +5,8 @@ With the rows sorted by the first column, a pair `lag` places apart *costs* ``4 
 second column. It is listed once its squared fall is large for that cost. Each *stage* lowers the bar, and is listed
 only when a tile needs it.
 
-For one lag the pairs are two runs of the sorted rows, so they are tested 64 at a time. Any edges give a valid bound,
+For one lag the pairs are two runs of the sorted rows, so they are tested 64 at a time. All the lags of one run are
+listed together, so that the rows of nearby edges stay in the processor's first cache. Any edges give a valid bound,
 so only the test of their order must be right; the rest is for speed.
 """
 
@@ -33,8 +34,9 @@ _NEAREST_COST = 4  # keeps the nearest pairs from seeming free; it changes only 
 # Under one column, falls of up to about two standard deviations of a difference are all seen. Under two, a list serves
 # few tiles, and the far lags cost more to scan than they give.
 _LAGS_PER_REACH = (8, 5)
-_MOST_LAGS = 1024  # caps the table of listed pairs, which has a row for each lag
+_MOST_LAGS = 1024  # caps the table of listed pairs, which has a column for each lag
 _TOP = 65535  # the greatest uint16
+_BATCH = 4  # edges written before asking whether there are more, since the processor cannot foresee the answer
 
 EDGE = record(source=np.uint32, sink=np.uint32)  # rows, times TILE
 # The columns whose edges are listed; the stages and the lags listed so far; and the cost of a byte of the second rank.
@@ -45,10 +47,10 @@ class EdgeScratch(NamedTuple):
     edges: Records  # EDGE
     ends: Ints  # (stages + 1,): the number of edges before each stage
     listed: Records  # (1,) _LISTED
-    sorted_rows: Ints  # (n,) by the first column
+    sorted_rows: Ints  # (n, padded) uint32: the rows times TILE, by the first column
     counts: Ints  # (n + 1,) for that sort
     in_order: Ints  # (3, n, padded) uint8: each sorted row's response, and its second rank as a source and as a sink
-    taken: Ints  # (lags, words): the pairs that are listed already
+    taken: Ints  # (words, lags): the pairs that are listed already
     shuffled: Ints  # (n,): the order in which tied rows are taken
 
 
@@ -56,13 +58,13 @@ def allocate(n: int, n_stages: int, capacity: int) -> EdgeScratch:
     listed = np.zeros(1, _LISTED)
     listed["first"] = -1
     return EdgeScratch(
-        edges=np.empty(capacity + TILE, EDGE),
+        edges=np.empty(capacity + TILE + _BATCH, EDGE),
         ends=np.zeros(n_stages + 1, np.int64),
         listed=listed,
-        sorted_rows=np.empty(n, np.int64),
+        sorted_rows=np.zeros(n + 2 * TILE, np.uint32),
         counts=np.empty(n + 1, np.int64),
-        in_order=np.zeros((3, n + 2 * TILE), np.uint8),
-        taken=np.empty((min(n, _MOST_LAGS), n // TILE + 1), np.int64),
+        in_order=np.full((3, n + 2 * TILE), 255, np.uint8),  # no response falls to the padding's
+        taken=np.empty((n // TILE + 1, min(n, _MOST_LAGS)), np.int64),
         shuffled=np.random.default_rng(0).permutation(n),
     )
 
@@ -73,15 +75,15 @@ def begin(columns: Columns, responses: Ints, first: int, second: int, scratch: E
     listed = scratch.listed[0]
     if listed.first == first and listed.second == second:
         return
-    rows = scratch.sorted_rows
+    rows = scratch.sorted_rows[: len(responses)]
     if listed.first != first:
         _sort_rows(columns.whole_ranks[first], columns.order, scratch)
         for place in range(len(rows)):
-            scratch.in_order[0, place] = responses[uint64(rows[place])]
+            scratch.in_order[0, place] = responses[uint64(rows[place] // TILE)]
     top = 1
     for place in range(len(rows)):
         for side in range(2):
-            rank = columns.lanes[second // TILE, side, uint64(rows[place]), second % TILE] if second >= 0 else 0
+            rank = columns.lanes[second // TILE, side, uint64(rows[place] // TILE), second % TILE] if second >= 0 else 0
             scratch.in_order[1 + side, place] = rank
             top = max(top, rank)
     listed.first = first
@@ -108,7 +110,7 @@ def _sort_rows(ranks: Ints, order: Ints, scratch: EdgeScratch) -> None:
         counts[rank] += counts[rank - 1]
     for row in scratch.shuffled:
         rank = uint64(ranks[uint64(order[uint64(row)])])
-        scratch.sorted_rows[uint64(counts[rank])] = row
+        scratch.sorted_rows[uint64(counts[rank])] = TILE * row
         counts[rank] += 1
 
 
@@ -116,52 +118,54 @@ def _sort_rows(ranks: Ints, order: Ints, scratch: EdgeScratch) -> None:
 def list_stage(sizes: Floats, variance: float, scratch: EdgeScratch) -> None:
     """List the next stage, which brings the edges to about sizes[stage] a row. `variance` is of a row about its fit."""
     listed = scratch.listed[0]
-    n = len(scratch.sorted_rows)
+    n = len(scratch.shuffled)
     size = sizes[listed.n_stages]
     # The cost at which a fall of one standard deviation is listed. Counting the pairs within it gives these.
     reach = size if listed.second < 0 else max(np.sqrt(size * span(n) / 3), 2 * size)
     price = max(variance, 1.0) / reach  # of a unit of cost, in squared falls
-    n_lags = int64(min(_LAGS_PER_REACH[int64(listed.second >= 0)] * reach, 255 * 255 / price, len(scratch.taken) - 1))
-    for lag in range(listed.n_lags + 1, n_lags + 1):
-        for word in range(scratch.taken.shape[1]):
-            scratch.taken[lag, word] = 0
-    listed.n_lags = max(listed.n_lags, n_lags)
+    n_lags = int64(min(_LAGS_PER_REACH[int64(listed.second >= 0)] * reach, 255 * 255 / price))
+    n_lags = min(n_lags, scratch.taken.shape[1] - 1)
     count = scratch.ends[listed.n_stages]
-    for lag in range(1, n_lags + 1):
-        count = _list_lag(lag, price * (_NEAREST_COST + lag), price * listed.stride, count, scratch)
+    for start in range(0, n, TILE):
+        for lag in range(listed.n_lags + 1, n_lags + 1):
+            scratch.taken[uint64(start // TILE), uint64(lag)] = 0
+        count = _list_run(start, min(n_lags, n - 1 - start), price, price * listed.stride, count, scratch)
+    listed.n_lags = max(listed.n_lags, n_lags)
     listed.n_stages += 1
     scratch.ends[listed.n_stages] = count
 
 
 @hot_step
-def _list_lag(lag: int, bar: float, bar_per_rank: float, count: int, scratch: EdgeScratch) -> int:
-    """Add the pairs `lag` apart whose squared fall reaches the bar. Returns the number of edges."""
+def _list_run(start: int, n_lags: int, price: float, price_of_rank: float, count: int, scratch: EdgeScratch) -> int:
+    """Add the pairs from 64 sorted rows whose squared fall pays for their cost. Returns the number of edges."""
     in_order = scratch.in_order
-    rows = scratch.sorted_rows
+    rows = scratch.sorted_rows[start:]
+    taken = scratch.taken[start // TILE]
     width = in_order.shape[1]
-    least = full(int64(min(bar + 1, _TOP)), np.uint16)
-    per_rank = int64(min(bar_per_rank + 1, _TOP))
+    per_rank = int64(min(price_of_rank + 1, _TOP))
     farthest = full(min(_TOP // per_rank, 255), np.uint8)  # so that the product cannot wrap
-    for start in range(0, len(rows) - lag, TILE):
-        if count + TILE > len(scratch.edges):
+    responses = load(in_order, start)
+    as_source = load(in_order, width + start)
+    for lag in range(1, n_lags + 1):
+        if count + TILE + _BATCH > len(scratch.edges):
             break
-        fall = convert(subtract_saturating(load(in_order, start), load(in_order, start + lag)), np.uint16)
-        as_source = load(in_order, width + start)
+        least = full(int64(min(price * (_NEAREST_COST + lag) + 1, _TOP)), np.uint16)
+        fall = convert(subtract_saturating(responses, load(in_order, start + lag)), np.uint16)
         as_sink = load(in_order, 2 * width + start + lag)
         distance = convert(minimum(subtract_saturating(as_sink, as_source), farthest), np.uint16)
         needed = add_saturating(least, multiply(distance, full(per_rank, np.uint16)))
-        found = lanes_at_most(as_source, as_sink) & lanes_at_most(needed, multiply(fall, fall))
-        if start + lag + TILE > len(rows):
-            found &= (1 << (len(rows) - lag - start)) - 1
-        found &= ~scratch.taken[uint64(lag), uint64(start // TILE)]
-        scratch.taken[uint64(lag), uint64(start // TILE)] |= found
-        while found:
-            place = start + lowest_bit(found)
-            found &= found - 1
-            edge = scratch.edges[uint64(count)]
-            edge.source = TILE * rows[uint64(place)]
-            edge.sink = TILE * rows[uint64(place + lag)]
-            count += 1
+        found = lanes_at_most(as_source, as_sink) & lanes_at_most(needed, multiply(fall, fall)) & ~taken[uint64(lag)]
+        taken[uint64(lag)] |= found
+        while True:
+            for _ in range(_BATCH):
+                place = lowest_bit(found | (-1 << 63))  # with none left, an edge is written but not counted
+                edge = scratch.edges[uint64(count)]
+                edge.source = rows[uint64(place)]
+                edge.sink = rows[uint64(place + lag)]
+                count += found != 0
+                found &= found - 1
+            if not found:
+                break
     return count
 
 

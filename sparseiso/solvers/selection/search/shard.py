@@ -145,7 +145,9 @@ def _survivors(problem: Problem, space: Workspace, n_found: int) -> list[Survivo
 def _fit_next(problem: Problem, shard: Shard, leaders: Leaders, deadline: Deadline) -> None:
     floor, tie, choice = shard.pending[-1]
     if leaders.may_enter(floor, tie) and all(choice != known.choice for known in leaders.entries):
-        leaders.offer([entry(problem, choice, problem.evaluate(choice, deadline.check))])
+        loss = problem.evaluate(choice, deadline.check, leaders.cutoff().tied)
+        if loss < math.inf:
+            leaders.offer([entry(problem, choice, loss)])
     shard.pending.pop()
 
 

@@ -115,7 +115,7 @@ def walk(
                 return n_found, False
             bounded_tile = child // TILE
             alive = nodes.alive[depth, bounded_tile] & (-1 << (child % TILE))
-            nodes.alive[depth, bounded_tile], spent = bound_tile(rows, columns, path, alive, cutoff, space.tiles)
+            nodes.alive[depth, bounded_tile], spent = bound_tile(columns, path, alive, cutoff, space.tiles)
             tile_work += spent + len(rows.y)
             continue
         else:
