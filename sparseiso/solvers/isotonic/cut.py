@@ -9,8 +9,7 @@ elsewhere. If it finds no room, no later search can find any among the points th
 set, and are never searched again.
 
 The edges are never listed, since there can be n² of them: a search asks a tree of the sinks for the next one above a
-source. Points arrive in Z-order, which keeps the tree's corners tight and most searches short. Masses are int64, so
-the flow is exact and always ends.
+source. Masses are int64, so the flow is exact and always ends.
 """
 
 from typing import NamedTuple
@@ -27,7 +26,7 @@ _HAS_ROOM, _FULL = 1, 2  # a sink's tag in the tree. One that has been reached h
 
 
 class Network(NamedTuple):
-    nodes: Ints  # (8, n): the rows are named below
+    nodes: Ints  # (9, n): the rows are named below
     arcs: Ints  # (capacity, 3): the flow into each sink, as linked lists
     tree: Ints
 
@@ -35,24 +34,38 @@ class Network(NamedTuple):
 # Rows of Network.nodes. The first five are indexed by point. CURSOR is a source's place in the tree, before which no
 # sink above it has room; and a sink's first arc. A point that is REACHED has the point before it on the path as its
 # PARENT, and a source has the ARC between the two. QUEUE lists the sources reached, and LEAVES the sinks.
-MASS, REACHED, CURSOR, PARENT, ARC, SINKS, QUEUE, LEAVES = range(8)
+MASS, REACHED, CURSOR, PARENT, ARC, SINKS, ROOTS, QUEUE, LEAVES = range(9)
 SOURCE, FLOW, NEXT = range(3)  # columns of Network.arcs
 
 
 def allocate(n: int, s: int, arcs_per_point: int) -> Network:
-    return Network(np.empty((8, n), np.int64), np.empty((arcs_per_point * n, 3), np.int64), sink_tree.allocate(n, s))
+    return Network(np.empty((9, n), np.int64), np.empty((arcs_per_point * n, 3), np.int64), sink_tree.allocate(n, s))
+
+
+def search_orders(points: Ints) -> Ints:
+    """(2, n): the order in which sinks are filled, and that in which sources are drained, for points in Z-order.
+
+    A source should come before those below it, and leave them the sinks that they can use. With two columns this can
+    be done so well that no flow is ever sent elsewhere. With more, Z-order keeps the tree's corners tight.
+    """
+    if points.shape[1] == 2:
+        return np.array([np.argsort(points[:, 0]), np.argsort(-points[:, 1])])
+    return np.array([np.arange(len(points)), np.argsort(-(points @ (1 / (points.max(axis=0) + 1))))])
 
 
 @step
 def upper_set(points: Ints, network: Network) -> bool:
-    """Mark the heaviest upper set of `points` (n, s) as REACHED, given MASS. False if the arcs ran out."""
+    """Mark the heaviest upper set of `points` (n, s) as REACHED, given MASS. False if the arcs ran out.
+
+    SINKS and ROOTS each list all the points, in the orders of `search_orders`.
+    """
     nodes, tree = network.nodes, network.tree
     n_sinks = int64(0)
     for i in range(len(points)):
         nodes[REACHED, i] = False
         nodes[CURSOR, i] = LANES if nodes[MASS, i] > 0 else -1
-        nodes[SINKS, n_sinks] = i
-        n_sinks += nodes[MASS, i] <= 0
+        sink = nodes[SINKS, n_sinks] = nodes[SINKS, i]
+        n_sinks += nodes[MASS, sink] <= 0
     first_leaf = int64(LANES)
     while first_leaf < n_sinks:
         first_leaf *= LANES
@@ -64,7 +77,7 @@ def upper_set(points: Ints, network: Network) -> bool:
     for k in range(len(tree)):
         gather_up(tree, k, first_leaf, n_sinks)
     used = int64(0)
-    for root in range(len(points) - 1, -1, -1):
+    for root in nodes[ROOTS, : len(points)]:
         while nodes[MASS, root] > 0 and not nodes[REACHED, root]:
             used = _search(root, points, network, first_leaf, used)
             if used < 0:
@@ -77,28 +90,46 @@ def _search(root: int, points: Ints, network: Network, first_leaf: int, used: in
     """Send what `root` can along one tree of shortest paths. Returns the arcs in use, or -1 if they ran out."""
     nodes, arcs, tree = network
     before = nodes[MASS, root]
-    nodes[QUEUE, 0], nodes[REACHED, root] = root, True
-    n_sources = int64(1)
-    n_expanded = n_filled = n_leaves = node = int64(0)
-    source = root
-    while nodes[MASS, root] > 0 and used >= 0:
-        if n_filled < n_sources:  # each source looks for room as soon as it is reached
-            used = _fill(root, nodes[QUEUE, n_filled], points, network, first_leaf, used)
-            n_filled += 1
-        elif node:
-            node = next_above(tree, first_leaf, points[source], node, _FULL)
+    n_sources = n_expanded = n_leaves = node = int64(0)
+    source = above_whom = sink = root
+    arc = int64(-1)
+    while nodes[MASS, root] > 0:
+        if source >= 0:  # a source looks for room as soon as it is reached
+            used = _fill(root, source, points, network, first_leaf, used)
+            if used < 0:
+                return used
+            if source == root or arcs[nodes[ARC, source], FLOW]:  # or else another sink may lead to it
+                nodes[QUEUE, n_sources], nodes[REACHED, source] = source, True
+                n_sources += 1
+            source = -1
+        elif arc >= 0:  # back to the next source that fills the sink
+            if arcs[arc, FLOW] and not nodes[REACHED, arcs[arc, SOURCE]]:
+                source = arcs[arc, SOURCE]
+                nodes[PARENT, source], nodes[ARC, source] = sink, arc
+            arc = arcs[arc, NEXT]
+        elif node:  # up to the next full sink
+            node = next_above(tree, first_leaf, points[above_whom], node, _FULL)
             if node:
                 untag(tree[-1], node)
                 nodes[LEAVES, n_leaves] = node
                 n_leaves += 1
-                n_sources = _reach(nodes[SINKS, node - first_leaf], source, nodes, arcs, n_sources)
+                sink = nodes[SINKS, node - first_leaf]
+                nodes[PARENT, sink] = above_whom
+                arc = nodes[CURSOR, sink]
         elif n_expanded < n_sources:
-            source = nodes[QUEUE, n_expanded]
+            above_whom = nodes[QUEUE, n_expanded]
             n_expanded += 1
-            node = LANES if nodes[MASS, root] == before or _capacity(root, source, nodes, arcs) else 0
+            node = LANES if nodes[MASS, root] == before or _capacity(root, above_whom, nodes, arcs) else 0
         else:
             break
-    is_stuck = nodes[MASS, root] == before
+    _end_search(nodes[MASS, root] == before, n_sources, n_leaves, network, first_leaf)
+    return used
+
+
+@hot_step
+def _end_search(is_stuck: bool, n_sources: int, n_leaves: int, network: Network, first_leaf: int) -> None:
+    """Leave the points that a search reached in the upper set if it was stuck, and else free them for the next."""
+    nodes, _, tree = network
     for k in range(n_sources):
         nodes[REACHED, nodes[QUEUE, k]] = is_stuck
     for k in range(n_leaves):
@@ -108,22 +139,6 @@ def _search(root: int, points: Ints, network: Network, first_leaf: int, used: in
             tighten(tree, node)
         else:
             tag(tree[-1], node, _FULL)
-    return used
-
-
-@hot_step
-def _reach(sink: int, parent: int, nodes: Ints, arcs: Ints, n_sources: int) -> int:
-    """Queue the sources that fill a sink, unless they have been reached. Returns the length of the queue."""
-    nodes[PARENT, sink] = parent
-    arc = nodes[CURSOR, sink]
-    while arc >= 0:
-        source = arcs[arc, SOURCE]
-        if arcs[arc, FLOW] > 0 and not nodes[REACHED, source]:
-            nodes[REACHED, source], nodes[PARENT, source], nodes[ARC, source] = True, sink, arc
-            nodes[QUEUE, n_sources] = source
-            n_sources += 1
-        arc = arcs[arc, NEXT]
-    return n_sources
 
 
 @hot_step

@@ -22,7 +22,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints, near_one
 from sparseiso.core.native.bits import Record, Records, record
 from sparseiso.core.native.jit import hot_step, int64, kernel, step
-from sparseiso.solvers.isotonic.cut import MASS, QUEUE, REACHED, Network, allocate, upper_set
+from sparseiso.solvers.isotonic.cut import MASS, QUEUE, REACHED, ROOTS, SINKS, Network, allocate, search_orders, upper_set
 
 _POINTS_PER_CALL = 20_000  # the kernel comes back this often, for Ctrl-C and the time limit
 _TOTAL_MASS = 2.0**61  # masses are whole numbers, so that the cut is exact; their sums must fit in an int64
@@ -54,7 +54,8 @@ class Blocks(NamedTuple):
 
     points: Ints  # (m, s)
     sums: Floats  # (m, 3)
-    members: Ints  # (m,)
+    members: Ints  # (3, m): in Z-order, and in the two `search_orders`
+    places: Ints  # (m,): each point's place in Z-order, within the block being cut
     table: Records  # (m,) _BLOCK
     progress: Records  # (1,) _PASS
     values: Floats  # (m,): the answer
@@ -93,8 +94,10 @@ def _solve(ranks: Ints, y: Floats, w: Floats, classify: bool, poll: Callable[[],
     w = near_one(w)
     m = _merge(ranks, np.argsort(codes, kind="stable"), np.column_stack([w, w * y, y]), points, sums, point_of)
     table, progress = np.empty(m, _BLOCK), np.array([(1, 1, math.inf)], _PASS)
-    blocks = Blocks(points, sums, np.arange(m), table, progress, np.empty(m), np.empty_like(points), np.empty(m))
-    table[0] = (0, m, y.min(), y.max(), *((0.5, 0.0, 0.0) if classify else _mean(sums, blocks.members)), False)
+    members = np.vstack([np.arange(m), search_orders(points[:m])])
+    places, gathered = np.empty(m, np.int64), np.empty_like(points)
+    blocks = Blocks(points, sums, members, places, table, progress, np.empty(m), gathered, np.empty(m))
+    table[0] = (0, m, y.min(), y.max(), *((0.5, 0.0, 0.0) if classify else _mean(sums, members[0])), False)
     arcs_per_point = 8
     network = allocate(m, s, arcs_per_point)
     while True:
@@ -195,14 +198,15 @@ def _survey(table: Records) -> tuple[float, float, float]:
 @hot_step
 def _split(blocks: Blocks, block: Record, classify: bool, network: Network) -> bool:
     """Make a block's upper part a new block, or else solve it. False if the arcs ran out."""
-    members = blocks.members[block.start : block.stop]
+    members = blocks.members[0][block.start : block.stop]
     # Clipping keeps the fit monotone to the last bit, whatever the rounding of the means.
     level = block.mean if classify else min(max(block.mean, block.low), block.high)
     n_lower = len(members)
     if classify or len(members) > 1:
-        if not _cut(blocks, members, level, block.remainder if level == block.mean else 0.0, network):
+        if not _cut(blocks, block, level, block.remainder if level == block.mean else 0.0, network):
             return False
-        n_lower = _lower_first(members, network)
+        for order in range(len(blocks.members)):
+            n_lower = _lower_first(blocks.members[order][block.start : block.stop], blocks.places, network)
     if not classify and 0 < n_lower < len(members):
         upper = blocks.table[blocks.progress[0].n_blocks]
         upper.mean, upper.remainder, upper.weight = _mean(blocks.sums, members[n_lower:])
@@ -246,13 +250,15 @@ def _mean(sums: Floats, members: Ints) -> tuple[float, float, float]:
 
 
 @step
-def _cut(blocks: Blocks, members: Ints, level: float, remainder: float, network: Network) -> bool:
+def _cut(blocks: Blocks, block: Record, level: float, remainder: float, network: Network) -> bool:
     """Mark the upper set of greatest weighted excess over level + remainder. False if the arcs ran out."""
+    members = blocks.members[0][block.start : block.stop]
     masses = network.nodes[MASS]
     excesses = blocks.excesses
     total = 0.0
     for i in range(len(members)):
         point = members[i]
+        blocks.places[point] = i
         for k in range(blocks.points.shape[1]):
             blocks.gathered[i, k] = blocks.points[point, k]
         excesses[i] = blocks.sums[point, WEIGHT] * ((blocks.sums[point, MEAN] - level) - remainder)
@@ -265,6 +271,8 @@ def _cut(blocks: Blocks, members: Ints, level: float, remainder: float, network:
             masses[i] = int64(excess / total * _TOTAL_MASS) if total > 0 else 0
             flow += max(masses[i], 0)
             coarse |= excess != 0 and abs(masses[i]) < _COARSE_MASS
+            network.nodes[SINKS, i] = blocks.places[blocks.members[1, block.start + i]]
+            network.nodes[ROOTS, i] = blocks.places[blocks.members[2, block.start + i]]
         if not upper_set(blocks.gathered[: len(members)], network):
             return False
         if not (coarse and total > 0):
@@ -282,11 +290,11 @@ def _cut(blocks: Blocks, members: Ints, level: float, remainder: float, network:
 
 
 @step
-def _lower_first(members: Ints, network: Network) -> int:
+def _lower_first(members: Ints, places: Ints, network: Network) -> int:
     """Move the points outside the upper set to the front, keeping both parts in order. Returns their number."""
     n_lower = n_upper = 0
     for i in range(len(members)):
-        if not network.nodes[REACHED, i]:
+        if not network.nodes[REACHED, places[members[i]]]:
             members[n_lower] = members[i]
             n_lower += 1
         else:
