@@ -29,10 +29,11 @@ from sparseiso.core.native.vectors import (
     lanes_at_most,
     load,
     maximum,
+    minimum,
     multiply,
     store,
     subtract,
-    where,
+    subtract_saturating,
 )
 from sparseiso.solvers.selection.search.rows import SortedRows
 
@@ -189,9 +190,11 @@ def _pool_run(run: Records, lanes: Ints, ranks: int, cell: int, is_first: bool, 
             all_weight = all_mass = 0
             for k in range(uint64(len(run))):
                 row = run[k]
-                inside = lanes_at_most(load(lanes, ranks + row.start), full(level, np.uint8))
-                weight = add(weight, where(inside, full(row.weight, np.int32)))
-                mass = add(mass, where(inside, full(row.mass, np.int32)))
+                # 1 up to this level, and else 0. As a product it compiles to fewer steps than `where` does.
+                below = subtract_saturating(full(level + 1, np.uint8), load(lanes, ranks + row.start))
+                inside = convert(minimum(below, full(1, np.uint8)), np.int32)
+                weight = add(weight, multiply(inside, full(row.weight, np.int32)))
+                mass = add(mass, multiply(inside, full(row.mass, np.int32)))
                 all_weight += row.weight
                 all_mass += row.mass
         place = (cell * scratch.n_levels + level) * TILE

@@ -187,7 +187,7 @@ def _intersect(left: Ints, right: Ints, both: Ints) -> None:
             both[line, word] = left[line, word] & right[line, word]
 
 
-@step
+@hot_step
 def _open(
     rows: SortedRows,
     columns: Columns,
