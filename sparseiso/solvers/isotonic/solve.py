@@ -22,7 +22,17 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints, near_one
 from sparseiso.core.native.bits import Record, Records, record
 from sparseiso.core.native.jit import hot_step, int64, kernel, step
-from sparseiso.solvers.isotonic.cut import MASS, QUEUE, REACHED, ROOTS, SINKS, Network, allocate, search_orders, upper_set
+from sparseiso.solvers.isotonic.cut import (
+    MASS,
+    QUEUE,
+    REACHED,
+    ROOTS,
+    SINKS,
+    Network,
+    allocate,
+    search_orders,
+    upper_set,
+)
 
 _POINTS_PER_CALL = 20_000  # the kernel comes back this often, for Ctrl-C and the time limit
 _TOTAL_MASS = 2.0**61  # masses are whole numbers, so that the cut is exact; their sums must fit in an int64

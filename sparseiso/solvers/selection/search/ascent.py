@@ -38,7 +38,7 @@ from sparseiso.solvers.selection.search.tree import Cutoff
 _LATE_TURNS = [0, 0, 24, 0, 0, 64, 0, 0, 128, 0, 0, 0, 256, *[0] * 12]
 _SCHEDULES = {
     2: [0.3, 0.6, 1, 1.5, 2.2, 3.3, 5, 8, 0, 0, 14, *_LATE_TURNS],
-    3: [0.8, 2, 8, 0, 0, 16, *_LATE_TURNS],
+    3: [0.4, 0.9, 2, 8, 0, 0, 16, *_LATE_TURNS],
 }
 _MOST_FLOW_BYTES = 24 << 20  # only a cap on a worker's memory: with fewer edges the bound is weaker, but valid
 # Of a row about its fit, in squared bytes. Where a fit is closer than that, bytes cannot see its loss.
