@@ -38,7 +38,7 @@ from sparseiso.solvers.selection.search.tree import Cutoff
 _LATE_TURNS = [0, 0, 24, 0, 0, 64, 0, 0, 128, 0, 0, 0, 256, *[0] * 12]
 _SCHEDULES = {
     2: [0.3, 0.6, 1, 1.5, 2.2, 3.3, 5, 8, 0, 0, 14, *_LATE_TURNS],
-    3: [0.4, 0.9, 2, 8, 0, 0, 16, *_LATE_TURNS],
+    3: [0.25, 0.45, 0.9, 2, 4.5, 0, 0, 10, *_LATE_TURNS],
 }
 _MOST_FLOW_BYTES = 24 << 20  # only a cap on a worker's memory: with fewer edges the bound is weaker, but valid
 # Of a row about its fit, in squared bytes. Where a fit is closer than that, bytes cannot see its loss.
@@ -62,7 +62,6 @@ class Rounded(NamedTuple):
 
 class AscentScratch(NamedTuple):
     schedule: Floats
-    sizes: Floats  # its numbers other than 0
     listing: EdgeScratch
     usable: Ints  # for each edge, the lanes that may use it
     values: Ints  # (n or n + 1, TILE) uint8
@@ -112,7 +111,6 @@ def allocate(rounded: Rounded, s: int, is_used: bool) -> AscentScratch:
     listing = edges.allocate(n, len(sizes), capacity)
     return AscentScratch(
         schedule=schedule,
-        sizes=sizes,
         listing=listing,
         usable=np.empty(len(listing.edges), np.int64),
         values=aligned_zeros((n_byte_rows, TILE), np.uint8),
@@ -156,26 +154,29 @@ def ascent_bound(
     else:
         byte_moves.start(scratch.values, rounded.responses)
     stage = work = int64(0)
+    first_test = scratch.sufficed[0] // _PATIENCE
     for turn in range(len(scratch.schedule)):
         is_first = scratch.schedule[turn] > 0
         first = listing.ends[stage] if is_first else 0
         if is_first:
             stage += 1
             if listing.listed[0].n_stages < stage:
-                edges.list_stage(scratch.sizes, variance, listing)
+                # For triples, a stage that no test follows is left empty: the next lists its edges in the same pass.
+                is_empty = len(path) > 2 and turn < first_test and scratch.schedule[turn + 1] > 0
+                edges.list_stage(0.0 if is_empty else scratch.schedule[turn], variance, listing)
         stop = listing.ends[stage]
         _move(rounded, columns.lanes, tile, first, stop, is_first, scratch)
         work += 4 * (stop - first)
         # Summing the squares costs about a visit a row, so it waits until about where the last tiles ended.
-        if turn >= scratch.sufficed[0] // _PATIENCE:
+        if turn >= first_test:
             _sum_squares(rounded, scratch)
             alive &= lanes_at_most(full(least_squares, np.float64), load(scratch.totals, 0))
             if not alive:
                 break
-    if turn == scratch.sufficed[0] // _PATIENCE:
+    if turn == first_test:
         scratch.sufficed[0] = max(scratch.sufficed[0] - 1, 0)
     else:
-        scratch.sufficed[0] = min(scratch.sufficed[0] + _PATIENCE // 2, _PATIENCE * turn)
+        scratch.sufficed[0] = min(scratch.sufficed[0] + _PATIENCE // 2, _PATIENCE * (turn + 1) - 1)
     lanes = alive
     while lanes:
         lane = lowest_bit(lanes)

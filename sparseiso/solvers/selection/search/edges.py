@@ -1,7 +1,7 @@
 """Edges for the ascent: pairs of rows that a node's one or two columns put in order, and whose responses fall.
 
 There are about n² of them, and a few n do nearly all the good: those with a large fall, between rows that are close.
-With the rows sorted by the first column, a pair `lag` places apart *costs* ``4 + lag``, plus its distance in any
+With the rows sorted by the first column, a pair `lag` places apart *costs* ``lag`` and a constant, plus its distance in any
 second column. It is listed once its squared fall is large for that cost. Each *stage* lowers the bar, and is listed
 only when a tile needs it.
 
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.arrays import Ints
 from sparseiso.core.native.bits import Records, lowest_bit, record
 from sparseiso.core.native.jit import hot_step, int64, step, uint64
 from sparseiso.core.native.vectors import (
@@ -30,10 +30,10 @@ from sparseiso.core.native.vectors import (
 )
 from sparseiso.solvers.selection.search.rows import Columns
 
-_NEAREST_COST = 4  # keeps the nearest pairs from seeming free; it changes only the speed
+_NEAREST_COST = (4, 10)  # under one column and two. It keeps the nearest pairs from seeming free; it changes only the speed
 # Under one column, falls of up to about two standard deviations of a difference are all seen. Under two, a list serves
 # few tiles, and the far lags cost more to scan than they give.
-_LAGS_PER_REACH = (8, 5)
+_LAGS_PER_REACH = (8, 6)
 _MOST_LAGS = 1024  # caps the table of listed pairs, which has a column for each lag
 _TOP = 65535  # the greatest uint16
 _BATCH = 4  # edges written before asking whether there are more, since the processor cannot foresee the answer
@@ -95,7 +95,7 @@ def begin(columns: Columns, responses: Ints, first: int, second: int, scratch: E
 @step
 def span(n: int) -> float:
     """The cost of the whole range of a second column."""
-    return min(max(100.0, n / 4), 400.0)
+    return min(max(100.0, n / 2), 400.0)
 
 
 @step
@@ -115,14 +115,13 @@ def _sort_rows(ranks: Ints, order: Ints, scratch: EdgeScratch) -> None:
 
 
 @step
-def list_stage(sizes: Floats, variance: float, scratch: EdgeScratch) -> None:
-    """List the next stage, which brings the edges to about sizes[stage] a row. `variance` is of a row about its fit."""
+def list_stage(size: float, variance: float, scratch: EdgeScratch) -> None:
+    """List the next stage, which brings the edges to about `size` a row. `variance` is of a row about its fit."""
     listed = scratch.listed[0]
     n = len(scratch.shuffled)
-    size = sizes[listed.n_stages]
     # The cost at which a fall of one standard deviation is listed. Counting the pairs within it gives these.
     reach = size if listed.second < 0 else max(np.sqrt(size * span(n) / 3), 2 * size)
-    price = max(variance, 1.0) / reach  # of a unit of cost, in squared falls
+    price = max(variance, 1.0) / (reach or 1.0)  # of a unit of cost, in squared falls
     n_lags = int64(min(_LAGS_PER_REACH[int64(listed.second >= 0)] * reach, 255 * 255 / price))
     n_lags = min(n_lags, scratch.taken.shape[1] - 1)
     count = scratch.ends[listed.n_stages]
@@ -144,12 +143,13 @@ def _list_run(start: int, n_lags: int, price: float, price_of_rank: float, count
     width = in_order.shape[1]
     per_rank = int64(min(price_of_rank + 1, _TOP))
     farthest = full(min(_TOP // per_rank, 255), np.uint8)  # so that the product cannot wrap
+    nearest = _NEAREST_COST[int64(scratch.listed[0].second >= 0)]
     responses = load(in_order, start)
     as_source = load(in_order, width + start)
     for lag in range(1, n_lags + 1):
         if count + TILE + _BATCH > len(scratch.edges):
             break
-        least = full(int64(min(price * (_NEAREST_COST + lag) + 1, _TOP)), np.uint16)
+        least = full(int64(min(price * (nearest + lag) + 1, _TOP)), np.uint16)
         fall = convert(subtract_saturating(responses, load(in_order, start + lag)), np.uint16)
         as_sink = load(in_order, 2 * width + start + lag)
         distance = convert(minimum(subtract_saturating(as_sink, as_source), farthest), np.uint16)
