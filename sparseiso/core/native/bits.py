@@ -66,12 +66,18 @@ def clear_bit(typing_context: Any, members: Any, member: Any) -> Any:
 
 @intrinsic
 def lowest_bit(typing_context: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a non-zero int64."""
+    """The position of the lowest set bit of an int64; 64 if there is none."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(numba.boolean, True))
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
 
     return numba.int64(numba.int64), generate
+
+
+@intrinsic
+def count_bits(typing_context: Any, word: Any) -> Any:
+    """The number of set bits of an int64."""
+    return numba.int64(numba.int64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 def _lane_test(test: Callable[[Any, Any, Any], Any]) -> Any:

@@ -38,8 +38,8 @@ that oppose their correlation (*contrary*), then the earlier names.
 
 The compiled part only discards. It walks the tree and drops every support that a lower bound (a *floor*) or the tie
 rule puts behind the leaders. What survives is fitted exactly and ranked in Python, which lowers the cutoff for the
-rest of the walk. So the answer rests on the bounds being valid, never on their being tight, nor on the order or the
-number of threads.
+rest of the walk. Under squared loss a fit stops early if it is sure to end above the cutoff. So the answer rests on the
+bounds being valid, never on their being tight, nor on the order or the number of threads.
 
 The files, from the top down
 ----------------------------

@@ -34,16 +34,17 @@ from sparseiso.solvers.selection.search.rows import Columns, SortedRows
 from sparseiso.solvers.selection.search.tree import Cutoff
 
 # A number lists edges up to about that many a row, and visits the new ones. 0 sweeps them all. For pairs a list serves
-# many tiles, so the steps are small. For triples it serves a few, and listing costs more than visiting.
+# many tiles. For triples it serves a few, and listing costs more than visiting, so the sweeps start sooner.
 _LATE_TURNS = [0, 0, 24, 0, 0, 64, 0, 0, 128, 0, 0, 0, 256, *[0] * 12]
 _SCHEDULES = {
     2: [0.3, 0.6, 1, 1.5, 2.2, 3.3, 5, 8, 0, 0, 14, *_LATE_TURNS],
-    3: [0.25, 0.45, 0.9, 2, 4.5, 0, 0, 10, *_LATE_TURNS],
+    3: [0.25, 0.4, 0.6, 0.9, 1.4, 2.2, 4.5, 0, 0, 10, *_LATE_TURNS],
 }
 _MOST_FLOW_BYTES = 24 << 20  # only a cap on a worker's memory: with fewer edges the bound is weaker, but valid
 # Of a row about its fit, in squared bytes. Where a fit is closer than that, bytes cannot see its loss.
 _LEAST_VARIANCE = 2.0
 _PATIENCE = 8  # tiles that end at their first test, before the test is tried a turn sooner
+_SETBACK = 2  # of those, undone by a tile that does not. So about two tiles in three end at their first test
 _EPS = float(np.finfo(float).eps)
 
 
@@ -62,8 +63,9 @@ class Rounded(NamedTuple):
 
 class AscentScratch(NamedTuple):
     schedule: Floats
+    first_sweep: int  # its first 0
     listing: EdgeScratch
-    usable: Ints  # for each edge, the lanes that may use it
+    usable: Ints  # for each edge, the lanes that may use it; empty with equal weights
     values: Ints  # (n or n + 1, TILE) uint8
     byte_flows: Ints  # (edges, TILE) uint8
     masses: Ints  # (n, TILE) int32
@@ -111,8 +113,9 @@ def allocate(rounded: Rounded, s: int, is_used: bool) -> AscentScratch:
     listing = edges.allocate(n, len(sizes), capacity)
     return AscentScratch(
         schedule=schedule,
+        first_sweep=int(schedule.argmin()),
         listing=listing,
-        usable=np.empty(len(listing.edges), np.int64),
+        usable=np.empty(len(listing.edges) if n_mass_rows else 0, np.int64),
         values=aligned_zeros((n_byte_rows, TILE), np.uint8),
         byte_flows=aligned_zeros((len(listing.edges) if n_byte_rows else 0, TILE), np.uint8),
         masses=aligned_zeros((n_mass_rows, TILE), np.int32),
@@ -143,40 +146,21 @@ def ascent_bound(
 
     Their bounds are left in `floors` (TILE,).
     """
-    listing = scratch.listing
-    edges.begin(columns, rounded.responses, path[0], path[1] if len(path) > 2 else -1, listing)
-    limit = cutoff.tied
-    variance = (limit if limit < np.inf else cutoff.best) * rounded.variance_unit
-    # A lane whose squares fall below this is over the limit.
-    least_squares = rounded.squares - (np.sqrt(limit) + rounded.distance) ** 2 * rounded.unit
-    if len(rounded.masses):
-        mass_moves.start(scratch.masses, rounded.masses)
-    else:
-        byte_moves.start(scratch.values, rounded.responses)
-    stage = work = int64(0)
-    first_test = scratch.sufficed[0] // _PATIENCE
-    for turn in range(len(scratch.schedule)):
-        is_first = scratch.schedule[turn] > 0
-        first = listing.ends[stage] if is_first else 0
-        if is_first:
-            stage += 1
-            if listing.listed[0].n_stages < stage:
-                # For triples, a stage that no test follows is left empty: the next lists its edges in the same pass.
-                is_empty = len(path) > 2 and turn < first_test and scratch.schedule[turn + 1] > 0
-                edges.list_stage(0.0 if is_empty else scratch.schedule[turn], variance, listing)
-        stop = listing.ends[stage]
-        _move(rounded, columns.lanes, tile, first, stop, is_first, scratch)
-        work += 4 * (stop - first)
-        # Summing the squares costs about a visit a row, so it waits until about where the last tiles ended.
-        if turn >= first_test:
-            _sum_squares(rounded, scratch)
-            alive &= lanes_at_most(full(least_squares, np.float64), load(scratch.totals, 0))
-            if not alive:
-                break
+    edges.begin(columns, rounded.responses, path[0], path[1] if len(path) > 2 else -1, scratch.listing)
+    turn = first_test = scratch.sufficed[0] // _PATIENCE
+    # Only sweeps read the flows. A tile that should end before them stores none, and starts again if it does not.
+    keeps_flows = first_test >= scratch.first_sweep or len(rounded.masses) > 0
+    work = 0
+    while True:
+        alive, turn, spent = _ascend(rounded, columns.lanes, tile, alive, cutoff, turn, keeps_flows, scratch)
+        work += spent
+        if keeps_flows or not alive:
+            break
+        keeps_flows = True
     if turn == first_test:
         scratch.sufficed[0] = max(scratch.sufficed[0] - 1, 0)
     else:
-        scratch.sufficed[0] = min(scratch.sufficed[0] + _PATIENCE // 2, _PATIENCE * (turn + 1) - 1)
+        scratch.sufficed[0] = min(scratch.sufficed[0] + _SETBACK, _PATIENCE * (turn + 1) - 1)
     lanes = alive
     while lanes:
         lane = lowest_bit(lanes)
@@ -187,8 +171,59 @@ def ascent_bound(
 
 
 @hot_step
+def _ascend(
+    rounded: Rounded,
+    lanes: Ints,
+    tile: int,
+    alive: int,
+    cutoff: Cutoff,
+    first_test: int,
+    keeps_flows: bool,
+    scratch: AscentScratch,
+) -> tuple[int, int, int]:
+    """Follow the schedule, without flows only up to its first sweep. Returns the lanes left, the turn, and the work."""
+    listing = scratch.listing
+    limit = cutoff.tied
+    variance = (limit if limit < np.inf else cutoff.best) * rounded.variance_unit
+    # A lane whose squares fall below this is over the limit.
+    least_squares = rounded.squares - (np.sqrt(limit) + rounded.distance) ** 2 * rounded.unit
+    if len(rounded.masses):
+        mass_moves.start(scratch.masses, rounded.masses)
+    else:
+        byte_moves.start(scratch.values, rounded.responses)
+    stage = work = int64(0)
+    for turn in range(len(scratch.schedule)):
+        is_first = scratch.schedule[turn] > 0
+        if not (is_first or keeps_flows):
+            break
+        first = listing.ends[stage] if is_first else 0
+        stage += is_first
+        if listing.listed[0].n_stages < stage:
+            # For triples, a stage that no test follows is left empty: the next lists its edges in the same pass.
+            is_empty = listing.listed[0].second >= 0 and turn < first_test and scratch.schedule[turn + 1] > 0
+            edges.list_stage(0.0 if is_empty else scratch.schedule[turn], variance, listing)
+        stop = listing.ends[stage]
+        _move(rounded, lanes, tile, first, stop, is_first, keeps_flows, scratch)
+        work += 4 * (stop - first)
+        # Summing the squares costs about half a visit a row, so it waits until about where the last tiles ended.
+        if turn >= first_test and (stop > first or turn == len(scratch.schedule) - 1):
+            _sum_squares(rounded, scratch)
+            alive &= lanes_at_most(full(least_squares, np.float64), load(scratch.totals, 0))
+            if not alive:
+                break
+    return alive, turn, work
+
+
+@hot_step
 def _move(
-    rounded: Rounded, lanes: Ints, tile: int, first: int, stop: int, is_first: bool, scratch: AscentScratch
+    rounded: Rounded,
+    lanes: Ints,
+    tile: int,
+    first: int,
+    stop: int,
+    is_first: bool,
+    keeps_flows: bool,
+    scratch: AscentScratch,
 ) -> None:
     listed = scratch.listing.edges
     if len(rounded.masses):
@@ -196,9 +231,9 @@ def _move(
             scratch.usable[k] = edges.usable_lanes(lanes, tile, listed[k].source, listed[k].sink)
         mass_moves.visits(scratch.masses, scratch.mass_flows, rounded.w, listed, scratch.usable, first, stop, is_first)
     elif is_first:
-        byte_moves.first_visits(scratch.values, scratch.byte_flows, listed, lanes, tile, scratch.usable, first, stop)
+        byte_moves.first_visits(scratch.values, scratch.byte_flows, listed, lanes, tile, first, stop, keeps_flows)
     else:
-        byte_moves.sweep(scratch.values, scratch.byte_flows, listed, scratch.usable, stop)
+        byte_moves.sweep(scratch.values, scratch.byte_flows, listed, stop)
 
 
 @hot_step

@@ -1,8 +1,11 @@
 """The ascent's arithmetic for rows of equal weight: a row's value, and an edge's flow, are one byte a lane.
 
 The response is scaled to run from 0 to 255 and held as a byte plus a whole number of 128ths. Only the bytes move. A
-move leaves both values between where they were, so neither can wrap. A flow that wraps is only understated, so less
-can be taken back. The sum of squares is taken in whole numbers, and is exact.
+move leaves both values between where they were, so neither can wrap. The sum of squares is taken in whole numbers,
+and is exact.
+
+A flow is stored as one more than it is, and as 0 in a lane that may not use the edge, which saves storing those lanes
+apart. A flow that wraps is only understated, or closes its edge, so less can be moved.
 """
 
 import numpy as np
@@ -18,6 +21,7 @@ from sparseiso.core.native.vectors import (
     convert,
     dot_halves,
     full,
+    lanes_at_most,
     load,
     minimum,
     multiply,
@@ -41,9 +45,9 @@ def start(values: Ints, responses: Ints) -> None:
 
 @step
 def first_visits(
-    values: Ints, flows: Ints, edges: Records, lanes: Ints, tile: int, usable: Ints, first: int, stop: int
+    values: Ints, flows: Ints, edges: Records, lanes: Ints, tile: int, first: int, stop: int, keeps_flows: bool
 ) -> None:
-    """Note each edge's usable lanes, and close half of its gap.
+    """Close half of each edge's gap, in the lanes that may use it.
 
     Closing it all would leave the rows nothing for their other edges.
     """
@@ -52,24 +56,27 @@ def first_visits(
         sink = edges[k].sink
         high = load(values, source)
         low = load(values, sink)
-        usable[k] = using = usable_lanes(lanes, tile, source, sink)
+        using = usable_lanes(lanes, tile, source, sink)
         moved = where(using, subtract_saturating(high, average(high, average(high, low))))
-        store(flows, k * uint64(TILE), moved)
+        if keeps_flows:
+            store(flows, k * uint64(TILE), where(using, add(moved, full(1, np.uint8))))
         store(values, source, subtract(high, moved))
         store(values, sink, add(low, moved))
 
 
 @step
-def sweep(values: Ints, flows: Ints, edges: Records, usable: Ints, stop: int) -> None:
+def sweep(values: Ints, flows: Ints, edges: Records, stop: int) -> None:
     """Make each edge's two values meet, or take back its flow until they do or none is left."""
+    one = full(1, np.uint8)
     for k in range(uint64(stop)):
         source = edges[k].source
         sink = edges[k].sink
         high = load(values, source)
         low = load(values, sink)
-        flow = load(flows, k * uint64(TILE))
-        moved = where(usable[k], subtract(high, minimum(average(high, low), add_saturating(high, flow))))
-        store(flows, k * uint64(TILE), add(flow, moved))
+        stored = load(flows, k * uint64(TILE))
+        highest = add_saturating(high, subtract(stored, one))
+        moved = where(lanes_at_most(one, stored), subtract(high, minimum(average(high, low), highest)))
+        store(flows, k * uint64(TILE), add(stored, moved))
         store(values, source, subtract(high, moved))
         store(values, sink, add(low, moved))
 

@@ -8,8 +8,9 @@ Why rounding cannot make it false
 ---------------------------------
 The bound is sum(w y²), less the cells' sum of mass² / weight. Only that second sum is rounded, and only upward.
 A row's weight is rounded down to a whole number, and its mass to the nearest, so that rows are pooled exactly in int32.
-The cells are in float32, where an operation is off by at most eps of a cell's weight, or of a flow, which grows by at
-most twice that weight in a sweep. The root of the sum is a norm, so the norm of all these errors is added to it.
+The cells are in float32, where an operation is off by at most eps of a mass or a flow. A mass is at most the cell's
+weight times the greatest value, and a flow grows by at most twice that in a sweep. The root of the sum is a norm, so
+the norm of all these errors is added to it.
 """
 
 from typing import NamedTuple
@@ -70,15 +71,17 @@ def allocate(rows: SortedRows, n_levels: int, s: int) -> CellScratch:
     squares = unit = distance = drift = 0.0
     if n:
         centred = rows.y - np.average(rows.y, weights=rows.w)
-        largest = float(np.abs(centred).max()) or 1.0
-        y, w = centred / largest, _FULL * (rows.w / rows.w.max())
+        shares = rows.w / rows.w.max()
+        largest = float(np.abs(shares * centred).max()) or 1.0
+        y, w = centred / largest, _FULL * shares
         whole["start"] = TILE * np.arange(n)
         whole["weight"] = np.floor(w)
         whole["mass"] = (whole["weight"] * y).round()
         unit = float(_FULL / rows.w.max() / largest**2)
         n_runs = n // _RUN + 1
         # Each count of operations is doubled, which also covers the float64 arithmetic here.
-        one_operation = _EPS * float(np.sqrt(w.sum() / unit))
+        greatest_value = np.abs(whole["mass"] / np.maximum(whole["weight"], 1)).max()
+        one_operation = _EPS * float(greatest_value * np.sqrt(w.sum() / unit))
         distance = float(np.sqrt(w @ (y - whole["mass"] / w) ** 2 / unit)) + 2 * n_runs * one_operation
         drift = 2 * s * one_operation
         squares = float(w @ y**2 / unit) * (1 - _EPS)

@@ -1,8 +1,8 @@
 """Edges for the ascent: pairs of rows that a node's one or two columns put in order, and whose responses fall.
 
 There are about n² of them, and a few n do nearly all the good: those with a large fall, between rows that are close.
-With the rows sorted by the first column, a pair `lag` places apart *costs* ``lag`` and a constant, plus its distance in any
-second column. It is listed once its squared fall is large for that cost. Each *stage* lowers the bar, and is listed
+With the rows sorted by the first column, a pair `lag` places apart *costs* `lag` plus a constant, plus its distance in
+any second column. It is listed once its squared fall is large for that cost. Each *stage* lowers the bar, and is listed
 only when a tile needs it.
 
 For one lag the pairs are two runs of the sorted rows, so they are tested 64 at a time. All the lags of one run are
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.core.arrays import Ints
-from sparseiso.core.native.bits import Records, lowest_bit, record
+from sparseiso.core.native.bits import Records, count_bits, lowest_bit, record
 from sparseiso.core.native.jit import hot_step, int64, step, uint64
 from sparseiso.core.native.vectors import (
     TILE,
@@ -30,7 +30,10 @@ from sparseiso.core.native.vectors import (
 )
 from sparseiso.solvers.selection.search.rows import Columns
 
-_NEAREST_COST = (4, 10)  # under one column and two. It keeps the nearest pairs from seeming free; it changes only the speed
+_NEAREST_COST = (
+    4,
+    10,
+)  # under one column and two. It keeps the nearest pairs from seeming free; it changes only the speed
 # Under one column, falls of up to about two standard deviations of a difference are all seen. Under two, a list serves
 # few tiles, and the far lags cost more to scan than they give.
 _LAGS_PER_REACH = (8, 6)
@@ -156,16 +159,18 @@ def _list_run(start: int, n_lags: int, price: float, price_of_rank: float, count
         needed = add_saturating(least, multiply(distance, full(per_rank, np.uint16)))
         found = lanes_at_most(as_source, as_sink) & lanes_at_most(needed, multiply(fall, fall)) & ~taken[uint64(lag)]
         taken[uint64(lag)] |= found
+        batch = uint64(count)
+        count += count_bits(found)
         while True:
-            for _ in range(_BATCH):
-                place = lowest_bit(found | (-1 << 63))  # with none left, an edge is written but not counted
-                edge = scratch.edges[uint64(count)]
-                edge.source = rows[uint64(place)]
-                edge.sink = rows[uint64(place + lag)]
-                count += found != 0
+            for k in range(uint64(_BATCH)):
+                place = uint64(lowest_bit(found))  # with none left, an edge is written but not counted
+                edge = scratch.edges[batch + k]
+                edge.source = rows[place]
+                edge.sink = rows[place + uint64(lag)]
                 found &= found - 1
             if not found:
                 break
+            batch += uint64(_BATCH)
     return count
 
 
