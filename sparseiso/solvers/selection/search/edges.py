@@ -54,6 +54,7 @@ class EdgeScratch(NamedTuple):
     counts: Ints  # (n + 1,) for that sort
     in_order: Ints  # (3, n, padded) uint8: each sorted row's response, and its second rank as a source and as a sink
     taken: Ints  # (words, lags): the pairs that are listed already
+    found: Ints  # (lags,): the new pairs of the run in hand
     shuffled: Ints  # (n,): the order in which tied rows are taken
 
 
@@ -68,6 +69,7 @@ def allocate(n: int, n_stages: int, capacity: int) -> EdgeScratch:
         counts=np.empty(n + 1, np.int64),
         in_order=np.full((3, n + 2 * TILE), 255, np.uint8),  # no response falls to the padding's
         taken=np.empty((n // TILE + 1, min(n, _MOST_LAGS)), np.int64),
+        found=np.empty(_MOST_LAGS, np.int64),
         shuffled=np.random.default_rng(0).permutation(n),
     )
 
@@ -131,17 +133,18 @@ def list_stage(size: float, variance: float, scratch: EdgeScratch) -> None:
     for start in range(0, n, TILE):
         for lag in range(listed.n_lags + 1, n_lags + 1):
             scratch.taken[uint64(start // TILE), uint64(lag)] = 0
-        count = _list_run(start, min(n_lags, n - 1 - start), price, price * listed.stride, count, scratch)
+        n_inside = min(n_lags, n - 1 - start)
+        _find_pairs(start, n_inside, price, price * listed.stride, scratch)
+        count = _write_edges(start, n_inside, count, scratch)
     listed.n_lags = max(listed.n_lags, n_lags)
     listed.n_stages += 1
     scratch.ends[listed.n_stages] = count
 
 
 @hot_step
-def _list_run(start: int, n_lags: int, price: float, price_of_rank: float, count: int, scratch: EdgeScratch) -> int:
-    """Add the pairs from 64 sorted rows whose squared fall pays for their cost. Returns the number of edges."""
+def _find_pairs(start: int, n_lags: int, price: float, price_of_rank: float, scratch: EdgeScratch) -> None:
+    """Put in `found` the new pairs from 64 sorted rows whose squared fall pays for their cost."""
     in_order = scratch.in_order
-    rows = scratch.sorted_rows[start:]
     taken = scratch.taken[start // TILE]
     width = in_order.shape[1]
     per_rank = int64(min(price_of_rank + 1, _TOP))
@@ -150,8 +153,6 @@ def _list_run(start: int, n_lags: int, price: float, price_of_rank: float, count
     responses = load(in_order, start)
     as_source = load(in_order, width + start)
     for lag in range(1, n_lags + 1):
-        if count + TILE + _BATCH > len(scratch.edges):
-            break
         least = full(int64(min(price * (nearest + lag) + 1, _TOP)), np.uint16)
         fall = convert(subtract_saturating(responses, load(in_order, start + lag)), np.uint16)
         as_sink = load(in_order, 2 * width + start + lag)
@@ -159,6 +160,17 @@ def _list_run(start: int, n_lags: int, price: float, price_of_rank: float, count
         needed = add_saturating(least, multiply(distance, full(per_rank, np.uint16)))
         found = lanes_at_most(as_source, as_sink) & lanes_at_most(needed, multiply(fall, fall)) & ~taken[uint64(lag)]
         taken[uint64(lag)] |= found
+        scratch.found[uint64(lag)] = found
+
+
+@hot_step
+def _write_edges(start: int, n_lags: int, count: int, scratch: EdgeScratch) -> int:
+    """Add the pairs in `found` to the list, while there is room. Returns the number of edges."""
+    rows = scratch.sorted_rows[start:]
+    for lag in range(1, n_lags + 1):
+        if count + TILE + _BATCH > len(scratch.edges):
+            break
+        found = scratch.found[uint64(lag)]
         batch = uint64(count)
         count += count_bits(found)
         while True:
