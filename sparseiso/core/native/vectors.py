@@ -119,7 +119,8 @@ def pair_up(typing_context: Any, a: Any, b: Any) -> Any:
     """Two vectors of bytes as the halves of one of int32, for `dot_halves`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        both = _shuffle(builder, *arguments, (lane + side for lane in range(TILE) for side in (0, TILE)))
+        first, second = arguments
+        both = _shuffle(builder, first, second, (lane + side for lane in range(TILE) for side in (0, TILE)))
         return builder.bitcast(builder.zext(both, _HALVES), ir.VectorType(ir.IntType(32), TILE))
 
     return VectorType(numba.int32)(a, a), generate
