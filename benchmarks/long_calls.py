@@ -73,8 +73,9 @@ def boosting():
 
 
 def small():
-    data = logistic(300)
-    return {"fit": timed(si.sparse_isoreg, "y ~ .", data, 3, repeats=15, **QUIET)[0]}
+    """A logistic and a Cox fit of 300 rows together, at their quickest."""
+    jobs = [("y ~ .", logistic(300)), ("Surv(time, event) ~ .", survival(300))]
+    return {"fit": sum(min(timed(si.sparse_isoreg, *job, 3, **QUIET)[0] for _ in range(30)) for job in jobs)}
 
 
 _logistic = partial(fit_and_summary, logistic, "y ~ .", s=6, loss=lambda new, risk: log_loss(new["y"], risk))

@@ -59,8 +59,13 @@ def alone(folder):
 
 
 def exact(folder):
+    """A short job is the quickest of three turns."""
     for job in os.environ.get("JOBS", EXACT_JOBS).split():
-        earlier, now = (script(whole_calls, tree, folder, job, "1") for tree in trees())
+        turns = [
+            [script(whole_calls, tree, folder, job, "1") for tree in trees()]
+            for _ in range(1 if job == "rows_30000" else 3)
+        ]
+        earlier, now = (min(own, key=lambda found: found["seconds"]) for own in zip(*turns))
         assert earlier["status"] == now["status"] == "optimal" and earlier["supports"] == now["supports"]
         yield beside(job, earlier["seconds"], now["seconds"]) | {"peak MB": shown(now["peak MB"])}
 

@@ -13,6 +13,7 @@ import copy
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -222,11 +223,21 @@ class PartialLikelihood(Proportional):
         for rows, ties, chunk, surviving, dying in self._sums_in_chunks(design, sets.risk):
             dying /= sets.dying[ties, None]
             apart = surviving * per_survivor[ties, None] - dying
-            tied = spread[ties] > 0
             gradient += score[rows] @ chunk
-            information += gram(chunk, np.maximum(expected[rows], 0)) - gram(apart[tied], spread[ties][tied])
+            information += gram(chunk, np.maximum(expected[rows], 0))
+            if (tied := spread[ties] > 0).any():
+                information -= gram(apart[tied], spread[ties][tied])
             information -= gram(dying + sets.share[ties, None] * apart, self._deaths[ties])
         return Expansion(gradient, information)
+
+    @cached_property
+    def _chunks(self) -> list[tuple[slice, slice, Ints]]:
+        """For each: its sorted rows, its ties with events, and its part of `_ties`."""
+        n_before, chunks = np.r_[0, np.cumsum(self._has_event)], []
+        for first, last in pairwise(np.unique(np.r_[self._tie_of_row[::CHUNK_ROWS], len(self._ties)])):
+            span = slice(self._tie_starts[first], self._ties[last - 1, 0])
+            chunks.append((span, slice(*n_before[[first, last]]), self._ties[first:last] - [span.start, 0, 0]))
+        return chunks
 
     def _sums_in_chunks(self, design: Matrix, risk: Floats) -> Iterator[tuple[slice, slice, Floats, Floats, Floats]]:
         """For each chunk of whole ties: its sorted rows, its ties with events, the design there, and the `_sums`."""
@@ -234,13 +245,10 @@ class PartialLikelihood(Proportional):
             rows = whole(design)[self._order]
             yield slice(None), slice(None), rows, *self._sums(rows, risk)
             return
-        at_risk, n_before = np.empty(design.shape[1]), np.r_[0, np.cumsum(self._has_event)]
-        edges = np.unique(np.r_[self._tie_of_row[::CHUNK_ROWS], len(self._ties)])
-        for first, last in pairwise(edges):
-            span, ties = slice(self._tie_starts[first], self._ties[last - 1, 0]), slice(*n_before[[first, last]])
+        at_risk = np.empty(design.shape[1])
+        for span, ties, own in self._chunks:
             chunk = np.ascontiguousarray(rows_of(design, self._order[span]))
             surviving, dying = np.zeros((2, ties.stop - ties.start, len(at_risk)))
-            own = self._ties[first:last] - [span.start, 0, 0]
             _sum_by_tie(chunk, risk[span], self._event[span], own, at_risk, surviving, dying)
             yield span, ties, chunk, surviving, dying
 

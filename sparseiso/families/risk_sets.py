@@ -19,6 +19,8 @@ from sparseiso.core.arrays import Bools, Floats, Ints, sum_by
 def running(by_tie: Floats, runs: Sequence[slice], from_earliest: bool) -> Floats:
     """Running sums within each stratum's run of ties."""
     step = -1 if from_earliest else 1
+    if len(runs) == 1:
+        return by_tie[::step].cumsum(axis=0)[::step]
     return np.concatenate([np.cumsum(by_tie[run][::step], axis=0)[::step] for run in runs])
 
 

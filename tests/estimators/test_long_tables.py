@@ -10,7 +10,6 @@ from sparseiso.core.chunks import CHUNK_ROWS, matrix_of
 from sparseiso.estimators.link import regression_of
 from sparseiso.families.partial_likelihood import PartialLikelihood
 from sparseiso.solvers.linear import ridge, subsets
-from sparseiso.solvers.smooth import regression
 
 LONG = cohort(CHUNK_ROWS + 900)
 
@@ -25,7 +24,7 @@ def test_the_approximation_leaves_the_fit_as_it_was(family, monkeypatch):
         return si.sparse_isoreg(RESPONSES[family] + MARKERS, LONG, 2, family=family, adjust="age")
 
     quick = fitted()
-    monkeypatch.setattr(regression, "_LONG", np.inf)
+    monkeypatch.setattr(ensemble, "approximated", list)
     plain = fitted()
     assert quick.selected == plain.selected
     assert_allclose(quick.predict_terms(), plain.predict_terms(), atol=0.01)
@@ -81,3 +80,11 @@ def test_forward_selection_by_scores_finds_the_best_subset(family, monkeypatch):
     every = subsets.best_subset(sample, 2)
     monkeypatch.setattr(subsets, "_ALL_SUBSETS_CELLS", 0)
     assert_allclose(subsets.best_subset(sample, 2).slopes, every.slopes, atol=1e-6)
+
+
+def test_a_long_table_keeps_the_whole_of_an_interaction():
+    # The additive model, which has no interaction, is far ahead of any two predictors.
+    data = LONG.assign(y=lambda rows: 4 * rows.m0.clip(0) * rows.m1.clip(0) + 0.8 * (rows.m2 + rows.m3))
+    two = si.sparse_isoreg("y ~ m0 + m1", data, smooth=True)
+    chosen = si.sparse_isoreg("y ~ m0 + m1 + m2 + m3", data, 2, smooth=True)
+    assert_allclose(chosen.fittedvalues, two.fittedvalues, atol=0.02)

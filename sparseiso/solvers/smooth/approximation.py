@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.core.chunks import Matrix, beside, in_chunks
+from sparseiso.core.chunks import Matrix, beside
 from sparseiso.families.likelihood import Expansion
 from sparseiso.solvers.smooth.regression import Regression
 from sparseiso.solvers.smooth.shapes import Shape
@@ -41,8 +41,8 @@ class Quadratic(Regression):
         return self.true.null_evidence
 
     @cached_property
-    def is_long(self) -> bool:
-        return True
+    def length(self) -> float:
+        return 1.0
 
     def values(self, design: Matrix, parameters: Floats) -> Floats:
         gradient, information = self.expansion
@@ -54,67 +54,45 @@ class Quadratic(Regression):
         return Expansion(gradient - information @ parameters, information)
 
 
-@dataclass(frozen=True)
-class Approximation:
-    """The information about every function of some supports, at the fit of one of them."""
+def approximated(fits: Sequence[FreeFit]) -> list[FreeFit]:
+    """The same fits, of which all but the best may rest on an approximation. The first is a guess at the best."""
+    found, distances = _near_first(fits)
+    guessed = np.array([fit.evidence for fit in found])
+    found[0] = fits[0]
+    true = {0: fits[0].evidence}
+    likelihood = fits[0].regression.likelihood
+    negligible = _NEGLIGIBLE * likelihood.noise * likelihood.working(*fits[0].fitted).curvature.sum()
+    bias = 0.0
+    for _ in range(0 if likelihood.is_quadratic else _MOST_REFITS):
+        hopes = guessed + (_DOUBT - bias) * distances
+        hopes[list(true)] = -np.inf
+        k = int(hopes.argmax())
+        if hopes[k] < max(true.values()) + negligible:
+            break
+        found[k] = on_the_rows(found[k])
+        true[k] = found[k].evidence
+        bias = sum(guessed[j] - value for j, value in true.items()) / (distances[list(true)].sum() + 1)
+    return [fit if k in true else _charged(fit, bias * distances[k]) for k, fit in enumerate(found)]
 
-    union: Shape
-    places: list[Ints]  # of each support's parameters among the union's
-    information: Floats
 
-    @classmethod
-    def at(cls, leader: FreeFit, fits: Sequence[FreeFit]) -> "Approximation":
-        true = leader.regression
-        union, places = _union(fits, true.n_free)
-        information = true.likelihood.expand(beside(true.covariates, union.design()), *leader.fitted).information
-        return cls(union, places, information)
-
-    def applied(self, fits: Sequence[FreeFit], leader: int) -> list[FreeFit]:
-        """The same fits, of which all but the best may rest on the approximation. `leader` is a guess at the best.
-
-        They may have a guided likelihood, which is about as curved as the one that was expanded.
-        """
-        found = self._near(fits, leader)
-        moves = [self._among_all(k, fit) - self._among_all(leader, fits[leader]) for k, fit in enumerate(found)]
-        distances = np.array([move @ self.information @ move / 2 for move in moves])
-        guessed = np.array([fit.evidence for fit in found])
-        found[leader] = fits[leader]
-        true = {leader: fits[leader].evidence}
-        likelihood = fits[leader].regression.likelihood
-        negligible = _NEGLIGIBLE * likelihood.noise * likelihood.working(*fits[leader].fitted).curvature.sum()
-        bias = 0.0
-        for _ in range(0 if likelihood.is_quadratic else _MOST_REFITS):
-            hopes = guessed + (_DOUBT - bias) * distances
-            hopes[list(true)] = -np.inf
-            k = int(hopes.argmax())
-            if hopes[k] < max(true.values()) + negligible:
-                break
-            found[k] = on_the_rows(found[k])
-            true[k] = found[k].evidence
-            bias = sum(guessed[j] - value for j, value in true.items()) / (distances[list(true)].sum() + 1)
-        return [fit if k in true else _charged(fit, bias * distances[k]) for k, fit in enumerate(found)]
-
-    def _among_all(self, k: int, fit: FreeFit) -> Floats:
-        parameters = np.zeros(len(self.information))
-        parameters[self.places[k]] = fit.posterior.mean
-        return parameters
-
-    def _near(self, fits: Sequence[FreeFit], leader: int) -> list[FreeFit]:
-        true = fits[leader].regression
-        link, own = fits[leader].fitted
-        score = true.likelihood.working(link, own).score
-        point, gradient = self._among_all(leader, fits[leader]), np.zeros(len(self.information))
-        gradient[: true.n_free] = true.likelihood.expand(true.covariates, link, own).gradient
-        for rows, chunk in in_chunks(self.union.design()):
-            gradient[true.n_free :] += score[rows] @ chunk
-        value = true.likelihood.values(link[None], own[None])[0] - (gradient + self.information @ point / 2) @ point
-        gradient += self.information @ point
-        parts = true.likelihood, true.covariates, true.offset, true.restraint
-        blocks = (Expansion(gradient[own], self.information[np.ix_(own, own)]) for own in self.places)
-        return [
-            replace(fit, regression=Quadratic(*parts, true=true, value=value, expansion=block), start=point[own])
-            for fit, own, block in zip(fits, self.places, blocks)
-        ]
+def _near_first(fits: Sequence[FreeFit]) -> tuple[list[FreeFit], Floats]:
+    """Each fit under the expansion at the first, and how far it is from the first, in log-likelihood."""
+    true = fits[0].regression
+    union, places = _union(fits, true.n_free)
+    link, own = fits[0].fitted
+    gradient, information = true.likelihood.expand(beside(true.covariates, union.design()), link, own)
+    point = np.zeros(len(gradient))
+    point[places[0]] = fits[0].posterior.mean
+    value = true.likelihood.values(link[None], own[None])[0] - (gradient + information @ point / 2) @ point
+    gradient += information @ point
+    parts = true.likelihood, true.covariates, true.offset, true.restraint
+    found, moves = [], np.tile(-point, (len(fits), 1))
+    for fit, place, move in zip(fits, places, moves):
+        block = Expansion(gradient[place], information[np.ix_(place, place)])
+        quadratic = Quadratic(*parts, true=true, value=value, expansion=block)
+        found.append(replace(fit, regression=quadratic, start=point[place]))
+        move[place] += found[-1].posterior.mean
+    return found, (moves @ information * moves).sum(axis=1) / 2
 
 
 def _charged(fit: FreeFit, price: float) -> FreeFit:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, logistic
 from sparseiso.solvers.smooth.adaptive import adaptive_shape
-from sparseiso.solvers.smooth.approximation import Approximation, likeliest, on_the_rows, warm_started
+from sparseiso.solvers.smooth.approximation import approximated, likeliest, on_the_rows, warm_started
 from sparseiso.solvers.smooth.basis import ColumnBasis
 from sparseiso.solvers.smooth.regression import Regression
 from sparseiso.solvers.smooth.shapes import additive_shape, support_shape
@@ -21,9 +21,8 @@ _ADDITIVE_SHARE = 0.6  # the additive model's weight in the average: a fixed cho
 
 _CLEAR_LEAD = 30  # log evidence by which a model of all the candidates halves the share of the supports
 _NEGLIGIBLE = 1e-3  # a model of less weight is not worth constraining
-_UNFELT = 1e-9  # and one of less is not worth a pass over the rows
 _MOST_DOUBT = 0.9  # so that a fit to noise is still not quite flat, and its directions can be seen
-_LEAST_GUIDANCE = 0.5  # the average's share in the response that a sparse fit is given, on a long table
+_LEAST_GUIDANCE = 0.5  # the average's share in the response that a sparse fit is given, on a narrow table
 _MOST_GUIDANCE = 0.75  # and on a wide one, where more of what a support seems to explain is luck
 
 
@@ -70,28 +69,13 @@ class Ensemble:
     averages: bool  # whether several of the `sparse` fits will be averaged, and so need one sign and true weights
 
     @cached_property
-    def _unfitted(self) -> list[FreeFit]:
-        shapes = (support_shape([self.basis[k] for k in columns], self.interactions) for columns in self.shortlist)
-        first, *others = (FreeFit(self.regression, shape, columns) for shape, columns in zip(shapes, self.shortlist))
-        return [warm_started(first) if self.regression.is_long else first, *others]
-
-    @cached_property
-    def _approximation(self) -> Approximation | None:
-        is_worthwhile = self.regression.is_long and len(self.shortlist) > 1 and not self.averages
-        return Approximation.at(self._unfitted[0], self._unfitted) if is_worthwhile else None
-
-    @cached_property
     def supports(self) -> list[FreeFit]:
-        return self._approximation.applied(self._unfitted, 0) if self._approximation else self._unfitted
-
-    def _refitted(self, regression: Regression) -> list[FreeFit]:
-        """The supports under another likelihood."""
-        fits = [replace(fit, regression=regression) for fit in self._unfitted]
-        if not self._approximation:
+        shapes = (support_shape([self.basis[k] for k in columns], self.interactions) for columns in self.shortlist)
+        fits = [FreeFit(self.regression, shape, columns) for shape, columns in zip(shapes, self.shortlist)]
+        if not self.regression.is_long:
             return fits
-        best = likeliest(self.supports)
-        fits[best] = replace(fits[best], start=self.supports[best].posterior.mean)
-        return self._approximation.applied(fits, best)
+        fits[0] = warm_started(fits[0])
+        return fits if self.averages or len(fits) == 1 else approximated(fits)
 
     def _adaptive(self, regression: Regression, columns: Ints) -> FreeFit:
         shape, mode, price = adaptive_shape(regression, [self.basis[k] for k in columns], self.interactions)
@@ -139,16 +123,20 @@ class Ensemble:
         """The `count` best supports, chosen and fitted on a blend of the response and the average's fit of it.
 
         The average is the less noisy, so this favours a support that says what many columns say. `wide` runs from 0 to
-        1 as the columns come to outnumber the rows.
+        1 as the columns come to outnumber the rows. A long table has little noise to lose, and the average would only
+        bring its own bias, so its share fades to nothing there.
         """
         if len(self.shortlist) == 1:
             return [self._refined(self.regression, self.supports[0].best_signed(self.prior_signs))]
         prior_signs = self._agreed() if self.averages else self.prior_signs
-        guidance = _LEAST_GUIDANCE + wide * (_MOST_GUIDANCE - _LEAST_GUIDANCE)
+        guided, unranked = self.regression, self.supports
+        if not self.regression.is_long:
+            guidance = _LEAST_GUIDANCE + wide * (_MOST_GUIDANCE - _LEAST_GUIDANCE)
+            guided = self._guided(guidance * (1 - self.regression.length))
+            unranked = [replace(fit, regression=guided) for fit in unranked]
         best: list[MonotoneFit] = []
         # A constraint can only cost evidence, so a support that trails without one need not be constrained.
-        guided = self._guided(guidance)
-        fits = {tuple(fit.columns): fit for fit in self._refitted(guided)}
+        fits = {tuple(fit.columns): fit for fit in unranked}
         for fit in sorted(fits.values(), key=lambda fit: -round(fit.evidence, 6)):
             if len(best) == count and fit.evidence < best[-1].evidence:
                 break
@@ -183,10 +171,7 @@ class Ensemble:
         return mixture.joined_by(replace(first, free=self.regression.null, surface=flat), doubt)
 
     def _guided(self, guidance: float) -> Regression:
-        link, own = np.zeros(len(self.regression.offset)), np.zeros(len(self.regression.likelihood.start))
-        for share, fit in self._free_average:
-            if share > _UNFELT:
-                parts = fit.fitted
-                link += share * parts[0]
-                own += share * parts[1]
-        return replace(self.regression, likelihood=self.regression.likelihood.guided(link, own, guidance))
+        shares = np.array([share for share, _ in self._free_average])
+        links, owns = zip(*(fit.fitted for _, fit in self._free_average))
+        likelihood = self.regression.likelihood.guided(shares @ np.array(links), shares @ np.array(owns), guidance)
+        return replace(self.regression, likelihood=likelihood)

@@ -20,7 +20,8 @@ from sparseiso.solvers.smooth.cholesky import solve_each
 FLAT = 1e-8  # the prior precision of what is not penalised. It keeps a fit finite when the likelihood has no maximum
 _MOST_TURNS = 14  # of `posterior`. Newton needs about half as many, but two priors can take turns at being the best
 _SETTLED = 0.02  # a gain in log-likelihood, which would change a prior's weight by 2%
-_LONG = 2500  # rows' worth of information; on fewer, the exact arithmetic takes under a second
+# Rows' worth of information. On a short table a fit's error is mostly noise, and on a long one mostly bias.
+_SHORT, _LONG = 500, 2500
 _HOPELESS = 12.0  # a deficit in log evidence, which leaves a prior a weight of 6e-6
 
 
@@ -73,13 +74,19 @@ class Regression:
         return self.posterior(np.empty((len(self.likelihood.w), 0)), np.empty((1, 0))).evidence
 
     @cached_property
+    def length(self) -> float:
+        """From 0 for a short table to 1 for a long one, by its rows' worth of information."""
+        likelihood = self.likelihood
+        if likelihood.w.sum() <= _SHORT:
+            return 0.0
+        curvature = self.working(np.empty((len(likelihood.w), 0)), self.null).curvature
+        worth = min(likelihood.noise * curvature.sum(), likelihood.w.sum())
+        return float(np.clip((worth - _SHORT) / (_LONG - _SHORT), 0, 1))
+
+    @property
     def is_long(self) -> bool:
         """Whether the rows say so much that the likelihood is all but quadratic near any good fit."""
-        likelihood = self.likelihood
-        if likelihood.w.sum() < _LONG:
-            return False
-        curvature = self.working(np.empty((len(likelihood.w), 0)), self.null).curvature
-        return bool(likelihood.noise * curvature.sum() >= _LONG)
+        return self.length == 1
 
     def split(self, design: Matrix, parameters: Floats) -> tuple[Floats, Floats]:
         """The link and the likelihood's own parameters, for one fit or for each row of several."""
