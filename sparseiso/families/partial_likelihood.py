@@ -157,7 +157,8 @@ class PartialLikelihood(Proportional):
         """The three sums of `_series`, for the ties of several terms: (3, those ties, fits)."""
         m = self._n_terms[self._tied]
         sums = np.empty((3, len(m), surviving.shape[1]))
-        _sum_over_terms(m[:, None] * (surviving[self._tied] / dying[self._tied]), m, sums)
+        if len(m):
+            _sum_over_terms(m[:, None] * (surviving[self._tied] / dying[self._tied]), m, sums)
         return sums
 
     def values(self, links: Floats, own: Floats) -> Floats:
@@ -217,17 +218,22 @@ class PartialLikelihood(Proportional):
         sets = self._risk_sets(link)
         expected = self._expected(sets)
         score = self._event_weight[self._order] - expected
-        per_survivor = 1 / np.where(sets.surviving > 0, sets.surviving, 1)
-        spread = self._deaths * np.maximum(sets.share_squared - sets.share**2, 0) * (self._n_terms > 1)
+        per_survivor = 1 / np.where(sets.surviving > 0, sets.surviving, 1)[:, None]
+        per_death = 1 / sets.dying[:, None]
+        root, share = np.sqrt(self._deaths)[:, None], sets.share[:, None]
+        of_surviving, of_dying = root * share * per_survivor, root * (1 - share) * per_death
         gradient, information = np.zeros(design.shape[1]), np.zeros((design.shape[1], design.shape[1]))
         for rows, ties, chunk, surviving, dying in self._sums_in_chunks(design, sets.risk):
-            dying /= sets.dying[ties, None]
-            apart = surviving * per_survivor[ties, None] - dying
+            if len(self._tied):  # the terms of one tie have different means
+                own = np.flatnonzero(self._n_terms[ties] > 1)
+                at = own + (ties.start or 0)
+                spread = self._deaths[at] * np.maximum(sets.share_squared[at] - sets.share[at] ** 2, 0)
+                information -= gram(surviving[own] * per_survivor[at] - dying[own] * per_death[at], spread)
+            surviving *= of_surviving[ties]
+            dying *= of_dying[ties]
+            means = np.add(surviving, dying, out=surviving)
             gradient += score[rows] @ chunk
-            information += gram(chunk, np.maximum(expected[rows], 0))
-            if (tied := spread[ties] > 0).any():
-                information -= gram(apart[tied], spread[ties][tied])
-            information -= gram(dying + sets.share[ties, None] * apart, self._deaths[ties])
+            information += gram(chunk, np.maximum(expected[rows], 0)) - means.T @ means
         return Expansion(gradient, information)
 
     @cached_property

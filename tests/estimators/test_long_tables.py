@@ -10,6 +10,7 @@ from sparseiso.core.chunks import CHUNK_ROWS, matrix_of
 from sparseiso.estimators.link import regression_of
 from sparseiso.families.partial_likelihood import PartialLikelihood
 from sparseiso.solvers.linear import ridge, subsets
+from sparseiso.solvers.smooth import ensemble
 
 LONG = cohort(CHUNK_ROWS + 900)
 

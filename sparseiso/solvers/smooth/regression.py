@@ -139,8 +139,12 @@ class Regression:
             pulls = gradient - precisions * parameters
             steps, log_determinants = solve_each(information, precisions, pulls)
             modes = parameters + steps
-            here = self._penalised(design, precisions, parameters)
-            values = here + (steps * pulls).sum(axis=1) / 2 if is_long else self._penalised(design, precisions, modes)
+            scored = self.values(design, parameters if is_long else np.vstack([parameters, modes]))
+            here = scored[0] - precisions @ parameters**2 / 2
+            if is_long:
+                values = here + (steps * pulls).sum(axis=1) / 2
+            else:
+                values = scored[1:] - (precisions * modes**2).sum(axis=1) / 2
             overshot = values < here
             values[overshot] = here[overshot]
             log_volume = (np.log(precisions).sum(axis=1) - log_determinants) / 2
