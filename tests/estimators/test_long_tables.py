@@ -20,6 +20,7 @@ def sample_of(family):
 
 
 @pytest.mark.parametrize("family", RESPONSES)
+@pytest.mark.slow
 def test_the_approximation_leaves_the_fit_as_it_was(family, monkeypatch):
     def fitted():
         return si.sparse_isoreg(RESPONSES[family] + MARKERS, LONG, 2, family=family, adjust="age")

@@ -77,6 +77,7 @@ def test_rows_tied_at_an_end_get_a_step():
     assert np.diff(fit.predict({"x": [-0.5, -0.49]}))[0] == pytest.approx(3, abs=0.15)
 
 
+@pytest.mark.slow
 def test_a_humped_column_is_found_among_thousands():
     data = noise(300, range(3000)).add_prefix("g")
     y = data["g0"] - 0.7 * data["g1234"] ** 2 + noise(300, "e", 1)["e"]

@@ -151,6 +151,7 @@ def test_a_row_with_a_missing_part_is_left_out(kind, column):
 
 
 @both
+@pytest.mark.slow
 def test_a_saved_fit_and_card_give_the_same_incidence(kind, tmp_path):
     fit = fitted(kind)
     for model in (fit, fit.scorecard()):

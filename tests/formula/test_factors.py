@@ -42,6 +42,7 @@ def test_each_kind_of_term_recovers_its_effect(table):
 
 
 @pytest.mark.parametrize("response", ["y", "bad", "grade", "count", "Surv(time, event)"])
+@pytest.mark.slow
 def test_every_family_is_validated_and_saved(table, response, tmp_path):
     data = table.assign(z=table.z.mask(table.index % 7 == 0), site=table.site.mask(table.index % 11 == 0))
     family = "poisson" if response == "count" else "auto"
@@ -155,6 +156,7 @@ def test_a_linear_method_points_to_the_smooth_fit(table):
         si.highdim.ridge("y ~ site + age", table)
 
 
+@pytest.mark.slow
 def test_compare_has_no_exact_fit_and_gives_the_others_numbers(table):
     from sklearn.linear_model import LinearRegression
 

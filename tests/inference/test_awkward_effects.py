@@ -109,6 +109,7 @@ def test_a_whole_factor_is_set_against_its_first_level(formula, s):
     assert (table["pvalue"] < 1e-6).all()
 
 
+@pytest.mark.slow
 def test_one_selected_predictor_is_two_sided_like_a_covariate():
     # Two 0/1 columns play the same part. The selected one is tested on half the rows, and at half of alpha.
     data = noise(400, "zecdfghijklmnopqrstu").assign(a=np.tile([0, 1], 200), b=np.tile([0, 0, 1, 1], 100))

@@ -53,6 +53,7 @@ def test_a_missing_value_is_set_against_the_median():
     ("response", "family"),
     [("y", "auto"), ("sick", "auto"), ("grade", "ordinal"), ("visits", "poisson"), ("Surv(time, event)", "auto")],
 )
+@pytest.mark.slow
 def test_every_family_after_a_selection_and_on_new_data(response, family):
     fit = fitted(response, s=3, family=family)
     for effects in (fit.effects(n_splits=1), fit.effects(table(seed=1))):
@@ -98,5 +99,6 @@ def test_stability_counts_a_factor_once():
 
 
 @pytest.mark.parametrize("options", [{"adjust": "age"}, {"include": ["g"]}])
+@pytest.mark.slow
 def test_permutations_keep_codes_and_missing_values_whole(options):
     assert fitted(s=2, **options).permutation_test(2).pvalue == pytest.approx(1 / 3)

@@ -104,6 +104,7 @@ def test_what_cannot_be_bounded_says_so():
 
 
 @pytest.mark.parametrize(("d", "method"), [(6, "full model"), (40, "2 splits")])
+@pytest.mark.slow
 def test_sizes_alone_choose_the_method_and_covariates_keep_all_the_rows(d, method):
     data = study(d=d).drop(columns=["age", "stage"])
     for response in (data.y, data.y.to_numpy()[::-1]):

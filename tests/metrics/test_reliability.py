@@ -73,6 +73,7 @@ def test_survival_uses_the_inverse_censoring_weights():
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
+@pytest.mark.slow
 def test_numbers_and_counts_by_hand(family):
     data = pd.DataFrame({"x": [0] * 10 + [1] * 10, "y": [0, 2] * 5 + [3, 7] * 5})
     fit = si.sparse_isoreg("y ~ x", data, family=family)

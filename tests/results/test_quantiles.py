@@ -43,6 +43,7 @@ def test_a_quantile_does_not_depend_on_what_else_is_asked(fit):
 
 @pytest.mark.parametrize("smooth", [False, True])
 @pytest.mark.parametrize("n", [3, 150])
+@pytest.mark.slow
 def test_quantiles_rise_repeat_and_are_not_negative(smooth, n):
     data = widening(n).eval("y = abs(y + 10)")
     tables = [si.sparse_isoreg("y ~ x", data, smooth=smooth).predict_quantiles(None, FINE) for _ in range(2)]
@@ -62,6 +63,7 @@ def test_counts_with_an_exposure_have_about_poissons_quantiles():
     assert_allclose(found, stats.poisson.ppf(LEVELS, years[:, None] * np.exp(0.5)), atol=1)
 
 
+@pytest.mark.slow
 def test_amounts_have_about_gammas_quantiles():
     generator = np.random.default_rng(0)
     x = generator.uniform(0, 4, 1500)
@@ -81,6 +83,7 @@ def test_common_zeros_give_quantiles_of_exactly_zero(family):
     assert (table[0.7] > 0).all()
 
 
+@pytest.mark.slow
 def test_weights_say_which_rows_the_quantiles_describe():
     generator = np.random.default_rng(0)
     x, wide = generator.random(800), np.arange(800) % 2

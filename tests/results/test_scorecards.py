@@ -38,6 +38,7 @@ def raw(n=300, seed=0):
 
 @pytest.mark.parametrize("family", RESPONSES)
 @pytest.mark.parametrize("missing", ["level", "impute"])
+@pytest.mark.slow
 def test_a_card_predicts_and_validates_as_printed(family, missing, tmp_path):
     formula = f"{RESPONSES[family]} ~ m0 + np.log(m1) + centre + flag"
     fit = si.sparse_isoreg(formula, raw(), family=family, missing=missing, adjust="bs(age, df=4)")
