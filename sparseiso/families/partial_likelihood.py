@@ -225,10 +225,10 @@ class PartialLikelihood(Proportional):
         gradient, information = np.zeros(design.shape[1]), np.zeros((design.shape[1], design.shape[1]))
         for rows, ties, chunk, surviving, dying in self._sums_in_chunks(design, sets.risk):
             if len(self._tied):  # the terms of one tie have different means
-                own = np.flatnonzero(self._n_terms[ties] > 1)
-                at = own + (ties.start or 0)
+                here = np.flatnonzero(self._n_terms[ties] > 1)
+                at = here + (ties.start or 0)
                 spread = self._deaths[at] * np.maximum(sets.share_squared[at] - sets.share[at] ** 2, 0)
-                information -= gram(surviving[own] * per_survivor[at] - dying[own] * per_death[at], spread)
+                information -= gram(surviving[here] * per_survivor[at] - dying[here] * per_death[at], spread)
             surviving *= of_surviving[ties]
             dying *= of_dying[ties]
             means = np.add(surviving, dying, out=surviving)
