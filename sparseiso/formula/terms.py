@@ -39,6 +39,11 @@ class Term(NamedTuple):
         """Whether the training data had a say in what the term means."""
         return self.indicator is not None or (isinstance(self.source, Expression) and bool(self.source.transforms))
 
+    @property
+    def whole_name(self) -> str:
+        """Its name; or for an indicator, that of its C(x)."""
+        return self.name if self.indicator is None else self.name.partition(")[")[0] + ")"
+
     def values(self, frame: Frame) -> Floats:
         return self.encode(read(self.source, frame))
 

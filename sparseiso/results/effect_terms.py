@@ -64,7 +64,7 @@ def _variables(design: Design, support: Support) -> Iterator[Variable]:
     together: dict[object, list[int]] = {}
     for column in support.columns:
         term = design.terms[column]
-        together.setdefault(column if term.indicator is None else _factor_name(term), []).append(column)
+        together.setdefault(column if term.indicator is None else term.whole_name, []).append(column)
     signs = dict(zip(support.columns, support.signs))
     for columns in together.values():
         if len(columns) == len(design.terms[columns[0]].levels or ()) > 1:
@@ -73,13 +73,9 @@ def _variables(design: Design, support: Support) -> Iterator[Variable]:
             yield from (Variable((column,), signs[column]) for column in columns)
 
 
-def _factor_name(term: Term) -> str:
-    return term.name.partition(")[")[0] + ")"
-
-
 def _term_of(design: Design, variable: Variable) -> Term:
     term = design.terms[variable.columns[0]]
-    return term if len(variable.columns) == 1 else term._replace(name=_factor_name(term), indicator=None)
+    return term if len(variable.columns) == 1 else term._replace(name=term.whole_name, indicator=None)
 
 
 def _has_levels(term: Term) -> bool:

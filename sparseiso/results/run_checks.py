@@ -80,7 +80,7 @@ def _predictors(rows: Sample, terms: Sequence[tuple[Term, int]]) -> list[_Modell
     """A curve for each number, and indicators for each factor. Those of one C(x) make one factor."""
     together: dict[str, list[int]] = {}
     for k, (term, _) in enumerate(terms):
-        together.setdefault(term.name if term.indicator is None else term.name.partition(")[")[0] + ")", []).append(k)
+        together.setdefault(term.whole_name, []).append(k)
     w = as_counts(rows.w)
     factors: dict[str, _Modelled] = {}
     for name, places in together.items():
