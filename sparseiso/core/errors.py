@@ -88,9 +88,9 @@ class ComparabilityWarning(SparseIsoWarning):
 
 
 class DirectionWarning(SparseIsoWarning):
-    """A sign that was taken from a predictor's own correlation is wrong, given the other selected predictors.
+    """A selected predictor's slope given the others opposes its estimated sign, but reversing it predicts no better.
 
-    Set it with ``direction={name: ...}``, or search the signs with ``direction="both"``.
+    If you know the sign, set it with ``direction={name: ...}``.
 
     Examples
     --------

@@ -26,6 +26,7 @@ class Fit:
     target: Sample  # what was fitted: the sample, or the same rows with a stand-in score as the response
     fitted: Floats
     weighing: Weighing | None = None  # of a smooth fit
+    doubted: tuple[int, ...] = ()  # selected columns whose partial slopes oppose their estimated signs
 
     @property
     def best(self) -> Support:

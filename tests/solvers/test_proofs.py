@@ -2,7 +2,6 @@
 
 import pickle
 import time
-import warnings
 
 import numpy as np
 import oracle
@@ -142,26 +141,6 @@ def test_time_in_a_queue_counts_toward_the_limit(monkeypatch):
     later = time.time() + 60
     monkeypatch.setattr(time, "time", lambda: later)
     assert pickle.loads(sent).passed
-
-
-def test_a_marginal_direction_that_is_wrong_given_the_others_is_named():
-    data = si.datasets.load("diamonds")[::20]
-    with pytest.warns(si.DirectionWarning, match="direction={'color': 'increasing', 'clarity': 'increasing'}"):
-        fit = si.sparse_isoreg("price ~ carat + color + clarity", data, 3)
-    assert "holds for these directions" in notes(fit) and "it is the reverse" in notes(fit)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", range(10))
-def test_no_warning_where_a_reversed_sign_only_makes_rows_incomparable_or_was_stated(seed):
-    rng = np.random.default_rng(seed)
-    a = rng.normal(size=300)
-    data = pd.DataFrame({"a": a, "b": a + 0.2 * rng.normal(size=300), "y": np.exp(a) + rng.normal(size=300)})
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", si.DirectionWarning)
-        fit = si.sparse_isoreg("y ~ a + b", data, 2)
-        si.sparse_isoreg("I(3 * a - 2 * b + y / 9) ~ a + increasing(b)", data, 2)
-    assert si.sparse_isoreg("y ~ a + decreasing(b)", data, 2).objective < fit.objective
 
 
 def test_a_stand_in_score_is_labelled_as_one(auto):

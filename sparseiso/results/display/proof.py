@@ -57,7 +57,7 @@ def _stopped(record: ExactRecord, among: str) -> str:
 def _scope(record: ExactRecord) -> str:
     given = ["a stand-in score, not the response"] if record.preconditioned else []
     if record.signs_estimated:
-        given.append("these directions, which are the signs of the predictors' own rank correlations")
+        given.append("these directions, which were estimated from the data")
     elif not record.signs_searched:
         given.append("the stated directions")
     if record.bins is not None:
@@ -70,16 +70,17 @@ def misdirection(record: ExactRecord) -> str:
     reverse = {"increasing": "decreasing", "decreasing": "increasing"}
     stated = {name: reverse[way] for name, way in zip(best.terms, best.directions) if name in record.misdirected}
     return (
-        f"The direction of {' and of '.join(map(repr, stated))} was taken from its own correlation with the response, "
-        "but given the other selected predictors it is the reverse, which fits better. Set "
-        f"direction={stated!r}, or use direction='both'."
+        f"The direction of {' and of '.join(map(repr, stated))} is in doubt. It is that of its own correlation with "
+        "the response. Given the other selected predictors its slope is the reverse, but reversing it did not predict "
+        f"held-out rows clearly better. If you know that it should be reversed, set direction={stated!r}."
     )
 
 
 def comparability(record: ExactRecord) -> str:
+    signs = "" if record.signs_estimated and not record.signs_searched else "direction='auto', "
     return (
         f"Only {record.comparable:.1%} of pairs of rows are comparable on the selected predictors, so almost any "
-        "response would fit and the low loss means little. Use a smaller s or direction='auto'."
+        f"response would fit and the low loss means little. Use a smaller s, {signs}or smooth=True."
     )
 
 
