@@ -81,7 +81,10 @@ def _fit(settings: Settings, sample: Sample) -> Fit:
     is_free = (settings.signs == FREE) | (sample.n_levels > 0)
     correlation = associations(guide.X, w, residuals)
     strength = _strengths(sample, numbers, is_free, correlation, residuals)
-    allowed = by_strength(strength, settings.name_order, settings.include)[: settings.screen]
+    is_idle = sample.is_constant & ~np.isin(np.arange(len(strength)), settings.include)
+    allowed = by_strength(np.where(is_idle, 0, strength + 1), settings.name_order, settings.include)
+    n_columns = max(int((~is_idle).sum()), settings.s)  # a constant costs no evidence, so it must not compete
+    allowed = allowed[:n_columns][: settings.screen]
     forced = np.arange(len(settings.include))
     columns = candidates(guide.X, residuals, allowed, forced, settings.s)
     candidate = sample.on(columns)
@@ -97,7 +100,7 @@ def _fit(settings: Settings, sample: Sample) -> Fit:
     supports = shortlist(coarse, residuals, settings.s, forced, prior_signs.stated, count)
     adapts = settings.average_all or not all(column.is_plain for column in basis)
     ensemble = Ensemble(regression, basis, prior_signs, supports, settings.interactions, adapts, settings.average > 1)
-    return _finished(settings, target, guide.X, ensemble, columns, allowed)
+    return _finished(settings, target, guide.X, ensemble, columns, allowed, n_columns)
 
 
 def _strengths(sample: Sample, numbers: AsNumbers, is_free: Bools, correlation: Floats, residuals: Residuals) -> Floats:
@@ -138,8 +141,10 @@ def _stated(settings: Settings) -> Ints:
     return np.where(np.abs(settings.signs) == 1, settings.signs, 0)
 
 
-def _finished(settings: Settings, target: Sample, X: Floats, ensemble: Ensemble, columns: Ints, allowed: Ints) -> Fit:
-    """`columns` are the candidates, and `allowed` all that the screen left, strongest first. X is complete."""
+def _finished(
+    settings: Settings, target: Sample, X: Floats, ensemble: Ensemble, columns: Ints, allowed: Ints, n_columns: int
+) -> Fit:
+    """`columns` are the candidates, and `allowed` all that the screen left of `n_columns`, strongest first."""
     wide = len(allowed) / (len(allowed) + as_counts(target.w).sum())
     has_net = False
     if settings.average_all:
@@ -154,7 +159,7 @@ def _finished(settings: Settings, target: Sample, X: Floats, ensemble: Ensemble,
         averaged = fits[: settings.average]
         mixture = Mixture(averaged, weights_of([fit.evidence for fit in averaged])).among(columns)
         if len(ensemble.shortlist) > 1:
-            mixture = ensemble.doubted(mixture, settings.s - len(settings.include), X.shape[1])
+            mixture = ensemble.doubted(mixture, settings.s - len(settings.include), n_columns)
     predictor, fitted = _predictor(target, ensemble.regression, mixture)
     solution = Solution(_ranked(fits, columns), np.nan, "heuristic", SolverWork("evidence"))
     return Fit(

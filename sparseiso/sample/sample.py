@@ -52,6 +52,11 @@ class Sample:
         return np.zeros(self.X.shape[1], int) if self.recipe.n_levels is None else self.recipe.n_levels
 
     @property
+    def is_constant(self) -> Bools:
+        """For each predictor, whether it is the same in every row. A missing value differs from any other."""
+        return np.asarray((self.X[0] == self.X).all(axis=0) | np.isnan(self.X).all(axis=0))
+
+    @property
     def is_numbers(self) -> bool:
         """Whether, once prepared, X has no factor's codes and no missing values."""
         return self.recipe.n_levels is None and not self.recipe.keeps_missing

@@ -64,7 +64,7 @@ def test_monotone_at_random_points_inside_and_outside_the_range(seed, kind):
 @given(seeds, st.sampled_from(KINDS))
 def test_weights_equal_repeated_rows_in_any_order_and_units(seed, kind):
     data, arguments = random_problem(seed)
-    weighted = si.sparse_isoreg("y ~ .", data, weights="w", n_jobs=1, **arguments, **kind)
+    weighted = si.sparse_isoreg("y ~ .", data, freq_weights="w", n_jobs=1, **arguments, **kind)
     rescaled = data.assign(g0=1e-9 * data["g0"], g1=1e6 * data["g1"] - 3e8)
     repeated = rescaled.loc[data.index.repeat(data["w"])].iloc[::-1, ::-1]
     other = si.sparse_isoreg("y ~ . - w", repeated, n_jobs=2, **arguments, **kind)
@@ -281,7 +281,7 @@ def test_the_average_reaches_past_the_candidates_and_stays_monotone():
 def test_weights_equal_repeated_rows_on_wide_data():
     data = wide_table(1)[:80].assign(y=lambda rows: rows["y"] > 0)
     w = np.arange(80) % 3 + 1
-    weighted = si.sparse_isoreg("y ~ .", data, 3, average="all", weights=w)
+    weighted = si.sparse_isoreg("y ~ .", data, 3, average="all", freq_weights=w)
     repeated = si.sparse_isoreg("y ~ .", data.loc[data.index.repeat(w)], 3, average="all")
     assert_allclose(repeated.predict(data), weighted.fittedvalues, atol=1e-5)
 
@@ -292,3 +292,34 @@ def test_a_fit_to_noise_is_nearly_flat():
         data, noise = normal_table(100, 20, seed)
         spreads.append(si.sparse_isoreg("y ~ .", data.assign(y=noise), 3, smooth=True).fittedvalues.std())
     assert np.median(spreads) < 0.1
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(("tail", "wild"), [((2, 100), None), ((60, 100), None), ((2, 100), 1e9)])
+@pytest.mark.parametrize("kind", KINDS[:2])
+def test_a_line_is_followed_along_a_long_tail(side, tail, wild, kind):
+    rng = np.random.default_rng(1)
+    x = np.where(rng.random(2000) < 0.93, rng.integers(0, 2, 2000), rng.integers(*tail, 2000)) * 1.0
+    y = x / 10 + rng.normal(size=2000)
+    x[0] = wild or x[0]
+    fit = si.sparse_isoreg("y ~ x", {"x": side * x, "y": y}, **kind)
+    assert_allclose(fit.predict({"x": side * np.array([0, 65, 80, 95])}), [0, 6.5, 8, 9.5], atol=0.5)
+
+
+@pytest.mark.parametrize("wild", [99, -9999, 1e12])
+def test_one_wild_value_does_not_bend_the_fit(wild):
+    data, noise = normal_table(200, 1)
+    clean = data.assign(y=2 * data["g0"] + noise)
+    spoilt = clean.assign(g0=np.r_[wild, clean["g0"][1:]])
+    new = {"g0": [-1.5, 0, 1.5]}
+    assert_allclose(*(si.sparse_isoreg("y ~ g0", rows, smooth=True).predict(new) for rows in (spoilt, clean)), atol=0.2)
+
+
+@pytest.mark.parametrize("settings", [{"s": 4, "smooth": True}, {"s": 4, "average": "all"}, {"smooth": True}])
+@pytest.mark.parametrize("constant", ["checked", 0.0])
+def test_a_constant_is_no_candidate(settings, constant):
+    data, noise = normal_table(80, 6)
+    data["y"] = data["g0"] + noise
+    with_it, without = (si.sparse_isoreg("y ~ .", rows, **settings) for rows in (data.assign(a=constant), data))
+    assert with_it.selected == without.selected
+    assert_allclose(with_it.fittedvalues, without.fittedvalues)

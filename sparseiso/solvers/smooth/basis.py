@@ -1,6 +1,9 @@
 """The functions of each column.
 
 A number has its standardised value, cosines of (mostly) its rank share, and a step at each value that many rows tie at.
+Far out in a tail its value stops at a fence, and a line of the tail's own takes over, so that rows there can follow a
+trend and yet cannot bend the rest.
+
 A factor has an indicator a level, or one column of scores if it has many levels. Either may have an indicator of a
 missing value, where its other functions are those of the median. Each function is known by its values at the column's
 nodes, so monotonicity can be checked, and the fit stored, at the nodes alone.
@@ -21,13 +24,14 @@ from sparseiso.solvers.smooth.surface import locate
 _KNOTS, _FREE_KNOTS = 13, 25
 WAVES, _FREE_WAVES = 4, 16
 _VALUE_SHARE = 0.3  # of the cosines' argument; the rest is the rank share. On ranks alone they cannot bend in a tail
-_FENCE = 8  # a value this many inter-decile ranges beyond the deciles is an outlier, and counts as lying there
+_FENCE = 8  # a tail starts this many inter-decile ranges beyond the deciles
+_MOST_TAILS = 2  # on each side: a long tail, and wild values beyond even that
 # A value gets a step if over a twentieth of the rows tie at it, and that is over three times the usual share.
 _TIED_SHARE, _TIED_RATIO = 0.05, 3
 _MOST_ROWS_IN_DOUBLE = 300_000  # past this the functions would fill the memory, and are kept to seven digits
 
 # The kinds of function. Each kind of one column is a block, which may be given a prior variance of its own.
-LINE, WAVE, STEP, LEVEL, MISSING = range(5)
+LINE, WAVE, STEP, TAIL, LEVEL, MISSING = range(6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +64,16 @@ def number_basis(x: Floats, w: Floats, is_free: bool = False) -> ColumnBasis:
     mass = np.ones(1) if missing.all() else np.bincount(which, w[~missing]) / w[~missing].sum()
     through = np.cumsum(mass).round(10)
     knots, tied = _knots(values, mass, through, is_free)
-    value = (knots - knots[0]) / ((knots[-1] - knots[0]) or 1.0)
+    fences = _fences(values, through)
+    knots = np.union1d(knots, fences)
+    stretches = np.diff(fences)
+    lines = (knots[:, None].clip(fences[:-1], fences[1:]) - fences[:-1]) / np.where(stretches > 0, stretches, 1.0)
+    value, tails = lines[:, _MOST_TAILS], lines[:, (stretches > 0) & (np.arange(len(stretches)) != _MOST_TAILS)]
     share = (1 - _VALUE_SHARE) * np.interp(knots, values, through - mass / 2) + _VALUE_SHARE * value
     n_waves = min(_FREE_WAVES, max(len(knots) - 1, 2)) if is_free else WAVES
     waves = np.cos(np.pi * np.arange(1, n_waves + 1) * share[:, None])
-    at_knots = np.column_stack([value, waves, knots[:, None] == tied])
-    kinds = np.repeat([LINE, WAVE, STEP], [1, n_waves, len(tied)])
+    at_knots = np.column_stack([value, waves, knots[:, None] == tied, tails])
+    kinds = np.repeat([LINE, WAVE, STEP, TAIL], [1, n_waves, len(tied), tails.shape[1]])
     median = values[np.searchsorted(through, 0.5)] / 2 + values[np.searchsorted(through, 0.5, "right")] / 2
     at_nodes = np.vstack([at_knots, [np.interp(median, knots, function) for function in at_knots.T]])
     if missing.any():
@@ -79,9 +87,10 @@ def number_basis(x: Floats, w: Floats, is_free: bool = False) -> ColumnBasis:
     centre = w @ at_rows / w.sum()
     at_nodes -= centre
     at_rows -= centre
-    spread = np.sqrt(w @ at_rows[:, 0] ** 2 / w.sum()) if len(knots) > 1 else 1.0
-    at_nodes[:, 0] /= spread
-    at_rows[:, 0] /= spread
+    for line in np.flatnonzero((kinds == LINE) | (kinds == TAIL)):
+        spread = np.sqrt(w @ at_rows[:, line] ** 2 / w.sum()) if len(knots) > 1 else 1.0
+        at_nodes[:, line] /= spread
+        at_rows[:, line] /= spread
     trend = -(w * at_rows[:, 1]) @ at_rows / ((w @ at_rows[:, 1] ** 2) or 1.0) * (kinds != MISSING)
     kept = at_rows if len(x) <= _MOST_ROWS_IN_DOUBLE else at_rows.astype(np.float32)
     return ColumnBasis(knots, at_nodes, kept, kinds, trend, is_free)
@@ -102,10 +111,27 @@ def _knots(values: Floats, mass: Floats, through: Floats, is_free: bool) -> tupl
         tied = np.flatnonzero(mass.round(10) > max(_TIED_SHARE, _TIED_RATIO / len(values)))
         tied = tied if is_free else tied[(tied == 0) | (tied == len(values) - 1)]  # only those can be monotone
         knots = np.union1d(knots, values[np.clip(np.r_[tied - 1, tied, tied + 1], 0, len(values) - 1)])
+    return knots, values[tied]
+
+
+def _fences(values: Floats, through: Floats) -> Floats:
+    """The ends of the lower tails, the bulk and the upper tails, ascending. A tail that has no rows has no length."""
     low, high = values[np.searchsorted(through, [0.1, 0.9])]
-    if high > low:
-        knots = np.unique(knots.clip(low - _FENCE * (high - low), high + _FENCE * (high - low)))
-    return knots, np.intersect1d(values[tied], knots)
+    return np.array([*-_upper_fences(-values[::-1], -high, -low)[::-1], *_upper_fences(values, low, high)])
+
+
+def _upper_fences(values: Floats, low: float, high: float) -> Floats:
+    """A stretch ends at the last value within `_FENCE` times its typical value's distance from the lower decile."""
+    fences = np.full(_MOST_TAILS + 1, values[-1])
+    beyond, typical = values[values > high], high
+    for k in range(_MOST_TAILS):
+        if not len(beyond):
+            break
+        if k or high == low:
+            typical = beyond[(len(beyond) - 1) // 2]
+        fences[k] = values[values <= typical + _FENCE * (typical - low)][-1]
+        beyond = values[values > fences[k]]
+    return fences
 
 
 def factor_basis(codes: Floats, n_levels: int, w: Floats, residuals: Residuals) -> ColumnBasis:
@@ -114,7 +140,7 @@ def factor_basis(codes: Floats, n_levels: int, w: Floats, residuals: Residuals) 
     mass = np.bincount(nodes, w, n_levels + 2) / w.sum()
     seen = np.flatnonzero(mass)
     if len(seen) > MOST_INDICATORS:
-        scores = LevelScores.of(codes, n_levels, w, residuals)
+        scores = LevelScores.of(codes, n_levels, residuals)
         at_nodes, at_rows = scores.by_node[:, None], scores.left_out[:, None]
         centre = w @ at_rows / w.sum()
         spread = np.sqrt(w @ (at_rows - centre) ** 2 / w.sum()) + 1e-300

@@ -104,7 +104,7 @@ def own_variances(column: ColumnBasis, functions: Ints, sizes: Floats, bends: Fl
     """The prior variances of some of a column's functions: (priors, functions)."""
     kinds = column.kinds[functions]
     bent = (kinds == WAVE) / np.maximum(column.waves[functions], 1) ** 2 + _STEP_SHARE * (kinds == STEP)
-    # A level or a missing value has the prior of a slope, short of the flat ones.
+    # A tail, a level or a missing value has the prior of a slope, short of the flat ones.
     straight = np.where(kinds == LINE, sizes[:, None], np.minimum(sizes, _SIZES[-1])[:, None] * (bent == 0))
     return np.maximum(straight + (sizes * bends)[:, None] * bent, _ABSENT)
 
