@@ -16,6 +16,7 @@ class Arguments:
     s: Any = None
     # About the data.
     weights: Any = None
+    freq_weights: Any = None
     positive: Any = None
     missing: Any = MISSING[0]
     family: Any = "auto"
@@ -47,7 +48,7 @@ class Arguments:
 
 
 NAMES = tuple(field.name for field in fields(Arguments))
-ABOUT_DATA = ("weights", "positive", "missing", "family", "adjust", "groups")
+ABOUT_DATA = ("weights", "freq_weights", "positive", "missing", "family", "adjust", "groups")
 
 
 def callers_namespace(eval_env: Any) -> Any:

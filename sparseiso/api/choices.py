@@ -7,7 +7,7 @@ from sparseiso.solvers.selection.problem import Loss
 
 # Any name in `families.by_name()` will do, so a new family needs no edit here. Editors offer those that are listed.
 FamilyName = Literal["auto", "gaussian", "binomial", "ordinal", "poisson", "gamma", "tweedie", "cox"] | str
-Missing = Literal["drop", "raise", "impute", "level"]
+Missing = Literal["auto", "drop", "raise", "impute", "level"]
 Direction = Literal["auto", "increasing", "decreasing", "both", "free"]
 Directions = Direction | Mapping[str, Direction]
 LossName = Literal["auto"] | Loss

@@ -1,6 +1,7 @@
 """What users call to fit a sparse isotonic model."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -31,6 +32,7 @@ def sparse_isoreg(
     direction: Directions = Arguments.direction,
     loss: LossName = Arguments.loss,
     weights: Any = Arguments.weights,
+    freq_weights: Any = Arguments.freq_weights,
     positive: Any = Arguments.positive,
     missing: Missing = Arguments.missing,
     include: Sequence[str] | str = Arguments.include,
@@ -59,7 +61,8 @@ def sparse_isoreg(
     formula : str
         Such as ``"y ~ a + b"`` or ``"y ~ . - id"``. A survival response is ``Surv(time, event)``,
         ``Surv(start, stop, event)`` for delayed entry, or ``Surv(time, status, cause=..., censored=0)`` for competing
-        risks. A formula is code: do not take one from a stranger.
+        risks. Grouped binomial data are ``cbind(events, others)``. A formula is code: do not take one from a
+        stranger.
     data : pandas or polars DataFrame, or dict of columns
         The response, the candidate predictors and any covariates. It is never changed. A text or unordered categorical
         column of three or more levels is one predictor, a factor, and makes the fit smooth.
@@ -85,13 +88,17 @@ def sparse_isoreg(
     loss : {"auto", "squared", "misclassification"}, default "auto"
         What selection minimises. "auto" is misclassification for a two-valued response.
     weights : str, array or Series, optional
-        Whole numbers act as repeated rows. Rows of weight 0 are left out, then predicted.
+        Relative weights: multiplying them by a constant changes nothing. Rows of weight 0 are left out, then
+        predicted. They are the exposure of a rate under "poisson" or "tweedie", and the trials of a share under
+        "binomial".
+    freq_weights : str, array or Series, optional
+        How many identical rows each row stands for. Fits, tests and resampling are those of the repeated rows.
     positive : object, optional
         The positive class of a binary response; by default the later category, or the later in sorted order.
-    missing : {"drop", "raise", "impute", "level"}, default "drop"
-        What to do about incomplete rows. "impute" gives predictors and covariates the training median or commonest
-        level, also in new data. "level" gives a predictor's missing values an effect of their own, imputes
-        covariates, and makes the fit smooth.
+    missing : {"auto", "drop", "raise", "impute", "level"}, default "auto"
+        What to do about incomplete rows. "auto" drops them, but refuses to drop over half. "impute" gives predictors
+        and covariates the training median or commonest level, also in new data. "level" gives a predictor's missing
+        values an effect of their own, imputes covariates, and makes the fit smooth.
     include : sequence of str, default ()
         Predictors forced into the support. They count toward `s` and `screen`.
     screen : int, optional
@@ -176,6 +183,7 @@ def cv_sparse_isoreg(
     repeats: int = 1,
     groups: Any = None,
     weights: Any = Arguments.weights,
+    freq_weights: Any = Arguments.freq_weights,
     positive: Any = Arguments.positive,
     missing: Missing = Arguments.missing,
     eval_env: Any = 0,
@@ -206,10 +214,12 @@ def cv_sparse_isoreg(
     groups : str, array or Series, optional
         The patient or site of each row. A group stays in one fold.
     weights : str, array or Series, optional
-        The rows' weights. Whole numbers act as repeated rows.
+        The rows' relative weights.
+    freq_weights : str, array or Series, optional
+        How many identical rows each row stands for.
     positive : object, optional
         The positive class of a binary response; by default the later one.
-    missing : {"drop", "raise", "impute", "level"}, default "drop"
+    missing : {"auto", "drop", "raise", "impute", "level"}, default "auto"
         What to do about incomplete rows.
     eval_env : int or patsy.EvalEnvironment, default 0
         Where the formula's functions and constants are looked up: 0 is the caller.
@@ -238,7 +248,5 @@ def cv_sparse_isoreg(
     >>> si.cv_sparse_isoreg("mpg ~ weight + year", auto, cv=3, smooth=True).best_s
     2
     """
-    given = Arguments(
-        s, groups=groups, weights=weights, positive=positive, missing=missing, bins=bins, average=average, **arguments
-    )
+    given = replace(Arguments.among(locals()), **arguments)
     return tune(Call(formula, data, callers_namespace(eval_env), given), one_of("rule", rule, CHOICES), cv, repeats)

@@ -30,6 +30,8 @@ def resolve(design: Design, given: Arguments) -> Estimator:
     _check_smooth_terms(design, given)
     needed_by = _smooth_only(design, given) or smooth_terms(design, given)
     smooth = _smooth(given.smooth, needed_by or ("average='all'" if average_all else None))
+    # Grouped trials are asked for as R's glm fits them, so they are smooth unless the call says otherwise.
+    smooth |= design.response.is_grouped and isinstance(given.smooth, str) and not _exact_arguments(given)
     by_squares = (smooth or given.precondition) and given.loss == "auto"
     estimator = Estimator(
         s=_size(design, given, average_all),
@@ -61,6 +63,8 @@ def _size(design: Design, given: Arguments, average_all: bool) -> int:
     if given.s is not None:
         return whole_number("s", given.s)
     d = len(design.terms)
+    if not design.written_out:  # a constant that `.` brought in is no candidate
+        d = max(d - int(design.sample.is_constant.sum()), len(_forced(design, given.include)), 1)
     uses_all = d <= (MAX_S if design.written_out else _MOST_UNSELECTED)
     if average_all:
         most = d if given.screen is None else whole_number("screen", given.screen)

@@ -80,4 +80,4 @@ def fit_screened(learner: Learner, like: Estimator, sample: Sample) -> OnColumns
 
 
 def fit_unscreened(learner: Learner, sample: Sample) -> OnColumns:
-    return OnColumns(slice(None), learner(sample))
+    return OnColumns(slice(None), learner(replace(sample, w=as_counts(sample.w))))

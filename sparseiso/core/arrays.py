@@ -22,8 +22,9 @@ def is_positive(probability: Floats, threshold: float = 0.5) -> Bools:
 
 
 def as_counts(w: Floats) -> Floats:
-    """Weights that can be read as numbers of rows: whole numbers as they are, and others scaled to average 1."""
-    return w if (w == w.round()).all() else w / w.mean()
+    """Weights scaled to average 1, so that they add up to the number of rows. Equal weights become exactly 1."""
+    w = w / w.max()
+    return w / w.mean()
 
 
 def standardised(y: Floats) -> tuple[Floats, float]:

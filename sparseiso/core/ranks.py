@@ -1,4 +1,4 @@
-"""Weighted ranks. A whole-number weight acts as that many copies of the row."""
+"""Weighted ranks. A row of twice the weight counts as two copies of it."""
 
 import numpy as np
 

@@ -30,7 +30,7 @@ class AsNumbers:
         fills = medians(np.nan_to_num(sample.X), w[:, None] * ~np.isnan(sample.X))
         residuals = Residuals.of(restrained(regression_of(sample)))
         factors = np.flatnonzero(sample.n_levels).tolist()
-        scores = {k: LevelScores.of(sample.X[:, k], sample.n_levels[k], w, residuals) for k in factors}
+        scores = {k: LevelScores.of(sample.X[:, k], sample.n_levels[k], residuals) for k in factors}
         training = cls(sample, fills, scores).apply(sample)
         for k in factors:
             if sample.n_levels[k] > MOST_INDICATORS:

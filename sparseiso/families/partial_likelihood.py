@@ -5,8 +5,8 @@ Efron takes m terms. The j-th term's risk set is the survivors' risk S, and j / 
 is (D / m) (a + j) with a = m S / D. So all that a tie needs are the sums over j of log(a + j), 1 / (a + j) and
 1 / (a + j)^2, and those have series whose cost does not grow with m.
 
-A whole-number weight, of any size, acts as that many tied rows. With other weights there is a term for each tied row,
-and each term has their mean weight, as in R's coxph. Breslow's approximation is the case of one term a tie.
+With weights there is a term for each tied row, and each term has their mean weight, as in R's coxph. Breslow's
+approximation is the case of one term a tie.
 """
 
 import copy
@@ -102,7 +102,7 @@ class PartialLikelihood(Proportional):
         deaths = self._by_tie(self._w * self._event)
         self._has_event = deaths > 0
         self._deaths = deaths[self._has_event]
-        counts = deaths if (w == w.round()).all() else self._by_tie(self._event.astype(np.float64))
+        counts = self._by_tie(self._event.astype(np.float64))
         self._n_terms = np.ones(len(self._deaths)) if breslow else counts[self._has_event]
         self._tied = np.flatnonzero(self._n_terms > 1)
         ends = np.r_[self._tie_starts[1:], len(w)]

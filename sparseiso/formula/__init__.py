@@ -9,6 +9,7 @@
 | `terms`, `coding` | a predictor, and its values as ordered numbers |
 | `frame` | finding a column by name |
 | `aligned` | arguments with one value a row, such as weights and groups |
+| `repeats` | rows that stand for several: `freq_weights`, and grouped binomial data |
 | `spare` | the unused columns, kept so that ``groups=`` can name one later |
 | `incomplete` | the rows with missing values, which are dropped or imputed |
 | `adjust`, `covariates` | reading an ``adjust=`` formula, and making its columns |

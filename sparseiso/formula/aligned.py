@@ -37,19 +37,17 @@ def _on_index(argument: str, value: Any, index: pd.Index) -> pd.Series:
     return value.reindex(index)
 
 
-def read_weights(weights: object, frame: Frame) -> Floats:
+def read_weights(weights: object, frame: Frame, argument: str = "weights") -> Floats:
     """A weight for each row, NaN where missing."""
     if weights is None:
         return np.ones(len(frame))
-    column = frame[weights] if isinstance(weights, str) else aligned("weights", weights, frame.data.index)
-    name = f"weights={weights}" if isinstance(weights, str) else "weights"
+    column = frame[weights] if isinstance(weights, str) else aligned(argument, weights, frame.data.index)
+    name = f"{argument}={weights}" if isinstance(weights, str) else argument
     w = coding.numbers(column, name)
     coding.refuse_infinite(w, name, column.index)
     if (negative := w < 0).any():
         row = int(negative.argmax())
-        raise InputError(
-            f"{name} has the negative value {w[row]:g} at row {column.index[row]}. Weights must be 0 or more."
-        )
+        raise InputError(f"{name} has the negative value {w[row]:g} at row {column.index[row]}. It must be 0 or more.")
     return w
 
 

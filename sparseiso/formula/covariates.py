@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.arrays import Floats, Ints, as_counts
 from sparseiso.core.errors import InputError
 from sparseiso.sample.covariates import Covariates
 
 SPLINES = ("bs", "cr", "cc", "te")  # patsy's spline functions
-_REDUNDANT = 1e-7  # the share of a column's spread that must be its own
-_MOST_REPEATED_ROWS = 1_000_000  # bounds the memory when rows are repeated by their weights to place knots
+_REDUNDANT = 1e-10  # the share of a column's spread that must be its own. The cube of a calendar year has about 1e-7
+_NEARLY_REDUNDANT = 0.01  # with a smaller share, a column is replaced by its own part
 
 
 @dataclass(frozen=True)
@@ -173,16 +173,16 @@ class CovariateFormula:
         return np.column_stack([np.empty((len(raw), 0)), *(block.columns(raw) for block in self.blocks)])
 
     def learn(self, raw: Floats, w: Floats) -> "CovariateCoding":
-        """`w` counts rows. A column that these rows make redundant, such as an empty level's, is left out."""
-        repeats = (w == w.round()).all() and w.sum() <= _MOST_REPEATED_ROWS
-        for_knots = np.repeat(raw, w.astype(int), axis=0) if repeats else raw
-        blocks = tuple(Block(block.term, tuple(part.learn(for_knots) for part in block.parts)) for block in self.blocks)
+        """A column that these rows make redundant, such as an empty level's, is left out."""
+        blocks = tuple(Block(block.term, tuple(part.learn(raw) for part in block.parts)) for block in self.blocks)
         formula = replace(self, blocks=blocks)
         columns = formula.columns(raw)
         kept = _independent(columns, self.stratum(raw))
-        centre = w @ columns[:, kept] / w.sum()
-        scale = np.sqrt(w @ (columns[:, kept] - centre) ** 2 / w.sum())
-        return CovariateCoding(formula, kept, centre, scale)
+        shares = as_counts(w) / len(w)
+        centre = shares @ columns[:, kept]
+        centred = columns[:, kept] - centre
+        scale = np.sqrt(shares @ centred**2)
+        return CovariateCoding(formula, kept, centre, scale, _rotation(np.sqrt(shares)[:, None] * centred / scale))
 
 
 @dataclass(frozen=True)
@@ -191,17 +191,35 @@ class CovariateCoding:
     kept: Ints
     centre: Floats
     scale: Floats
+    rotation: Floats | None = None  # from the standardised columns to the model's, if some are nearly collinear
+
+    def standardised(self, raw: Floats) -> Floats:
+        return (self.formula.columns(raw)[:, self.kept] - self.centre) / self.scale
+
+    def standardised_slopes(self, slopes: Floats) -> Floats:
+        """A model's slopes, as those of the `standardised` columns, each of which belongs to one term."""
+        return slopes if self.rotation is None else self.rotation @ slopes
 
     def apply(self, raw: Floats) -> Covariates:
         if not len(raw):
             return Covariates(np.empty((0, len(self.kept))), np.empty(0), np.empty(0, int))
-        Z = (self.formula.columns(raw)[:, self.kept] - self.centre) / self.scale
+        Z = self.standardised(raw) if self.rotation is None else self.standardised(raw) @ self.rotation
         return Covariates(Z, raw[:, self.formula.offsets].sum(axis=1), self.formula.stratum(raw))
 
     def described(self, raw: Floats) -> list[tuple[Block, str]]:
         """The block and the name of each kept column."""
         every = [(block, name) for block in self.formula.blocks for name in block.names(raw)]
         return [every[k] for k in self.kept]
+
+
+def _rotation(columns: Floats) -> Floats | None:
+    """The matrix that replaces each nearly collinear column by what the columns before it leave. All have length 1.
+
+    The model is the same, but a fit no longer needs huge slopes that cancel, as it would for the powers of a year.
+    """
+    triangle = np.asarray(np.linalg.qr(columns, mode="r"))
+    is_weak = np.abs(triangle.diagonal()) < _NEARLY_REDUNDANT
+    return np.where(is_weak, np.linalg.inv(triangle), np.eye(len(triangle))) if is_weak.any() else None
 
 
 def _independent(columns: Floats, stratum: Ints) -> Ints:

@@ -1,6 +1,6 @@
 """A formula and a data frame, as a sample with names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,18 +17,21 @@ from sparseiso.core.limits import check_level_count, check_table_size
 from sparseiso.families.abilities import Survival
 from sparseiso.formula import coding, parse
 from sparseiso.formula.adjust import AdjustReader, check_coding, check_offset
-from sparseiso.formula.aligned import group_codes, read_weights, refuse_as_groups
+from sparseiso.formula.aligned import group_codes, refuse_as_groups
 from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.formula.frame import Frame, quoted, suggest
 from sparseiso.formula.incomplete import KEEPING_ROWS, MISSING, complete_rows, filling_kinds
 from sparseiso.formula.inputs import Inputs
 from sparseiso.formula.parse import Piece
+from sparseiso.formula.repeats import as_trials, repeated, weights_and_copies
 from sparseiso.formula.resolve import compile_expression
-from sparseiso.formula.response import Response, learn_response
+from sparseiso.formula.response import Response, grouped_response, is_grouped, learn_response
 from sparseiso.formula.spare import spare_codes
 from sparseiso.formula.terms import Source, Term, columns_of, read, term_matrix
 from sparseiso.sample.preparation import Preparation
 from sparseiso.sample.sample import Recipe, Sample
+
+_LEAST_NUMBERED = 20  # in a shorter table, a column of 1, 2, 3, ... may well be the doses of an experiment
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,14 @@ class Design:
     sample: Sample  # prepared
     index: pd.Index  # of all the user's rows
     complete: Bools  # over `index`
-    weighted: Bools  # over the complete rows: which are in `sample`
+    places: Ints  # where the complete rows are in `index`, each repeated for every row that it stands for
+    weighted: Bools  # over `places`: which are in `sample`
     idle: Sample  # the complete rows of weight 0
     weights: str | None  # the column's name; "" for an array
+    freq_weights: str | None  # the same
     groups: str | None  # the same
     spare: dict[str, np.ndarray]  # unused columns, as codes, for groups= to name
-    originals: dict[str, Floats]  # the numeric columns that expressions use, over the complete rows
+    originals: dict[str, Floats]  # the numeric columns that expressions use, over `places`
 
     @cached_property
     def names(self) -> list[str]:
@@ -78,7 +83,7 @@ class Design:
     @property
     def sample_rows(self) -> Ints:
         """Where the sample's rows are in the user's data."""
-        return np.flatnonzero(self.complete)[self.weighted]
+        return self.places[self.weighted]
 
     def inputs(self, columns: Sequence[int], preparation: Preparation | None = None) -> Inputs:
         """How to read these predictors, and the covariates, from other data."""
@@ -96,10 +101,27 @@ class Design:
         values |= {name: x[self.weighted] for name, x in self.originals.items() if name in used}
         return {str(name): (float(np.fmin.reduce(x)), float(np.fmax.reduce(x))) for name, x in values.items()}
 
+    @property
+    def first_copies(self) -> Ints:
+        """For each complete row of the user's data, where it is among the rows of `sample` and then those of `idle`."""
+        in_parts = np.argsort(np.argsort(~self.weighted, kind="stable"))
+        return in_parts[np.diff(self.places, prepend=-1) > 0]
+
     def on_complete_rows(self, fitted: Floats, idle: Floats) -> Floats:
-        values = np.empty((len(self.weighted), *fitted.shape[1:]))
-        values[self.weighted] = fitted
-        values[~self.weighted] = idle
+        return np.concatenate([fitted, idle])[self.first_copies]
+
+    def on_sample_rows(self, values: pd.Series) -> pd.Series:
+        """From a value for each complete row of the user's data."""
+        return values.iloc[np.searchsorted(np.flatnonzero(self.complete), self.sample_rows)]
+
+    @property
+    def observed(self) -> Floats:
+        """The response of each complete row of the user's data; for grouped trials, the share of events."""
+        values = self.on_complete_rows(self.sample.y, self.idle.y)
+        if self.response.is_grouped:
+            rows, copies = np.unique(self.sample_rows, return_counts=True)
+            events = np.bincount(self.sample_rows, self.sample.y)[rows]
+            values[np.searchsorted(np.flatnonzero(self.complete), rows)] = events / copies
         return values
 
     def locate(self, argument: str, names: Iterable[object]) -> list[int]:
@@ -124,6 +146,7 @@ def build_design(
     environment: Any,
     *,
     weights: object = None,
+    freq_weights: object = None,
     positive: object = None,
     missing: str = MISSING[0],
     family: str = "auto",
@@ -135,20 +158,33 @@ def build_design(
     reader = AdjustReader(whole, environment)
     if adjust is not None:
         reader.read(adjust)
-    written = _read_formula(formula, reader, _set_aside(whole, weights, groups))
+    written = _read_formula(
+        formula, reader, _set_aside(whole, weights if isinstance(weights, str) else None, freq_weights, groups)
+    )
     if isinstance(groups, str):
         refuse_as_groups(groups, written.predictors)
-    w = read_weights(weights, whole)
-    complete = complete_rows(whole, written.outcomes if missing in KEEPING_ROWS else written.sources, w, missing)
-    if not len(used := np.flatnonzero(complete & (w > 0))):
+    has_weights = weights is not None or freq_weights is not None
+    grouped = (has_weights or len(written.outcomes) > 1) and is_grouped(
+        written.response, written.outcomes, whole, family
+    )
+    w, copies = weights_and_copies(whole, weights, freq_weights, written.outcomes if grouped else ())
+    complete = complete_rows(whole, written.outcomes, written.predictors + written.covariates, w, missing)
+    places = repeated(np.flatnonzero(complete), w, copies)
+    check_table_size(len(places), len(written.predictors))
+    weighted = w[places] > 0
+    if not len(used := places[weighted]):
         raise InputError("weights is zero on every complete row. Give at least two rows a positive weight.")
     written = written.learnt(whole, used)
-    frame = whole if complete.all() else whole.part(complete, written.columns)
-    weighted = w[complete] > 0
+    frame = _rows_at(whole, places, written.columns)
     terms, directions = _learn_terms(written.pieces, written.predictors, frame)
-    response = learn_response(written.response, written.outcomes, frame, weighted, positive, family, written.causes)
-    rows = Sample(response.family, term_matrix(terms, frame), response.outcome(frame, idle=~weighted), w[complete])
-    response.family.check(rows.outcome[weighted])
+    if grouped:
+        response = grouped_response(written.response, written.outcomes, positive, family)
+    else:
+        response = learn_response(
+            written.response, written.outcomes, frame, weighted, positive, family, written.causes, weights is not None
+        )
+    rows = Sample(response.family, term_matrix(terms, frame), _outcome(response, frame, places, weighted), w[places])
+    _refuse_row_numbers(written.pieces, terms, rows.X, places, whole.data.index)
     covariates = reader.terms(written.covariates, frame, weighted)
     if adjust is not None:
         rows = replace(rows, raw=term_matrix(covariates, frame))
@@ -170,9 +206,11 @@ def build_design(
         sample=preparation.apply(unprepared),
         index=whole.data.index,
         complete=complete,
+        places=places,
         weighted=weighted,
         idle=preparation.apply(rows.take(~weighted)),
         weights=_name_of(weights),
+        freq_weights=_name_of(freq_weights),
         groups=_name_of(groups),
         originals=_originals(frame, (*terms, *covariates)),
         spare=spare_codes(whole, {column for source in written.predictors for column in columns_of(source)}),
@@ -188,11 +226,44 @@ def _originals(frame: Frame, terms: Sequence[Term]) -> dict[str, Floats]:
     }
 
 
-def _set_aside(frame: Frame, weights: object, groups: object) -> list[str]:
-    """The columns that `.` leaves out: those named, and one that was passed as ``groups=data["patient"]``."""
-    if isinstance(groups, pd.Series) and str(groups.name) in frame and groups.equals(frame[str(groups.name)]):
-        groups = str(groups.name)
-    return [name for name in (weights, groups) if isinstance(name, str)]
+def _rows_at(whole: Frame, places: Ints, columns: Collection[str]) -> Frame:
+    if np.array_equal(places, np.arange(len(whole))):
+        return whole
+    rows, which = np.unique(places, return_inverse=True)
+    part = whole.part(np.isin(np.arange(len(whole)), rows), columns)
+    return part if len(rows) == len(places) else Frame(part.data.iloc[which])
+
+
+def _outcome(response: Response, frame: Frame, places: Ints, weighted: Bools) -> Any:
+    outcome = response.outcome(frame, idle=~weighted)
+    if response.is_grouped:
+        outcome = np.where(weighted, as_trials(outcome, places), outcome)
+        if not np.ptp(outcome[weighted]):
+            raise InputError(f"{response.name!r} has only events, or none. There is nothing to explain.")
+    response.family.check(outcome[weighted])
+    return outcome
+
+
+def _refuse_row_numbers(pieces: list[Piece], terms: Sequence[Term], X: Floats, places: Ints, index: pd.Index) -> None:
+    """Under `.`: a column that counts the rows from 0 or 1, as they stand or as they stood before a split."""
+    if places[-1] < _LEAST_NUMBERED or len(terms) == 1:
+        return
+    swept = {piece.name for piece in pieces if piece.swept}
+    for numbers in [places, *([index.to_numpy()[places]] if pd.api.types.is_integer_dtype(index) else [])]:
+        for k in np.flatnonzero(np.isin(X[0] - numbers[0], (0, 1))).tolist():
+            if terms[k].name in swept and terms[k].levels is None and np.ptp(numbers) and not np.ptp(X[:, k] - numbers):
+                name = quoted(terms[k].name)
+                raise InputError(
+                    f"'.' would take in the column {terms[k].name!r}, which only numbers the rows. Leave it out with "
+                    f"'- {name}'; or if it is a real predictor, name it with '+ {name}'."
+                )
+
+
+def _set_aside(frame: Frame, *arguments: object) -> list[str]:
+    """The columns that `.` leaves out: those that arguments name, or pass as in ``groups=data["patient"]``."""
+    names = [given for given in arguments if isinstance(given, str)]
+    passed = [given for given in arguments if isinstance(given, pd.Series) and str(given.name) in frame]
+    return names + [str(given.name) for given in passed if given.equals(frame[str(given.name)])]
 
 
 def _name_of(column: object) -> str | None:

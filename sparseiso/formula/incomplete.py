@@ -11,7 +11,7 @@ from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Source, Term
 from sparseiso.sample.preparation import COMMONEST, MEDIAN
 
-MISSING = ("drop", "raise", "impute", "level")  # the default first
+MISSING = ("auto", "drop", "raise", "impute", "level")  # the default first
 KEEPING_ROWS = ("impute", "level")  # with these, only a missing response or weight drops a row
 
 
@@ -40,8 +40,9 @@ def _absent(frame: Frame, sources: list[Source]) -> tuple[list[str], Bools]:
     return [*block, *others], np.column_stack([*parts, *others.values()])
 
 
-def complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) -> Bools:
-    names, absent = _absent(frame, sources)
+def complete_rows(frame: Frame, outcomes: list[Source], others: list[Source], w: Floats, missing: str) -> Bools:
+    """`others` are the predictors and the covariates."""
+    names, absent = _absent(frame, outcomes if missing in KEEPING_ROWS else outcomes + others)
     complete = ~absent.any(axis=1) & ~np.isnan(w)
     lost = len(complete) - int(complete.sum())
     if not lost:
@@ -58,11 +59,18 @@ def complete_rows(frame: Frame, sources: list[Source], w: Floats, missing: str) 
             f"The data has no complete rows. Most values are missing in {blame}. Leave these out, or use "
             "missing='impute'."
         )
+    n_responses = int((~_absent(frame, outcomes)[1].any(axis=1) & ~np.isnan(w)).sum())
+    if missing == "auto" and 2 * complete.sum() < n_responses:
+        raise InputError(
+            f"Only {complete.sum():,} of the {n_responses:,} rows with a response are complete. Most values are "
+            f"missing in {blame}. Leave these out of the formula, or keep the rows with missing='impute' or "
+            "missing='level'. To fit the complete rows alone, state missing='drop'."
+        )
     if lost > 0.1 * len(complete):
         advice = "Leave these out of the formula, or use missing='impute' or missing='level', to keep more rows."
         warn(
             f"{lost:,} of {len(complete):,} rows were dropped as incomplete. Most values are missing in {blame}. "
-            + (advice if missing == "drop" else "Only predictors and covariates are filled in."),
+            + ("Only predictors and covariates are filled in." if missing in KEEPING_ROWS else advice),
             MissingDataWarning,
         )
     return complete

@@ -131,10 +131,15 @@ def argument(text: str, frame: Frame) -> Piece:
 
 
 def response(text: str, frame: Frame) -> tuple[str, list[Piece], dict[str, Any]]:
-    """The left-hand side's name, and its one piece; or the pieces of Surv(), with any `cause` and `censored`."""
+    """The left-hand side's name, and its pieces: one, cbind()'s or Surv()'s; and any `cause` and `censored`."""
     if len(list(split(text, "+-"))) > 1:
         raise InputError(f"The response {text!r} must be one term. For arithmetic write I({text}).")
     function, inside = (None if text in frame else call_parts(text)) or (None, "")
+    if function == "cbind":
+        parts = [part for _, part in split(inside.removesuffix(","), ",")]
+        if len(parts) != 2 or not all(parts) or any(part not in frame and _KEYWORD.fullmatch(part) for part in parts):
+            raise InputError(f"The response {text!r} is not understood. Write cbind(events, others).")
+        return f"cbind({', '.join(parts)})", [argument(_as_written(part, frame), frame) for part in parts], {}
     if function != "Surv":
         piece = single(_as_written(text, frame), frame)
         return piece.name, [piece], {}

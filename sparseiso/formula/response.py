@@ -18,13 +18,16 @@ from sparseiso.families.cox import Cox
 from sparseiso.families.fine_gray import FineGray
 from sparseiso.families.gaussian import Gaussian
 from sparseiso.families.ordinal import Ordinal
+from sparseiso.families.poisson import Poisson, Rate, is_fraction
 from sparseiso.formula import coding
 from sparseiso.formula.frame import Frame, quoted
+from sparseiso.formula.repeats import shares_of_events
 from sparseiso.formula.terms import Source, columns_of, read
 
 # These words only choose the example in a message. No status is ever read by them.
 _EVENT = re.compile(r"dead|death|deceased|died|event|fail|progress|recur|relaps|^(yes|y|true|1)$", re.IGNORECASE)
 _NO_EVENT = re.compile(r"(?<![a-z])(no|non|not|never|without)|free|censor|alive|living", re.IGNORECASE)
+_UNNAMED = (FineGray.name, Rate.name)
 _MOST_STATUSES = 7  # a column with more values is probably the time
 _MOST_CAUSES = 30  # the same, where cause= says that there are several
 
@@ -32,8 +35,9 @@ _MOST_CAUSES = 30  # the same, where cause= says that there are several
 @dataclass(frozen=True)
 class Response:
     family: Family[Any]
-    sources: tuple[Source, ...]  # one; or for Surv(), the one or two times and then the event
+    sources: tuple[Source, ...]  # one; cbind()'s two counts; or Surv()'s one or two times and then the event
     statuses: tuple[Any, ...] = ()  # with competing risks: the censored one or None, the cause, and the others
+    is_grouped: bool = False  # whether a row holds several trials of two classes, as cbind() or as a share
 
     @property
     def name(self) -> str:
@@ -44,6 +48,8 @@ class Response:
         if isinstance(self.family, Survival):
             *times, status = self.sources
             columns = [*(self._values(time, frame) for time in times), self._events(status, frame)]
+        elif self.is_grouped:
+            return shares_of_events(self.sources, frame)
         else:
             columns = [self._values(self.sources[0], frame, idle)]
         return self.family.outcome(columns, frame.data.index)
@@ -119,6 +125,29 @@ def _statuses(name: str, column: pd.Series, used: Bools, cause: Any, censored: A
     return (*named, *(status for status in declared if status not in named))
 
 
+def is_grouped(name: str, sources: list[Source], frame: Frame, wanted: object) -> bool:
+    """Whether the response is cbind(events, others), or shares that are to be binomial."""
+    if len(sources) > 1:
+        return name.startswith("cbind(")
+    if not isinstance(wanted, str) or wanted != Binomial.name:
+        return False
+    column = read(sources[0], frame)
+    if isinstance(column.dtype, pd.CategoricalDtype) or not coding.holds_numbers(column):
+        return False
+    shares = coding.numbers(column, name)
+    return bool(((shares > 0) & (shares < 1)).any() and not (shares > 1).any())
+
+
+def grouped_response(name: str, sources: list[Source], positive: object, wanted: object) -> Response:
+    if wanted not in ("auto", Binomial.name):
+        raise InputError(f"family={wanted!r} does not suit the response {name!r}, which is binomial. Leave it out.")
+    if positive is not None:
+        raise InputError(
+            f"positive={positive!r} does not suit {name!r}, which already counts the events. Leave it out."
+        )
+    return Response(Binomial(name, (0, 1)), tuple(sources), is_grouped=True)
+
+
 def learn_response(
     name: str,
     sources: list[Source],
@@ -127,18 +156,25 @@ def learn_response(
     positive: object,
     wanted: object,
     causes: dict[str, Any],
+    has_weights: bool,
 ) -> Response:
-    """The one place that decides the family, from the rows that will be fitted."""
-    # Fine and Gray's is a Cox model that the formula asks for, so family= has no name for it.
-    wanted = one_of("family", wanted, ("auto", *(known for known in by_name() if known != FineGray.name)))
+    """Decide the family of a response that is not grouped, from the rows that will be fitted."""
+    # The formula asks for Fine and Gray's model, and the weights for a rate, so family= has no name for them.
+    wanted = one_of("family", wanted, ("auto", *(known for known in by_name() if known not in _UNNAMED)))
     family: Family[Any]
     if len(sources) == 1:
         family = _family_of(name, read(sources[0], frame)[used], positive, wanted)
     else:
         family = FineGray(name) if causes else Cox(name, has_entry=len(sources) == 3)
     if wanted not in ("auto", Cox.name if causes else family.name):
-        needs = {"binomial": "two values", "cox": "Surv(time, event)"}.get(wanted, "one value a row")
-        raise InputError(f"family={wanted!r} does not suit the response {name!r}: it needs {needs}. Use family='auto'.")
+        needs = {"binomial": "two values, or shares with their trials as weights=", "cox": "Surv(time, event)"}
+        raise InputError(
+            f"family={wanted!r} does not suit the response {name!r}: it needs {needs.get(wanted, 'one value a row')}. "
+            "Use family='auto'."
+        )
+    if has_weights and wanted == Poisson.name:
+        values = coding.numbers(read(sources[0], frame), name)[used]
+        family = Rate(name) if is_fraction(values).any() or not values.round().any() else family
     if positive is not None:
         require(family, TwoClasses, f"positive={positive!r}")
     statuses = _statuses(name, read(sources[-1], frame), used, **causes) if causes else ()

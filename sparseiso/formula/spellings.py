@@ -30,7 +30,7 @@ _ADVICE = {
         "A predictor needs no polynomial, since its curve is fitted. For a covariate write adjust='x + I(x**2)'."
     ),
     "Surv": "Surv(time, event) is the whole of the response, as in 'Surv(time, event) ~ x'.",
-    "cbind": "Give successes and failures a row each, with a 0/1 response and their counts as weights='n'.",
+    "cbind": "cbind(events, others) is the whole of the response, as in 'cbind(dead, alive) ~ dose'.",
     "ifelse": "Write np.where(x > 2, 1, 0).",
     "cut": "Write pd.cut(x, [0, 2, 9]).",
     "is.na": "Write x.isna().",

@@ -12,6 +12,7 @@ from sparseiso.api.arguments import Arguments
 from sparseiso.api.options import check_linear, resolve
 from sparseiso.baselines.arrays import fit_unscreened
 from sparseiso.core.arguments import flag, one_of, whole_number
+from sparseiso.core.arrays import as_counts
 from sparseiso.core.errors import InputError
 from sparseiso.core.parallel import SERIAL
 from sparseiso.estimators.estimator import Estimator
@@ -33,11 +34,13 @@ _COMMON_PARAMETERS = """
     standardize : bool, default True
         Whether predictors are scaled to unit variance for the fit. ``params`` are in their own units either way.
     weights : str, array or Series, optional
-        Case weights, or the name of their column. Whole numbers act as repeated rows.
+        Relative weights, or the name of their column.
+    freq_weights : str, array or Series, optional
+        How many identical rows each row stands for.
     positive : optional
         The positive class of a two-valued response; by default the later category, or the later in sorted order.
-    missing : {"drop", "raise"}, default "drop"
-        What to do about rows with missing values.
+    missing : {"auto", "drop", "raise"}, default "auto"
+        What to do about rows with missing values. "auto" drops them, but refuses to drop over half.
     n_jobs : int, optional
         Workers for cross-validation; -1 is all cores. The result does not depend on it.
     progress : bool, optional
@@ -53,8 +56,9 @@ class Common(TypedDict, total=False):
     family: LinearFamily
     standardize: bool
     weights: Any
+    freq_weights: Any
     positive: Any
-    missing: Literal["drop", "raise"]
+    missing: Literal["auto", "drop", "raise"]
     n_jobs: int
     progress: bool | None
     random_state: Any
@@ -81,7 +85,8 @@ class LinearCall:
         tuned = [
             name.removesuffix("s") if name == "alphas" else name for name, value in settings.items() if value is None
         ]
-        return LinearResults(title, method(design.sample, context, **settings), training, context.standardize, tuned)
+        fit = method(replace(design.sample, w=as_counts(design.sample.w)), context, **settings)
+        return LinearResults(title, fit, training, context.standardize, tuned)
 
     def component_counts(self, n_features: object, n_components: object) -> dict[str, int | None]:
         n, d = self.design.sample.X.shape
@@ -108,6 +113,7 @@ def begin(
     family: str = "auto",
     standardize: bool = True,
     weights: Any = Arguments.weights,
+    freq_weights: Any = Arguments.freq_weights,
     positive: Any = Arguments.positive,
     missing: str = Arguments.missing,
     n_jobs: int = Arguments.n_jobs,
@@ -115,8 +121,10 @@ def begin(
     random_state: Any = Arguments.random_state,
 ) -> LinearCall:
     family = one_of("family", family, get_args(LinearFamily))
-    missing = one_of("missing", missing, ("drop", "raise"))
-    design = build_design(formula, data, environment, weights=weights, positive=positive, missing=missing)
+    missing = one_of("missing", missing, ("auto", "drop", "raise"))
+    design = build_design(
+        formula, data, environment, weights=weights, freq_weights=freq_weights, positive=positive, missing=missing
+    )
     design = with_labels(design, data)
     design.refuse_factors("use sparse_isoreg")
     check_linear(design, "This method", takes_times=survival)

@@ -77,7 +77,7 @@ class FittedModel:
 
     @property
     def nobs(self) -> int:
-        """The number of complete rows of positive weight."""
+        """The number of complete rows of positive weight, each counted for as many rows or trials as it stands for."""
         return self._rows.nobs
 
     @property
@@ -90,8 +90,7 @@ class FittedModel:
     def resid(self) -> pd.Series:
         """The response minus `fittedvalues`, on the data's index. A survival fit has none."""
         design = self._data("resid").design
-        observed = design.on_complete_rows(design.sample.y, design.idle.y)
-        return self._family.in_units(observed) - self.fittedvalues
+        return self._family.in_units(design.observed) - self.fittedvalues
 
     def predict_proba(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
         """Predict the probability of each of two classes, or of each ordered level.
@@ -303,7 +302,7 @@ class FittedModel:
     def _own_follow_up(self, family: Survival) -> Followed:
         design = self._data("kaplan_meier").design
         sample = design.sample
-        risk = self._group_scores(None).series()[design.weighted]
+        risk = design.on_sample_rows(self._group_scores(None).series())
         return Followed(risk, family.follow_up(sample.outcome), sample.w, sample.units, "training rows")
 
     def _new_follow_up(self, family: Survival, newdata: pd.DataFrame) -> Followed:
@@ -311,7 +310,7 @@ class FittedModel:
         predicted = self._group_scores(frame.data)
         sample, usable = observed_rows(self._response, predicted.known, predicted.given, frame, self._rows)
         rows = Followed(
-            predicted.series()[usable], family.follow_up(sample.outcome), sample.w, sample.units, "new rows"
+            predicted.series().iloc[usable], family.follow_up(sample.outcome), sample.w, sample.units, "new rows"
         )
         if self._training is None:
             return rows

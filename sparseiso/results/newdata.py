@@ -13,10 +13,11 @@ from sparseiso.core.errors import InputError
 from sparseiso.families.abilities import Labelled, Survival, require
 from sparseiso.families.base import Family
 from sparseiso.families.partial_likelihood import BaselineHazard
-from sparseiso.formula.aligned import group_codes, read_weights
+from sparseiso.formula.aligned import group_codes
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.inputs import Inputs
+from sparseiso.formula.repeats import as_trials, repeated, weights_and_copies
 from sparseiso.formula.response import Response
 from sparseiso.metrics.tested import Forecast
 from sparseiso.results.records.record import RowCounts
@@ -72,7 +73,7 @@ def on_new_rows(
 def on_training_rows(design: Design, forecast: Callable[[Sample], Forecast]) -> Predicted:
     """All the complete rows, with those of weight 0."""
     parts = design.sample, design.idle
-    place = np.argsort(np.argsort(~design.weighted, kind="stable"))
+    place = design.first_copies
     given = replace(Covariates.none(len(place)), stratum=np.concatenate([part.given.stratum for part in parts])[place])
     joined = Forecast.joined([forecast(part) for part in parts])[place]
     return Predicted(joined, given, design.index[design.complete], np.ones(len(place), bool))
@@ -80,29 +81,37 @@ def on_training_rows(design: Design, forecast: Callable[[Sample], Forecast]) -> 
 
 def observed_rows(
     response: Response, known: Bools, given: Covariates, frame: Frame, counts: RowCounts
-) -> tuple[Sample, Bools]:
-    """The rows that have a response, a prediction and a positive weight; and which they are.
+) -> tuple[Sample, Ints]:
+    """The rows that have a response, a prediction and a positive weight; and their places in the frame.
 
-    `given` is for the rows that are `known` to the model. The fit's columns of weights and of groups are used if the
-    frame has them.
+    `given` is for the rows that are `known` to the model. The fit's columns of weights, of counts and of groups are
+    used if the frame has them. A row is repeated for each that it stands for.
     """
     family = response.family
     outcome = response.outcome(frame)
-    w = read_weights(column_in(frame, counts.weights), frame)
+    named = column_in(frame, counts.weights), column_in(frame, counts.freq_weights)
+    w, copies = weights_and_copies(frame, *named, response.sources if response.is_grouped else ())
     usable = ~np.isnan(family.columns(outcome)[0]) & known & (w > 0)
+    usable[known] &= given.offset > -np.inf  # a row with no exposure says nothing
     if not usable.any():
         raise InputError(
             "newdata has no row with both the response and the model's predictors, and a weight above 0. Check its "
             "missing values."
         )
-    given = given[usable[known]]
-    outcome = outcome[usable]
+    places = repeated(np.flatnonzero(usable), w, copies)
+    given = given[among(known, places)]
+    outcome = as_trials(outcome[places], places) if response.is_grouped else outcome[places]
     if given.stratum.any():
         outcome = require(family, Survival, "strata()").stratified(outcome, given.stratum)
-    sample = Sample(family, np.empty((usable.sum(), 0)), outcome, w[usable], covariates=given)
+    sample = Sample(family, np.empty((len(places), 0)), outcome, w[places], covariates=given)
     if groups := column_in(frame, counts.groups):
-        sample = replace(sample, groups=group_codes(frame[groups], frame.data.index, np.flatnonzero(usable)))
-    return sample, usable
+        sample = replace(sample, groups=group_codes(frame[groups], frame.data.index, places))
+    return sample, places
+
+
+def among(known: Bools, places: Ints) -> Ints:
+    """Where the rows at `places` are among the `known` ones."""
+    return np.cumsum(known)[places] - 1
 
 
 def column_in(frame: Frame, name: str | None) -> str | None:

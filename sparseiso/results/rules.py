@@ -58,14 +58,23 @@ class Rules(pd.DataFrame):
         return Summary("Threshold Rules", [Table.of_frame(self, index=None)], [note])
 
 
+def _smooth_only(model: Model, record: Record) -> str | None:
+    """What about this fit an exact one cannot have."""
+    family = model.response.family
+    if record.adjust or not (family.losses or record.stand_in):
+        return "adjust" if record.adjust else f"family={family.name!r}"
+    if record.own_effect is not None:
+        return "missing='level'"
+    free = [name for name, way in record.directions.items() if way == "free"]
+    return f"a factor or a free predictor, such as {free[0]!r}," if free else None
+
+
 def rules(model: Model, record: Record, threshold: object) -> Rules:
     function = model.predictor.staircase
     if function is None:
-        family = model.response.family
         advice = "For rules, fit with average=1 and smooth=False."
-        if record.adjust or not (family.losses or record.stand_in):
-            cause = "adjust" if record.adjust else f"family={family.name!r}"
-            advice = f"Rules need an exact fit, and {cause} has only the smooth one. Use tidy() for the effects."
+        if cause := _smooth_only(model, record):
+            advice = f"Rules need an exact fit, and {cause} has only the smooth one. Use scorecard() or tidy()."
         raise InputError(f"An averaged or smoothed fit is not a list of thresholds. {advice}")
     values, rows = function.levels[function.lower_level], np.flatnonzero(function.lower_level > 0)[::-1]
     outcomes: list[object] = [*values[rows], function.levels[0]]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sparseiso.baselines.baselines import baselines
 from sparseiso.core.arguments import number_between
-from sparseiso.core.arrays import Bools
+from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError
 from sparseiso.families.abilities import Survival, TwoClasses, require
 from sparseiso.families.base import Family
@@ -14,7 +14,7 @@ from sparseiso.formula.frame import Frame
 from sparseiso.formula.response import Response
 from sparseiso.inference.resample import cross_predict, tested_outside
 from sparseiso.metrics.tested import THRESHOLD, Forecast, Tested
-from sparseiso.results.newdata import Predicted, column_in, observed_rows, on_new_rows
+from sparseiso.results.newdata import Predicted, among, column_in, observed_rows, on_new_rows
 from sparseiso.results.records.model import Model
 from sparseiso.results.records.record import RowCounts
 from sparseiso.results.scores import Trial
@@ -66,9 +66,8 @@ class Evaluation:
         sample, usable = observed_rows(self.response, predicted.known, predicted.given, frame, self.counts)
 
         def on_usable_rows(found: Predicted) -> Forecast:
-            return criteria.family.with_chances(found.forecast, found.baseline, found.given.stratum)[
-                usable[found.known]
-            ]
+            forecast = criteria.family.with_chances(found.forecast, found.baseline, found.given.stratum)
+            return forecast[among(found.known, usable)]
 
         forecasts = {MODEL: on_usable_rows(predicted)}
         for name, model in self.references.items():
@@ -80,19 +79,19 @@ class Evaluation:
             forecasts |= self._other_baselines(replace(rows, family=criteria.family))
         elif self.training is not None:
             caveats.append("The linear baselines are left out, since they need every candidate predictor in every row.")
-        if weights := column_in(frame, self.counts.weights):
+        if (weights := column_in(frame, self.counts.weights)) and sample.w.min() < sample.w.max():
             caveats.append(f"Rows are weighted by {weights}.")
-        if predicted.n_imputed is not None and (filled := predicted.n_imputed[usable[predicted.known]]).any():
+        if predicted.n_imputed is not None and (filled := predicted.n_imputed[among(predicted.known, usable)]).any():
             caveats.append(
                 f"Missing values were imputed from the training rows: {filled.sum():,}, in {(filled > 0).sum():,} of "
                 f"the {sample.n:,} rows tested."
             )
-        if sample.n < len(frame):
-            caveats.append(f"{len(frame) - sample.n} rows were left out as incomplete or of weight 0.")
+        if n_left_out := len(frame) - len(set(usable.tolist())):
+            caveats.append(f"{n_left_out} rows were left out as incomplete or of weight 0.")
         tested = {name: tested_outside(sample, forecast) for name, forecast in forecasts.items()}
         return Validation(criteria.trial(tested, "outside cohort", sample, caveats), predicted.index[usable])
 
-    def _with_every_predictor(self, frame: Frame, sample: Sample, usable: Bools) -> Sample | None:
+    def _with_every_predictor(self, frame: Frame, sample: Sample, usable: Ints) -> Sample | None:
         if self.training is None:
             return None
         design = self.training.design
@@ -101,7 +100,7 @@ class Evaluation:
         except InputError:  # a column that the model itself does not need is absent, or cannot be read
             return None
         return (
-            replace(sample, X=cases.X[usable[cases.known]], covariates=cases.given[usable[cases.known]])
+            replace(sample, X=cases.X[among(cases.known, usable)], covariates=cases.given[among(cases.known, usable)])
             if cases.known[usable].all()
             else None
         )

@@ -76,7 +76,7 @@ def contributions(model: Model, X: Floats, raw: Floats) -> Floats:
     coding = model.inputs.preparation.coding
     if isinstance(coding, CovariateCoding) and len(X):
         owner = {k: j for j, term in enumerate(terms) if term.kind != "predictor" for k in term.places}
-        by_column = coding.apply(raw).Z * predictor.link_model.slopes
+        by_column = coding.standardised(raw) * coding.standardised_slopes(predictor.link_model.slopes)
         for (block, _), added in zip(coding.described(raw), by_column.T):
             owners = sorted({owner[k] for part in block.parts for k in variables_of(part)})
             parts[:, owners] += added[:, None] / len(owners)

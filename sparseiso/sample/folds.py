@@ -60,19 +60,8 @@ def _from_pairs(pairs: Iterable[Any], places: Ints, n_rows: int) -> list[Fold]:
     given = [_read_pair(pair, n_rows) for pair in pairs]
     if not given:
         raise InputError("cv holds no (train, test) pairs. A generator can be used only once, so make it a list.")
-    named = np.unique(np.concatenate([part for fold in given for part in fold]))
-    if np.array_equal(named, np.arange(len(places))):
-        # As many rows as were fitted, none skipped: the pairs were made from those, as a splitter's are.
-        return given
-    in_sample = np.full(n_rows, -1)
-    in_sample[places] = np.arange(len(places))
-    folds = []
-    for fold in given:
-        train = in_sample[fold.train]
-        test = in_sample[fold.test]
-        if (test >= 0).any():
-            folds.append(Fold(train[train >= 0], test[test >= 0]))
-    return folds
+    folds = [Fold(*(np.flatnonzero(np.isin(places, part)) for part in fold)) for fold in given]
+    return [fold for fold in folds if len(fold.test)]
 
 
 def _read_pair(pair: Any, n_rows: int) -> Fold:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, as_counts
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.sample.covariates import Coding, Covariates
 from sparseiso.sample.sample import Sample
 
@@ -31,7 +31,7 @@ class Preparation:
         if recipe.adjustment is None or sample.raw is None:
             return cls(fills, keeps_missing=recipe.keeps_missing)
         covariate_fills = _fills(sample.raw, sample.w, recipe.covariate_kinds)
-        coding = recipe.adjustment.learn(_filled(sample.raw, covariate_fills), as_counts(sample.w))
+        coding = recipe.adjustment.learn(_filled(sample.raw, covariate_fills), sample.w)
         return cls(fills, covariate_fills, coding, recipe.keeps_missing)
 
     def on(self, columns: Sequence[int]) -> "Preparation":
@@ -76,7 +76,7 @@ def _fills(values: Floats, w: Floats, kinds: Ints | None) -> Floats | None:
 
 
 def medians(values: Floats, weights: Floats) -> Floats:
-    """Of each column, with whole-number weights as repeated rows. 0 for a column with no weight."""
+    """The weighted median of each column; 0 for a column with no weight."""
     order = np.argsort(values, axis=0)
     ascending = np.take_along_axis(values, order, axis=0)
     through = np.take_along_axis(weights, order, axis=0).cumsum(axis=0)

@@ -25,8 +25,8 @@ def test_bins_select_and_the_raw_values_fit():
 def test_an_average_is_the_mean_of_its_supports_and_lists_their_predictors(auto):
     fit = si.sparse_isoreg("mpg ~ . - origin", auto[:300], 2, average=12)
     parts = [
-        si.sparse_isoreg("mpg ~ " + " + ".join(terms), auto[:300], 2, solver="search")
-        for terms in fit.supports["terms"]
+        si.sparse_isoreg("mpg ~ " + " + ".join(terms), auto[:300], 2, direction=dict(zip(terms, directions)))
+        for terms, directions in zip(fit.supports["terms"], fit.supports["directions"])
     ]
     assert len(parts) == 12 and fit.selected == parts[0].selected
     assert_allclose(fit.predict(auto), np.mean([part.predict(auto) for part in parts], axis=0))
@@ -40,7 +40,7 @@ def test_an_average_is_the_mean_of_its_supports_and_lists_their_predictors(auto)
 def test_the_fit_stays_monotone_and_weights_equal_repeated_rows(seed, settings):
     data, arguments = oracle.random_problem(seed, rows=(10, 80))
     arguments = {"s": arguments["s"], "direction": "decreasing", "solver": "search"} | settings
-    fit = si.sparse_isoreg("y ~ .", data, weights="w", **arguments)
+    fit = si.sparse_isoreg("y ~ .", data, freq_weights="w", **arguments)
     assert_allclose(fit.predict(data), fit.fittedvalues, atol=1e-12)
     new = data + np.random.default_rng(seed).normal(size=data.shape)
     for rule in ("min", "blend", "max"):

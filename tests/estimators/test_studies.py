@@ -65,7 +65,7 @@ def test_weights_equal_repeated_rows(family):
     data = with_missing_values(cohort(80))
     w = data.index % 3
     settings = {"adjust": "cr(age, df=3)", "missing": "impute"}
-    weighted = fitted(family, data, weights=w, **settings)
+    weighted = fitted(family, data, freq_weights=w, **settings)
     assert_allclose(
         fitted(family, data.loc[data.index.repeat(w)], **settings).predict(data), weighted.fittedvalues, atol=1e-5
     )
@@ -233,3 +233,23 @@ def test_errors_at_prediction():
     with pytest.raises(si.InputError, match="no survival curves"):
         fitted("cox", data, precondition=True).predict_survival(data, 1)
     assert fit.predict_survival(with_missing_values(data), 1)[1].isna().sum() == 19
+
+
+@pytest.mark.parametrize("first_year", [2010, 2020])
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "cox"])
+def test_raw_powers_of_a_year_give_the_fit_of_centred_ones(family, first_year):
+    data = cohort(300).assign(
+        year=lambda rows: np.linspace(first_year, 2024.99, 300).astype(int)[rows.age.argsort().argsort()]
+    )
+    data["u"] = data.year - 2020
+    raw, centred = (fitted(family, data, adjust=f"{x} + I({x}**2) + I({x}**3)") for x in ("year", "u"))
+    assert_allclose(raw.fittedvalues, centred.fittedvalues, atol=1e-5)
+    assert_allclose(raw.predict_terms()["year"], centred.predict_terms()["u"], atol=1e-4)
+    effects = [fit.effects(data).table.iloc[-1][["estimate", "ci_upper"]].astype(float) for fit in (raw, centred)]
+    assert_allclose(*effects, atol=1e-4)
+
+
+def test_training_rsquared_does_not_credit_an_offset():
+    data = cohort().assign(total=lambda rows: rows.y + rows.age)
+    fit = si.sparse_isoreg("total ~ m0", data, adjust="offset(age)")
+    assert fit.rsquared == pytest.approx(1 - (fit.resid**2).mean() / data.y.var(ddof=0))

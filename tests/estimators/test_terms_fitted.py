@@ -40,7 +40,7 @@ def test_weights_equal_repeated_rows(kind):
     data = raw_table(150, 0)
     w = np.arange(150) % 3 + 1
     arguments = {"missing": "level", "direction": "free"} | kind
-    weighted = si.sparse_isoreg("y ~ .", data, weights=w, **arguments)
+    weighted = si.sparse_isoreg("y ~ .", data, freq_weights=w, **arguments)
     repeated = si.sparse_isoreg("y ~ .", data.loc[data.index.repeat(w)], **arguments)
     assert_allclose(repeated.predict(data), weighted.fittedvalues, atol=1e-5)
 

@@ -33,7 +33,7 @@ def study():
 
 def linear(response, data, adjust="a + b + offset(shift)", **arguments):
     """Covariates are linear and unpenalised, and a constant predictor adds nothing to them."""
-    return si.sparse_isoreg(f"{response} ~ flat", data, adjust=adjust, weights="w", **arguments)
+    return si.sparse_isoreg(f"{response} ~ flat", data, adjust=adjust, **{"freq_weights": "w"} | arguments)
 
 
 def repeated(data):
@@ -46,9 +46,8 @@ def test_glm(study, family, scale):
     kind = getattr(sm.families, family.title())()
     X = sm.add_constant(study[["a", "b"]])
     theirs = sm.GLM(study[family], X, kind, offset=study["shift"], var_weights=scale * study["w"]).fit(tol=1e-12)
-    assert_allclose(
-        linear(family, study.assign(w=scale * study["w"]), family=family).fittedvalues, theirs.mu, rtol=1e-6
-    )
+    ours = linear(family, study, family=family, weights=scale * study["w"], freq_weights=None)
+    assert_allclose(ours.fittedvalues, theirs.mu, rtol=1e-6)
 
 
 def test_ordinal(study):

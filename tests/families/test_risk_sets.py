@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 from numpy.testing import assert_allclose
 
 from sparseiso.families.newton import PenalisedLikelihood
@@ -69,10 +68,3 @@ def test_cutting_a_row_in_two_changes_no_estimate():
     data = cohort().assign(entry=0.0)
     pieces = pd.concat([data.assign(time=data.time / 2, status=0), data.assign(entry=data.time / 2)])
     assert_allclose(fitted(pieces, entry=pieces.entry.to_numpy())[:5], fitted(data)[:5])
-
-
-@pytest.mark.parametrize("kind", ["entry", "competing"])
-def test_whole_weights_are_repeated_rows(kind):
-    data = cohort().assign(w=lambda rows: rows.w + 0.5, competing=lambda rows: rows.status == 2)
-    repeated = data.loc[data.index.repeat(data.w.astype(int))].assign(w=1)
-    assert_allclose(*(fitted(rows, **{kind: rows[kind].to_numpy()})[:5] for rows in (data, repeated)))

@@ -81,7 +81,7 @@ def test_an_imputed_factor_gets_its_commonest_level(table):
 
 def test_weights_are_repeated_rows(table):
     formula = "y ~ site + x + free(age)"
-    weighted = si.sparse_isoreg(formula, table, missing="level", weights="w")
+    weighted = si.sparse_isoreg(formula, table, missing="level", freq_weights="w")
     repeated = si.sparse_isoreg(formula, table.loc[table.index.repeat(table.w)], missing="level")
     assert_allclose(weighted.predict(table), repeated.predict(table), atol=1e-4)
 
@@ -186,3 +186,8 @@ def test_scikit_learn_takes_a_raw_table(table, dtype):
     pd.testing.assert_frame_equal(X, before)
     with pytest.raises(ValueError, match="NaN"):
         SparseIsotonicRegressor().fit(X[["site", "age"]], table.y)
+
+
+def test_rules_do_not_advise_what_a_factor_forbids(table):
+    with pytest.raises(si.InputError, match="such as 'site', has only the smooth one"):
+        si.sparse_isoreg("y ~ site", table, missing="impute").rules()

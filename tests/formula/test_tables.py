@@ -122,3 +122,34 @@ def test_groups_can_name_any_unused_column(patient):
 def test_too_many_levels_are_refused():
     with pytest.raises(si.InputError, match=r"C\(id\) has 20,000 levels, and the limit is 5,000"):
         si.sparse_isoreg("y ~ C(id)", {"id": range(20_000), "y": range(20_000)}, 1)
+
+
+def numbered(n=100):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({"rownames": np.arange(n) + 1, "x": rng.normal(size=n), "y": rng.normal(size=n)})
+
+
+@pytest.mark.parametrize(
+    "table", [numbered(), numbered().sample(40, random_state=0), numbered().set_index("x", drop=False)]
+)
+def test_dot_refuses_row_numbers_unless_they_are_named(table):
+    with pytest.raises(si.InputError, match="'rownames', which only numbers the rows"):
+        si.sparse_isoreg("y ~ .", table, 1)
+    assert si.sparse_isoreg("y ~ . + rownames", table).selected == ["rownames", "x"]
+
+
+def test_dropping_over_half_the_rows_must_be_asked_for():
+    data = numbered().assign(income=lambda rows: rows.x.where(rows.rownames <= 49))
+    with pytest.raises(si.InputError, match=r"Only 49 of the 100 rows.*'income' \(51\).*missing='impute'"):
+        si.sparse_isoreg("y ~ x + income", data)
+    with pytest.warns(si.MissingDataWarning):
+        assert si.sparse_isoreg("y ~ x + income", data, missing="drop").nobs == 49
+    with pytest.warns(si.MissingDataWarning):  # a row with no response could never be fitted
+        assert si.sparse_isoreg("income ~ x", data).nobs == 49
+
+
+@pytest.mark.parametrize("stop", [94, 95, 96, 100])
+def test_pairs_of_folds_are_always_positions_in_the_data(stop):
+    data = numbered().assign(x=lambda rows: rows.x.where(rows.rownames > 5))
+    validation = si.sparse_isoreg("y ~ x", data).cross_validate(cv=[(range(60), range(60, stop))])
+    assert validation.predictions.dropna().index.tolist() == list(range(60, stop))

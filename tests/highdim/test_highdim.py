@@ -129,7 +129,7 @@ def test_tuned_fits_beat_a_constant_and_survive_constant_columns(everyone, train
 @pytest.mark.parametrize("response", ["y", "I(y > 0)"])
 def test_weights_equal_repeated_rows(train, method, response):
     w, formula = np.arange(len(train)) % 3, f"{response} ~ . - time - event"
-    weighted = method(formula, train, *FIXED[method], weights=w)
+    weighted = method(formula, train, *FIXED[method], freq_weights=w)
     assert_allclose(
         weighted.params, method(formula, train.loc[train.index.repeat(w)], *FIXED[method]).params, atol=1e-4
     )

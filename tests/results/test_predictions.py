@@ -93,8 +93,8 @@ def test_curves_with_ties_match_survfit(w, slope, curves):
 
 
 @pytest.mark.parametrize("slope", [0.4, 12])
-@pytest.mark.parametrize("size", [1, 9, 50_000])
-def test_whole_weights_are_efrons_terms_at_any_size(size, slope):
+@pytest.mark.parametrize("size", [1, 9, 300])
+def test_ties_of_any_size_get_efrons_terms(size, slope):
     time, event, stratum, x = tied_rows()
     x = x[:, 0]
     w = size * (1.0 + np.arange(40) % 3)
@@ -111,12 +111,13 @@ def test_whole_weights_are_efrons_terms_at_any_size(size, slope):
         scores += dies * w * (x - mean.mean())
         for rows, part in ((lives, 1 / total), (dies, kept / total)):
             scores -= rows * risk * (x * part.sum() - part @ mean)
-    likelihood = PartialLikelihood(time, event, stratum, w)
-    at = x[:, None], slope * x, NO_PARAMETERS
-    assert_allclose(likelihood.values(slope * x[None], NO_PARAMETERS), value, rtol=1e-12)
-    assert_allclose(likelihood.expand(*at).gradient, scores.sum(), rtol=1e-11)
-    assert_allclose(likelihood.expand(*at).information, information, rtol=1e-10)
-    assert_allclose(likelihood.row_scores(*at)[:, 0], scores, atol=1e-11 * np.abs(scores).max())
+    rows = np.repeat(np.arange(40), w.astype(int))
+    likelihood = PartialLikelihood(time[rows], event[rows], stratum[rows], np.ones(len(rows)))
+    at = x[rows, None], slope * x[rows], NO_PARAMETERS
+    assert_allclose(likelihood.values(slope * x[None, rows], NO_PARAMETERS), value, rtol=1e-11)
+    assert_allclose(likelihood.expand(*at).gradient, scores.sum(), rtol=1e-10)
+    assert_allclose(likelihood.expand(*at).information, information, rtol=1e-9)
+    assert_allclose(np.bincount(rows, likelihood.row_scores(*at)[:, 0]), scores, atol=1e-10 * np.abs(scores).max())
 
 
 def test_large_weights_take_no_more_memory():

@@ -43,8 +43,15 @@ def test_a_false_perfect_fit_is_reported_twice():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"a": np.arange(60), "b": np.arange(60) + rng.normal(size=60), "y": rng.normal(size=60)})
     with pytest.warns(si.ComparabilityWarning):
-        fit = si.sparse_isoreg("y ~ .", data, 2, direction="both")
-    assert "means little" in prose(fit.summary())
+        fit = si.sparse_isoreg("y ~ a + b", data, 2, direction="both")
+    assert "means little" in prose(fit.summary()) and "direction='auto'" in prose(fit.summary())
+
+
+@pytest.mark.filterwarnings("ignore::sparseiso.DirectionWarning")
+def test_few_comparable_pairs_bring_no_advice_to_use_the_default():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 8))).add_prefix("x")
+    with pytest.warns(si.ComparabilityWarning, match="Use a smaller s, or smooth=True"):
+        si.sparse_isoreg("x0 ~ .", data)
 
 
 def test_predicting_needs_only_the_selected_columns(wdbc):

@@ -151,7 +151,7 @@ def resealed(text):
         (lambda text: "", "damaged"),
         (lambda text: "[1, 2]", "not a saved sparseiso model"),
         (lambda text: text.replace("weight", "height"), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 4'), "newer sparseiso"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "newer sparseiso"),
         (resealed, "corner rows"),
     ],
 )

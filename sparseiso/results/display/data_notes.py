@@ -30,6 +30,11 @@ def about_data(record: Record, model: Model) -> Iterator[str]:
             f"{response} has only whole numbers and the offset is a logarithm, as in a model of rates, but it is not "
             "fitted as a count. For counts with an exposure, use family='poisson'."
         )
+    if record.doubts.weights_look_like_counts:
+        yield (
+            "The weights are whole numbers, and are read as relative: each row is one observation. If they count "
+            "identical rows, pass them as freq_weights= instead."
+        )
     yield from separation(record.doubts)
     if record.own_effect is not None and record.own_effect.n_values:
         yield (

@@ -52,6 +52,8 @@ def data_facts(family: Family[Any], rows: RowCounts) -> list[tuple[str, object]]
         facts.append(("Dropped (missing)", rows.dropped))
     if rows.weights is not None:
         facts.append(("Weights", rows.weights or "given"))
+    if rows.freq_weights is not None:
+        facts.append(("Frequency weights", rows.freq_weights or "given"))
     if rows.zero_weight:
         facts.append(("Rows of weight 0", rows.zero_weight))
     return facts

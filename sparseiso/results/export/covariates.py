@@ -20,7 +20,7 @@ def block_parts(
     row = np.zeros((1, len(raw)))
     ends = np.cumsum([0, *(block.columns(row).shape[1] for block in coding.formula.blocks)])
     weights, centres = np.zeros((2, ends[-1]))
-    weights[coding.kept], centres[coding.kept] = slopes / coding.scale, coding.centre
+    weights[coding.kept], centres[coding.kept] = coding.standardised_slopes(slopes) / coding.scale, coding.centre
     for block, start, stop in zip(coding.formula.blocks, ends, ends[1:]):
         own = weights[start:stop]
         added = _combination(block.parts, own, raw, variables)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sparseiso.estimators.link import regression_of
 from sparseiso.families.abilities import Survival, labels_of, require
+from sparseiso.families.poisson import Rate
 from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.formula.design import Design
 from sparseiso.formula.terms import Term
@@ -14,18 +15,29 @@ from sparseiso.results.records.record import Doubts, Level
 from sparseiso.solvers.smooth import separation
 
 _MOST_CODES = 7  # the longest of the usual rating scales; a response with more values passes for a measurement
+_SMALL_COUNT = 10  # a table of counts nearly always has a cell this small, and amounts of money do not
 _ROWS_PER_CODE = 4  # with fewer, a measurement could have so few values by chance
 
 
 def doubts_about(design: Design, family_stated: bool) -> Doubts:
-    return _about_covariates(design, Doubts() if family_stated else _about_family(design))
+    doubts = _about_covariates(design, Doubts() if family_stated else _about_family(design))
+    return replace(doubts, weights_look_like_counts=_look_like_counts(design))
+
+
+def _look_like_counts(design: Design) -> bool:
+    """Whether the weights are whole; and small, named as counts, or those of a table of few distinct values."""
+    w, X = design.sample.w, design.sample.X
+    if design.freq_weights is not None or isinstance(design.sample.family, Rate) or (w % 1).any() or w.max() == 1:
+        return False
+    is_named = re.search(r"^n(um\w*|_\w+)?$|count(?!r|y)|freq", design.weights or "", re.IGNORECASE) is not None
+    return bool(is_named or w.min() <= _SMALL_COUNT or all(2 * len(np.unique(x)) <= len(x) for x in X.T))
 
 
 def _about_family(design: Design) -> Doubts:
     """For a family that was chosen automatically."""
     family = design.sample.family
     source = design.response.sources[0]
-    if not family.losses or labels_of(family) not in (None, (0, 1)):
+    if design.response.is_grouped or not family.losses or labels_of(family) not in (None, (0, 1)):
         return Doubts()
     values = np.unique(design.sample.y)
     if values[0] < 0 or (values != values.round()).any():

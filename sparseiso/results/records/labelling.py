@@ -11,10 +11,10 @@ from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import SmoothPredictor
 from sparseiso.estimators.screening import AUTO, BOTH
+from sparseiso.families.abilities import Numeric
 from sparseiso.formula.changes import covariate_changes, shown
 from sparseiso.formula.design import Design
 from sparseiso.formula.terms import Term
-from sparseiso.inference.directions import misdirected
 from sparseiso.inference.roles import commonest, contrast, link_change, loss_unit
 from sparseiso.results.records.doubts import doubts_about
 from sparseiso.results.records.model import FittedEffect
@@ -46,6 +46,7 @@ def count_rows(design: Design) -> RowCounts:
         design.weights,
         design.groups,
         sample.family.counts(sample.outcome),
+        design.freq_weights,
     )
 
 
@@ -72,7 +73,7 @@ def record_fit(design: Design, estimator: Estimator, fit: Fit, family_stated: bo
         presolve_kept=solution.work.presolve_kept,
         share_ruled_out=solution.work.share_ruled_out,
         cbc_trouble=solution.work.trouble,
-        misdirected=tuple(design.names[k] for k in misdirected(fit.target, fit.best, estimator.signs == AUTO)),
+        misdirected=tuple(design.names[k] for k in fit.doubted),
     )
 
 
@@ -82,7 +83,7 @@ def _about_data(design: Design, family_stated: bool) -> dict[str, Any]:
         "rows": count_rows(design),
         "n_predictors": len(design.terms),
         "adjust": design.adjust,
-        "weighted": bool((design.sample.w != 1).any()),
+        "weighted": bool(np.ptp(design.sample.w)),
         "learnt_terms": any(term.learnt for term in design.terms),
         "n_groups": None if design.groups is None else n_units(design.sample),
         **_about_missing(design),
@@ -95,7 +96,7 @@ def _about_fit(design: Design, estimator: Estimator, fit: Fit) -> dict[str, Any]
     sample = design.sample
     ranked = fit.solution.ranked
     unit = 1.0 if estimator.smooth else loss_unit(estimator, fit)
-    statistics = of_target = fit.target.family.statistics(fit.target.outcome, sample.w, fit.fitted)
+    statistics = of_target = _statistics(fit)
     if stand_in := estimator.precondition and not sample.has_exact_fit:
         statistics = sample.family.statistics(sample.outcome, sample.w, fit.fitted)
     programme = None
@@ -122,6 +123,14 @@ def _about_fit(design: Design, estimator: Estimator, fit: Fit) -> dict[str, Any]
         "stand_in": stand_in,
         "label_kinds": label_kinds(names[k] for k in sorted(named)),
     }
+
+
+def _statistics(fit: Fit) -> dict[str, float]:
+    """R-squared is of what the offset leaves, as in validation."""
+    rows = fit.target
+    if isinstance(rows.family, Numeric) and rows.family.link_function.kind == "identity":
+        return rows.family.statistics(rows.y - rows.given.offset, rows.w, fit.fitted - rows.given.offset)
+    return rows.family.statistics(rows.outcome, rows.w, fit.fitted)
 
 
 def _about_missing(design: Design) -> dict[str, Imputation]:

@@ -25,6 +25,7 @@ class RowCounts:
     weights: str | None  # the column's name; "" for an array
     groups: str | None  # the same
     counts: dict[str, Any]  # the family's own, such as the events
+    freq_weights: str | None = None  # as `weights`
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Doubts:
     eventless_strata: tuple[tuple[Level, ...], ...] = ()
     codes: tuple[int, int] | None = None  # the range of a response that may be codes of classes
     looks_like_rate: bool = False  # whole numbers with a log offset, not fitted as counts
+    weights_look_like_counts: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +135,7 @@ class ExactRecord(Record):
     presolve_kept: int | None = None
     share_ruled_out: float | None = None
     cbc_trouble: str | None = None  # the solver's own report
-    misdirected: tuple[str, ...] = ()  # selected predictors whose estimated direction is wrong given the others
+    misdirected: tuple[str, ...] = ()  # selected predictors whose estimated direction is in doubt
     on_grids: bool = False  # the smoothed fit of format 1
 
     @property

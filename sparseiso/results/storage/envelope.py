@@ -13,8 +13,8 @@ from sparseiso.results.storage import format1, format2, format3
 from sparseiso.results.storage.values import decode, encode
 
 FORMAT = "sparseiso model"
-VERSION = 3
-_READERS = {1: format1.build, 2: format2.build, 3: format3.build}
+VERSION = 4
+_READERS = {1: format1.build, 2: format2.build, 3: format3.build, 4: format3.build}
 
 
 def write(stored: Stored | CardRecord, path: str | os.PathLike[str]) -> None:

@@ -138,7 +138,7 @@ def _best_pairs(
     starts = np.cumsum([0, *map(len, slow)])
     sizes = (rows.T**2 * curvature) @ rows**2
     # Where the residuals are wider than the model says, as around an outlier, a product needs a larger score.
-    spreads = (rows.T**2 * score**2 / np.maximum(regression.likelihood.w, 1)) @ rows**2 / (sizes + 1e-300)
+    spreads = (rows.T**2 * score**2) @ rows**2 / (sizes + 1e-300)
     moments = ((rows.T * score) @ rows) ** 2 / np.maximum(dispersion, spreads)
     waves = [np.maximum(column.waves[own], 1) for column, own in zip(shape.columns, slow)]
     taken = {(product.first, product.second) for product in shape.products}

@@ -22,7 +22,7 @@ class LevelScores:
     strength: float  # on the scale of a correlation: the root of the share of the variance that the levels explain
 
     @classmethod
-    def of(cls, codes: Floats, n_levels: int, w: Floats, residuals: Residuals) -> "LevelScores":
+    def of(cls, codes: Floats, n_levels: int, residuals: Residuals) -> "LevelScores":
         nodes = np.where(np.isnan(codes), n_levels + 1, codes).astype(int)
         scores, curvatures = residuals.root * residuals.response, residuals.root**2
         sums, sizes = (np.bincount(nodes, values, n_levels + 2) for values in (scores, curvatures))
@@ -33,6 +33,5 @@ class LevelScores:
         excess = max(explained - (seen.sum() - 1) * noise, 0.0)
         spread = excess / max(sizes.sum() - sizes @ sizes / sizes.sum(), 1e-9 * sizes.sum())
         prior = min(noise / (spread + 1e-300), sizes.sum() / residuals.n / _LEAST_SPREAD)
-        copies = np.maximum(w, 1)
-        left_out = (sums[nodes] - scores / copies) / (np.maximum(sizes[nodes] - curvatures / copies, 0) + prior)
+        left_out = (sums[nodes] - scores) / (np.maximum(sizes[nodes] - curvatures, 0) + prior)
         return cls(sums / (sizes + prior), left_out, (excess / total) ** 0.5)

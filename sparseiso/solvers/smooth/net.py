@@ -5,7 +5,7 @@ columns that say something else, and its penalty pays for having looked at them 
 
 The path is followed by Newton's method on the columns in use, under the family's own likelihood. It stops at the
 penalty of best leave-one-out likelihood, approximated from the leverages (Rad and Maleki, 2020). So no folds are
-drawn, and a whole-number weight acts as repeated rows.
+drawn.
 """
 
 from collections.abc import Callable
@@ -152,7 +152,7 @@ def _newton_step(
 
 
 def _left_out_value(regression: Regression, Z: Floats, net: Net) -> float:
-    """The log-likelihood, with each row's link as it would about be if one copy of the row were left out."""
+    """The log-likelihood, with each row's link as it would about be if the row were left out."""
     likelihood = regression.likelihood
     design = Z[:, net.columns]
     score, curvature = regression.working(design, net.parameters)
@@ -160,9 +160,8 @@ def _left_out_value(regression: Regression, Z: Floats, net: Net) -> float:
     rows = np.column_stack([np.ones(len(link)), regression.covariates, design])
     precision = np.r_[FLAT, _precision(regression, net.penalty, len(net.columns))[len(own) :]]
     spread = (rows @ np.linalg.inv((rows.T * curvature) @ rows + np.diag(precision)) * rows).sum(axis=1)
-    copies = np.maximum(likelihood.w, 1)
-    leverage = np.minimum(spread * curvature / copies, 1 - 1e-6)
-    if leverage @ copies > _MOST_LEVERAGE * copies.sum():
+    leverage = np.minimum(spread * curvature, 1 - 1e-6)
+    if leverage.mean() > _MOST_LEVERAGE:
         return -np.inf
-    value = likelihood.values((link - spread * score / copies / (1 - leverage))[None], own[None])
+    value = likelihood.values((link - spread * score / (1 - leverage))[None], own[None])
     return float(likelihood.profiled(value)[0])
