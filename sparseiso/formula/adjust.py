@@ -28,7 +28,7 @@ from sparseiso.formula.covariates import (
 )
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.operators import refuse_caret
-from sparseiso.formula.resolve import LIBRARIES, QUOTED, refuse_r_habits, without_backticks
+from sparseiso.formula.resolve import LIBRARIES, QUOTED, as_python, refuse_r_habits, without_backticks
 from sparseiso.formula.spellings import refuse_r_function, refuse_r_syntax
 from sparseiso.formula.terms import Source, Term, read
 
@@ -291,7 +291,7 @@ def _is_special(code: str) -> bool:
 
 def _syntax(code: str) -> ast.expr:
     try:
-        return ast.parse(code, mode="eval").body
+        return ast.parse(as_python(code), mode="eval").body
     except SyntaxError:
         raise InputError(
             f"adjust has {code!r}, which is neither a column nor valid Python. Check its spelling."

@@ -78,11 +78,9 @@ def widened(values: pd.Series) -> pd.Series:
             return values.astype("UInt64" if has_missing else np.uint64)
         return pd.Series(as_floats(values), values.index)
     if kind in ("floating", "mixed-integer-float", "integer-na", "decimal"):
-        # float32 stays, so that x == 0.1 finds the 0.1 that was stored.
-        single = getattr(values.dtype, "numpy_dtype", values.dtype) == np.float32
-        floats = pd.Series(as_floats(values), values.index, np.float32 if single else np.float64)
+        floats = pd.Series(as_floats(values), values.index)
         nullable = has_missing and not isinstance(values.dtype, np.dtype)
-        return floats.astype("Float32" if single else "Float64") if nullable else floats
+        return floats.astype("Float64") if nullable else floats
     return values
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -13,6 +14,8 @@ import pandas as pd
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
 from sparseiso.core.limits import check_level_count
+from sparseiso.formula.dates import date_among
+from sparseiso.formula.decimals import as_typed
 from sparseiso.formula.frame import quoted
 
 Label = str | float | int | bool
@@ -23,6 +26,8 @@ _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal", "boole
 _TIME_KINDS = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
 # Text that was probably meant as a number: "<0.5", "$1,200", "12%".
 _NUMBER_LIKE = re.compile(r"\s*[<>≤≥=~(']*\s*[-+−]?[$€£]?\s*[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s*[-%$€£)]?\s*")
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.ASCII)
+_TRUTH = {"false": False, "true": True}
 _BAND = re.compile(
     r"\s*(?:[<>≤≥]=?\s*-?[\d.,]+|-?[\d.,]+\s*(?:\+|(?:[-–]|to)\s*<?[\d.,]+))\s*%?\s*"
 )  # <=20, 20-50, 50+
@@ -30,7 +35,7 @@ _BAND = re.compile(
 
 def plain(label: Any) -> Any:
     """A category as a saved model holds it: itself if a file can give it back, and else its text."""
-    label = label.item() if isinstance(label, np.number | np.bool_ | np.bytes_) else label
+    label = as_typed(label).item() if isinstance(label, np.number | np.bool_ | np.bytes_) else label
     if isinstance(label, pd.Interval):
         return str(label) if isinstance(plain(label.left), str) else label
     is_time = isinstance(label, pd.Timedelta) or (isinstance(label, pd.Timestamp) and label.tz is None)
@@ -54,6 +59,8 @@ def numbers(values: pd.Series, name: str) -> Floats:
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(object)
     if not holds_numbers(values):
+        if all(str(label).lower() in _TRUTH for label in values.dropna()):
+            return level_codes(values, (False, True), name)
         refuse_times(values, name)
         raise _text_error(values, name)
     present = values.notna().to_numpy()
@@ -171,9 +178,43 @@ def factor_codes(values: pd.Series, levels: Sequence[Any]) -> Floats:
 
 def level_places(labels: Iterable[Any], levels: Sequence[Any]) -> list[int | None]:
     """Where each label is among `levels`, if anywhere. A saved model may hold b'low' as the text "b'low'"."""
+    labels = list(labels)
     place = {spelt(level): k for k, level in enumerate(levels)}
     place = {str(level): k for k, level in enumerate(levels) if isinstance(level, bytes)} | place
-    return [place.get(spelt(label), place.get(str(label)) if isinstance(label, bytes) else None) for label in labels]
+    found = [place.get(spelt(label), place.get(str(label)) if isinstance(label, bytes) else None) for label in labels]
+    if None not in found:
+        return found
+    # A file's reader chooses a column's type from the values in it, so "2" may come back as 2 or 2.0, and 2 as "2".
+    alike = defaultdict(list)
+    for k, level in enumerate(map(spelt, levels)):
+        for value in _values_of(level):
+            alike[value].append(k)
+
+    def retyped(label: Any) -> int | None:
+        is_text = isinstance(spelt(label), str) and not isinstance(label, Decimal)
+        places = alike.get(_value_of(spelt(label)), ())
+        # As text, "01" is not "1". As a number it could be either, and so is neither.
+        places = [k for k in places if not (is_text and isinstance(spelt(levels[k]), str))]
+        return places[0] if len(places) == 1 else None
+
+    return [retyped(label) if known is None else known for label, known in zip(labels, found)]
+
+
+def _value_of(label: Label) -> Label:
+    """The number or the boolean that a file's reader would make of a label, if any."""
+    if not isinstance(label, str):
+        return label
+    text = label.strip().lower()
+    if _NUMBER.fullmatch(text):
+        return int(text) if text.lstrip("+-").isdigit() and len(text) < 40 else float(text)
+    return _TRUTH.get(text, label)
+
+
+def _values_of(level: Label) -> set[Label]:
+    """A saved model may hold a float32 level as 0.10000000149, where its column now reads 0.1."""
+    if isinstance(level, float) and abs(level) < 2.0**127 and float(np.float32(level)) == level:
+        return {level, as_typed(np.float32(level))}
+    return {_value_of(level)}
 
 
 def refuse_misspelt(levels: Sequence[Any], name: str) -> None:
@@ -204,6 +245,8 @@ def refuse_times(values: pd.Series, name: str, otherwise: str = "") -> None:
     """`otherwise` is a second way out, for a column that the model can do without."""
     kind = pd.api.types.infer_dtype(values)
     if kind not in _TIME_KINDS:
+        if kind != "categorical":
+            _refuse_dates_as_text(values, name, otherwise)
         return
     conversion = (
         "divide it by pandas.Timedelta(days=1) for days"
@@ -214,6 +257,17 @@ def refuse_times(values: pd.Series, name: str, otherwise: str = "") -> None:
         f"{name!r} holds dates or times, such as {values.dropna().iloc[0]}. Convert it to a number: "
         f"{conversion}.{otherwise}"
     )
+
+
+def _refuse_dates_as_text(values: pd.Series, name: str, otherwise: str) -> None:
+    """Two values are a 0/1 code, whatever they say."""
+    labels = [str(spelt(level)) for level in observed_levels(values)]
+    if len(labels) > 2 and (date := date_among(labels)):
+        raise InputError(
+            f"{name!r} holds dates as text, such as {date!r}. Convert it to a number: for days since a start, use "
+            "(pandas.to_datetime(column) - start).dt.days, with dayfirst=True or format= if the day comes first. If a "
+            f"few dates only name batches, write C({quoted(name)}).{otherwise}"
+        )
 
 
 def _text_error(values: pd.Series, name: str, otherwise: str = "") -> InputError:

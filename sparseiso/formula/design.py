@@ -27,7 +27,7 @@ from sparseiso.formula.repeats import as_trials, repeated, weights_and_copies
 from sparseiso.formula.resolve import compile_expression
 from sparseiso.formula.response import Response, grouped_response, is_grouped, learn_response
 from sparseiso.formula.spare import spare_codes
-from sparseiso.formula.terms import Source, Term, columns_of, read, term_matrix
+from sparseiso.formula.terms import Source, Term, columns_of, read, term_matrix, with_averages
 from sparseiso.sample.preparation import Preparation
 from sparseiso.sample.sample import Recipe, Sample
 
@@ -196,7 +196,7 @@ def build_design(
     return Design(
         formula=formula,
         response=response,
-        terms=terms,
+        terms=with_averages(terms, frame, rows.X, rows.w),
         directions=directions,
         written_out=not any(piece.swept for piece in written.pieces),
         covariates=covariates,

@@ -22,12 +22,14 @@ from sparseiso.core.arrays import Bools
 from sparseiso.core.errors import InputError, listing
 from sparseiso.formula import coding
 from sparseiso.formula.arithmetic import assigns_by_mask
+from sparseiso.formula.decimals import as_typed
 from sparseiso.formula.frame import Frame, readable
 from sparseiso.formula.missing_values import CLEANED, cleaned, mentions_missing, missing_rows
 from sparseiso.formula.program import Inputs, Program, row_count, take
 from sparseiso.formula.rowwise import depends_on_other_rows
 
 ALIAS = "_column_{}"  # a column's name in the code, which is saved: it must not change
+_MANY_COLUMNS = 100  # with fewer, a RecursionError comes from the caller's own function
 _USES_ORDER = re.compile(r"[<>]|\.(?:cat|lt|le|gt|ge|between)\b")
 
 
@@ -169,7 +171,7 @@ class Expression:
             # A wholly missing column has whatever dtype pandas guessed.
             if values.dtype.kind in "fOV" and not isinstance(values.dtype, pd.CategoricalDtype):
                 values = pd.Series(np.nan, values.index, dtype=np.float64 if numeric else object)
-        elif _holds_numbers(values) != numeric:  # x == 1 would be quietly false of "1"
+        elif column not in self.categories and _holds_numbers(values) != numeric:  # x == 1 is quietly false of "1"
             raise InputError(
                 f"The term {self.name!r} was fitted with {'numbers' if numeric else 'labels'} in "
                 f"{column!r}, which now holds {listing(values.dropna(), 1)}. Convert it to the type that it had."
@@ -183,7 +185,8 @@ class Expression:
 
     def _outside_names(self) -> dict[str, Any]:
         modules = {alias: importlib.import_module(module) for alias, module in self.modules.items()}
-        return modules | self.objects | {CLEANED: cleaned}
+        # A cut such as data.x.median() is a float32 if x is, and must still equal the values that it equalled.
+        return modules | {name: as_typed(value) for name, value in self.objects.items()} | {CLEANED: cleaned}
 
     def _program(self) -> Program:
         aliases = [ALIAS.format(k) for k in range(len(self.columns))]
@@ -206,6 +209,8 @@ class Expression:
                 yield
         except Exception as error:
             cause = error.__cause__ or error
+            if isinstance(cause, RecursionError) and len(self.columns) > _MANY_COLUMNS:
+                raise too_long(self.name) from None
             raise InputError(
                 f"The term {self.name!r} could not be evaluated: {type(cause).__name__}: {cause}. Check that it runs "
                 "in pandas, and that columns meant as numbers do not hold text."
@@ -227,6 +232,13 @@ class Expression:
                 f"The term {self.name!r} gives shape {np.shape(values)}, not one value for each of {n} rows.{hint}"
             )
         return readable(pd.Series(values).reset_index(drop=True))
+
+
+def too_long(text: str) -> InputError:
+    return InputError(
+        f"The term {text[:40] + '...'!r} has too many parts for a formula. Make it a column of the data, as in "
+        "data['total'] = data[names].sum(axis=1, skipna=False)."
+    )
 
 
 def _incomplete(inputs: Inputs) -> Bools:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
+from sparseiso.formula.decimals import as_typed, decimals, is_narrow, storage_of
 
 _CELLS_AT_ONCE = 4_000_000  # only a chunk size: 32 MB of floats
 
@@ -47,8 +48,8 @@ class Frame:
         """
         if not all(position in self._kept_places for position in positions):
             is_whole = 2 * len(positions) > len(self.names) and all(self.is_plain)
-            self._kept = (self.data if is_whole else self.data.take(positions, axis=1)).to_numpy(dtype=np.float64)
             kept = range(len(self.names)) if is_whole else positions
+            self._kept = _floats(self.data if is_whole else self.data.take(positions, axis=1))
             self._kept_places = {position: place for place, position in enumerate(kept)}
         return self._kept[:, [self._kept_places[position] for position in positions]]
 
@@ -71,9 +72,9 @@ class Frame:
     def part(self, rows: np.ndarray, names: Collection[str]) -> "Frame":
         """Some rows of some columns. The other columns are not touched, since pandas cannot index every dtype."""
         positions = [self.position[name] for name in names]
-        if all(_native(self.dtypes[k]) is self.dtypes[k] for k in positions):
+        if all(_native(self.dtypes[k]) is self.dtypes[k] and not _is_view(self.dtypes[k]) for k in positions):
             return Frame(self.data.iloc[:, positions][rows], self.argument)
-        # pandas 2 can pick big-endian columns only one at a time.
+        # pandas 2 can pick big-endian columns only one at a time, and no rows of an Arrow view.
         columns = pd.concat([readable(self.data.iloc[:, k]).reset_index(drop=True) for k in positions], axis=1)
         return Frame(columns.set_axis(self.data.index)[rows], self.argument)
 
@@ -103,6 +104,17 @@ class Frame:
                 "The name is among the first rows' values, so the header is further down. Read the file with header=."
             )
         return suggest(name, self.names)
+
+
+def _floats(table: pd.DataFrame) -> Floats:
+    dtypes = table.dtypes.tolist()
+    narrow_dtypes = list(filter(is_narrow, set(dtypes)))
+    floats: Floats = table.to_numpy(dtype=np.float64, copy=bool(narrow_dtypes))
+    for narrow in narrow_dtypes:
+        places = np.flatnonzero([dtype == narrow for dtype in dtypes])
+        for run in np.array_split(places, min(len(places), 1 + floats.size // _CELLS_AT_ONCE)):
+            floats.T[run] = decimals(floats.T[run].astype(narrow))
+    return floats
 
 
 def _as_pandas(data: Any, argument: str) -> pd.DataFrame:
@@ -151,11 +163,12 @@ def is_plain_number(dtype: object) -> bool:
 
 
 def readable(values: pd.Series) -> pd.Series:
-    """The same values, in a dtype of which pandas knows the missing values and the order."""
-    if isinstance(values.dtype, np.dtype):
-        return values if values.dtype.isnative else values.astype(_native(values.dtype))
+    """The same values, in a dtype of which pandas knows the missing values and the order. Floats have 64 bits."""
     if isinstance(values.dtype, pd.ArrowDtype):
         values = _from_arrow(values)
+    values = _with_decimals(values)
+    if isinstance(values.dtype, np.dtype):
+        return values if values.dtype.isnative else values.astype(_native(values.dtype))
     if values.dtype.kind == "f" and not isinstance(values.dtype, pd.SparseDtype):
         # Arrow and nullable floats can hold a NaN that is not a null, which isna() does not see.
         floats = values.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -164,21 +177,46 @@ def readable(values: pd.Series) -> pd.Series:
     return values
 
 
+def _with_decimals(values: pd.Series) -> pd.Series:
+    dtype = values.dtype
+    if is_narrow(dtype):
+        floats = decimals(values.to_numpy(dtype=storage_of(dtype), na_value=np.nan))
+        wide = pd.Series(floats, values.index, name=values.name)
+        return wide if isinstance(dtype, np.dtype | pd.SparseDtype) else wide.astype("Float64")
+    if isinstance(dtype, pd.CategoricalDtype) and is_narrow(dtype.categories.dtype):
+        return values.cat.rename_categories(_with_decimals(dtype.categories.to_series()).to_numpy(dtype=np.float64))
+    if pd.api.types.is_object_dtype(dtype) and not {np.float32, np.float16}.isdisjoint(map(type, values.to_numpy())):
+        return pd.Series(list(map(as_typed, values.to_numpy())), values.index, object, values.name)
+    return values
+
+
 def _native(dtype: Any) -> Any:
     return dtype.newbyteorder("=") if isinstance(dtype, np.dtype) and not dtype.isnative else dtype
+
+
+def _is_view(dtype: Any) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) and "_view" in str(dtype)
 
 
 def _from_arrow(values: pd.Series) -> pd.Series:
     import pyarrow as pa  # installed, or there would be no such column
 
     arrow_type = values.dtype.pyarrow_dtype
+    # pandas can do next to nothing with a view.
+    plain_type = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get
     if not pa.types.is_dictionary(arrow_type):
-        return values
-    array = pa.array(values)
+        wanted = plain_type(str(arrow_type))
+        return values if wanted is None else _arrow_series(pa.array(values).cast(wanted), values)
+    value_type = plain_type(str(arrow_type.value_type), arrow_type.value_type)
+    array = pa.array(values).cast(pa.dictionary(arrow_type.index_type, value_type, arrow_type.ordered))
     if arrow_type.ordered:
         return array.to_pandas().set_axis(values.index).rename(values.name)
     # The order of an unordered dictionary is an accident of which value came first.
-    return pd.Series(pd.arrays.ArrowExtensionArray(array.cast(arrow_type.value_type)), values.index, name=values.name)
+    return _arrow_series(array.cast(value_type), values)
+
+
+def _arrow_series(array: Any, like: pd.Series) -> pd.Series:
+    return pd.Series(pd.arrays.ArrowExtensionArray(array), like.index, name=like.name)
 
 
 def suggest(name: str, names: Collection[str]) -> str:

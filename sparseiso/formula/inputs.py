@@ -7,7 +7,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import SparseIsoWarning, listing, warn
-from sparseiso.formula.coding import spelt
+from sparseiso.formula.coding import level_places, spelt
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Term, columns_of, read, term_matrix
 from sparseiso.sample.covariates import Covariates
@@ -41,12 +41,15 @@ class Inputs:
         return Cases(X if known.all() else X[known], self.preparation.code(raw[known]), known, n_imputed)
 
     def _warn_of_new_levels(self, X: Floats, frame: Frame) -> None:
-        for term, codes in zip(self.terms, X.T):
-            if term.unordered and term.levels and (is_new := codes == len(term.levels)).any():
-                new = map(spelt, read(term.source, frame)[is_new].unique())
+        for name, (term, x) in {term.whole_name: (term, x) for term, x in zip(self.terms, X.T) if term.levels}.items():
+            if term.if_new is None or not (may_be_new := x == term.if_new).any():
+                continue
+            levels, labels = term.levels or (), read(term.source, frame)[may_be_new].unique()
+            if new := [spelt(label) for label, k in zip(labels, level_places(labels, levels)) if k is None]:
+                is_on_a_card = term.average in (0, 1) and len(levels) > 1
                 warn(
-                    f"{term.name!r} has {listing(new)}, which the fit has not seen; it knows {listing(term.levels)}. "
-                    "A new level gets the average effect.",
+                    f"{name!r} has {listing(new)}, which the fit has not seen; it knows {listing(levels)}. "
+                    + ("A new level scores nothing." if is_on_a_card else "A new level gets the average effect."),
                     SparseIsoWarning,
                 )
 

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import copy
+import keyword
 import re
 from types import ModuleType
 from typing import Any
@@ -12,13 +13,19 @@ import pandas as pd
 
 from sparseiso.core.errors import InputError
 from sparseiso.formula.covariates import SPLINES
-from sparseiso.formula.expression import ALIAS, Expression
+from sparseiso.formula.expression import ALIAS, Expression, too_long
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.missing_values import CLEANED, may_clean
 from sparseiso.formula.operators import refuse_caret, refuse_loose_comparison
 from sparseiso.formula.spellings import refuse_r_function, refuse_r_syntax
 
 QUOTED = r"`[^`]*`|'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""  # text in backticks or in either kind of quote
+# A keyword that stands where a value must, and does not begin one as `not x` and `lambda v: ...` do.
+_KEYWORDS = "|".join(sorted(set(keyword.kwlist) - {"True", "False", "None", "not"}))
+_KEYWORD_AS_NAME = re.compile(
+    rf"{QUOTED}|(?P<before>(?:^|[-+*/%&|^~<>=,(\[])\s*)(?!lambda(?:\s+\w|[\s*\w,]*:))(?P<word>{_KEYWORDS})\b"
+)
+_DEEPEST = 250  # copying a term's code takes four of Python's 1,000 frames a level
 LIBRARIES = {"np": np, "pd": pd}  # there without being imported
 
 
@@ -39,6 +46,14 @@ def normalise(text: str) -> str:
     return re.sub('""', lambda _: next(held), normalize_token_spacing(re.sub(QUOTED, '""', text)))
 
 
+def as_python(text: str) -> str:
+    """Code with Q() round each name that Python cannot read: one in backticks, or a keyword such as ``class``."""
+    return _KEYWORD_AS_NAME.sub(
+        lambda match: match[0] if match["word"] is None else f"{match['before']}Q({match['word']!r})",
+        without_backticks(text),
+    )
+
+
 def without_backticks(text: str) -> str:
     return re.sub(QUOTED, lambda match: f"Q({match[0][1:-1]!r})" if match[0][0] == "`" else match[0], text)
 
@@ -46,12 +61,27 @@ def without_backticks(text: str) -> str:
 def refuse_r_habits(text: str) -> None:
     """What shows only in a term as it was written: R's own syntax, and comparisons that lack their brackets."""
     refuse_r_syntax(re.sub(QUOTED, '""', text), text)
-    refuse_loose_comparison(without_backticks(text), text)
+    _refuse_too_deep(text)
+    refuse_loose_comparison(as_python(text), text)
+
+
+def _refuse_too_deep(text: str) -> None:
+    """A sum nests once for each of its parts, and Python follows the nesting by recursion."""
+    try:
+        nodes: list[ast.AST] = [ast.parse(f"({as_python(text)})", mode="eval")]
+    except SyntaxError:
+        return  # Reported when the term is compiled.
+    except (RecursionError, MemoryError):
+        raise too_long(text) from None
+    for _ in range(_DEEPEST):
+        nodes = [child for node in nodes for child in ast.iter_child_nodes(node)]
+    if nodes:
+        raise too_long(text)
 
 
 def _syntax(text: str) -> ast.Expression:
     try:
-        return ast.parse(f"({without_backticks(text)})", mode="eval")
+        return ast.parse(f"({as_python(text)})", mode="eval")
     except SyntaxError as error:
         raise InputError(
             f"The term {text!r} is not valid Python ({error.msg}). Put a column name that is not an identifier in "

@@ -33,6 +33,12 @@ class Term(NamedTuple):
     levels: tuple[Label, ...] | None = None  # of a factor, lowest first
     indicator: int | None = None  # for C(x), the level that counts as 1
     unordered: bool = False  # a factor as one predictor. A level that is new gets the code after the last
+    average: float | None = None  # the value for a new level, of an indicator or of at most two levels in no order
+
+    @property
+    def if_new(self) -> float | None:
+        """Its value for a level that the fit has not seen, or None if that is refused."""
+        return float(len(self.levels or ())) if self.unordered else self.average
 
     @property
     def learnt(self) -> bool:
@@ -55,13 +61,28 @@ class Term(NamedTuple):
         return self.from_codes(self.codes(column))
 
     def codes(self, column: pd.Series) -> Floats:
-        if self.unordered:
+        if self.if_new is not None:
             return coding.factor_codes(column, self.levels or ())
         name = self.source if isinstance(self.source, str) else self.name
         return coding.level_codes(column, self.levels or (), name)
 
     def from_codes(self, codes: Floats) -> Floats:
-        return codes if self.indicator is None else np.where(np.isnan(codes), np.nan, codes == self.indicator)
+        values = codes if self.indicator is None else np.where(np.isnan(codes), np.nan, codes == self.indicator)
+        return values if self.average is None else np.where(codes == len(self.levels or ()), self.average, values)
+
+
+def with_averages(terms: Sequence[Term], frame: Frame, X: Floats, w: Floats) -> tuple[Term, ...]:
+    """The predictors, ready for new levels. The effect of a 0/1 code is a line, so its mean has the average effect."""
+
+    def averaged(term: Term, x: Floats) -> Term:
+        if term.indicator is None and getattr(read(term.source, frame).dtype, "ordered", False):
+            return term
+        known = ~np.isnan(x) & (w > 0)
+        return term._replace(average=float(np.average(x[known], weights=w[known] / w.max()))) if known.any() else term
+
+    return tuple(
+        averaged(term, X[:, k]) if term.levels and not term.unordered else term for k, term in enumerate(terms)
+    )
 
 
 def term_matrix(terms: Sequence[Term], frame: Frame) -> Floats:

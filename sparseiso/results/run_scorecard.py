@@ -50,8 +50,11 @@ def _units(design: Design, source: Source) -> Units | None:
 def record_card(design: Design, card: Card) -> CardRecord:
     sample = design.sample
     terms = []
-    for source in card.sources:
+    for k, source in enumerate(card.sources):
         term = _term(design, source)
+        if term.average is not None:  # A line such as "fuel is diesel" is false of a new level.
+            held_by_zero = any(line.holds(np.zeros(1))[0] for line in card.predictor.conditions if line.variable == k)
+            term = term._replace(average=float(held_by_zero))
         column = columns_of(term.source)[0]
         terms.append(Term(column, column) if source in card.units else term)
     inputs = _offsets_and_strata(design)

@@ -1,5 +1,7 @@
 """Labels of every kind, levels that training lacks, and the advice for a column that cannot be read."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import patsy
@@ -162,3 +164,130 @@ def test_bands_point_to_an_ordered_categorical(bands):
     data = cohort().assign(size=bands * (120 // len(bands)))
     for message in (refusal("y ~ size", data), refusal("y ~ x", data, adjust="size")):
         assert "ordered=True" in message and "decimal=" not in message
+
+
+@pytest.mark.parametrize(
+    ("labels", "levels", "codes"),
+    [
+        ([2, 0], ["0", "1", "2", "3+"], [2, 0]),
+        ([2.0, np.nan], ["0", "1", "2", "3+"], [2, np.nan]),
+        (["2", "1.0", " 3"], [1, 2, 3], [1, 0, 2]),
+        ([7, 0.5], ["007", "0.50", b"9"], [0, 1]),
+        ([True, False], ["FALSE", "TRUE", "unsure"], [1, 0]),
+        (["True", "false"], [False, True], [1, 0]),
+        ([2**60 + 1], [str(2**60), str(2**60 + 1)], [1]),
+        ([0.1], [float(np.float32(0.1)), 0.5], [0]),  # as an older file holds a float32 level
+    ],
+)
+def test_a_level_is_known_in_the_type_that_a_file_gives_it(labels, levels, codes):
+    assert_allclose(level_codes(pd.Series(labels), levels, "x"), codes)
+
+
+@pytest.mark.parametrize(("label", "levels"), [("01", ["1", "2"]), (250.1, ["250.1", "250.10"]), (3, ["2", "3+"])])
+def test_a_level_is_not_guessed(label, levels):
+    with pytest.raises(si.InputError, match="has not seen"):
+        level_codes(pd.Series([label]), levels, "x")
+
+
+@pytest.mark.parametrize(
+    ("formula", "adjust", "ordered"),
+    [
+        ("y ~ children", None, False),
+        ("y ~ children", None, True),
+        ("y ~ I(children > '0')", None, True),
+        ("y ~ C(children)", None, False),
+        ("y ~ x", "children", False),
+    ],
+)
+def test_levels_that_come_back_as_numbers(formula, adjust, ordered):
+    data = cohort().assign(children=pd.Categorical(["0", "1", "2", "3+"] * 30, ordered=ordered))
+    model = fit(formula, data.assign(y=data.y + 2 * data.children.cat.codes), adjust=adjust)
+    expected = model.predict(data[:3])
+    assert expected.nunique() > 1
+    for kind in (int, float):
+        assert_allclose(model.predict(data[:3].assign(children=np.arange(3, dtype=kind))), expected)
+
+
+def test_booleans_that_come_back_as_text():
+    data = cohort().assign(p=lambda rows: rows.k > 0, q=lambda rows: rows.x > 0)
+    model = fit("y ~ p", data, adjust="q")
+    assert_allclose(model.predict(data.astype({"p": str, "q": str})), model.predict(data))
+
+
+@pytest.mark.parametrize("term", ["fuel", "C(fuel)"])
+@pytest.mark.parametrize("smooth", [False, True])
+def test_a_third_level_gets_the_average_effect(term, smooth, tmp_path):
+    data = cohort().assign(fuel=["diesel", "petrol", "petrol"] * 40, w=[1, 2, 1] * 40)
+    data["y"] += 3 * (data.fuel == "diesel")
+    model = si.sparse_isoreg(f"y ~ {term}", data, smooth=smooth, weights="w", n_jobs=1)
+    for predictor in (model, reloaded(model, tmp_path)):
+        with pytest.warns(si.SparseIsoWarning, match="'gas', which the fit has not seen.*average effect"):
+            diesel, gas, petrol, absent = predictor.predict({"fuel": ["diesel", "gas", "petrol", None]})
+        assert diesel > petrol + 2 and gas == pytest.approx(diesel / 4 + petrol * 3 / 4) and np.isnan(absent)
+
+
+@pytest.mark.parametrize("smooth", [False, True])
+def test_a_second_level_of_a_constant_column_changes_nothing(smooth):
+    data = cohort().assign(seen="checked")
+    model = si.sparse_isoreg("y ~ x + seen", data, 2, smooth=smooth, n_jobs=1)
+    with warnings.catch_warnings(action="ignore"):
+        assert_allclose(model.predict(data.assign(seen="unchecked")), model.predict(data))
+
+
+def test_a_new_level_of_an_ordered_pair_is_refused():
+    data = cohort().assign(dose=lambda rows: pd.Categorical(np.where(rows.k > 0, "mid", "low"), ordered=True))
+    with pytest.raises(si.InputError, match="'high', which the fit has not seen"):
+        fit("y ~ dose", data).predict({"dose": "high"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("names", [("diesel", "petrol"), ("petrol", "diesel")])
+def test_new_levels_on_a_card_and_in_a_validation(names):
+    data = cohort(200).assign(fuel=[names[0], names[1], names[1], names[1]] * 50)
+    data["y"] += 3 * (data.fuel == names[1])
+    model = fit("y ~ fuel", data)
+    card = model.scorecard()
+    assert card.table.condition.tolist() == [f"fuel is {names[1]}"]
+    with pytest.warns(si.SparseIsoWarning, match="scores nothing"):
+        assert card.points({"fuel": ["gas", names[1]]}).tolist() == [0, card.table.points[0]]
+    new = data.assign(fuel=data.fuel.mask(data.index < 3, "gas"), y=data.y + 0.1 * data.t)
+    with pytest.warns(si.SparseIsoWarning, match="average effect"):
+        assert_allclose(model.evaluate(new).predictions, model.predict(new))
+
+
+DATE_FORMATS = (
+    "%Y-%m-%d|%Y/%m/%d|%d/%m/%Y|%m/%d/%y|%d.%m.%Y|%d.%m.%y|%d-%b-%y|%d%b%Y|%d%b%Y:%H:%M:%S|%b %d, %Y|%A, %d %B %Y|"
+    "%Y-%m-%d %H:%M:%S|%Y-%m-%dT%H:%M:%S.%fZ|%Y-%m-%d %H:%M:%S+01:00|%m/%d/%Y %I:%M %p|%Y%m%dT%H%M%S|%Y-%m|%b %Y"
+)
+
+
+@pytest.mark.parametrize("spelling", DATE_FORMATS.split("|"))
+def test_dates_as_text_are_refused(spelling):
+    days = pd.date_range("2024-01-01", periods=39, freq="9D").strftime(spelling)
+    data = cohort().assign(arrival=[*days, "unknown"] * 3)
+    for formula, adjust in [("y ~ .", None), ("y ~ x", "arrival"), ("arrival ~ x", None)]:
+        with pytest.raises(si.InputError, match=r"'arrival' holds dates as text.*to_datetime"):
+            fit(formula, data, adjust=adjust)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["March", "April", "May"],
+        ["T1", "T2", "T3"],
+        ["SEPT2", "MARCH1", "DEC1"],
+        ["1:20", "1:40", "1:80"],
+        ["2018-19", "2019-20", "2020-21"],
+        ["2024-01-01", "2024-06-01", "2024-06-01"],
+        pd.Categorical(["2024-01-01", "2024-02-01", "2024-03-01"]),
+    ],
+)
+def test_labels_that_are_not_refused_as_dates(labels):
+    data = cohort()
+    assert fit("y ~ batch", data.assign(batch=pd.Series(labels).take(data.k).array)).selected == ["batch"]
+
+
+def test_the_conversion_of_dates_works_in_a_formula():
+    data = cohort().assign(arrival=pd.date_range("2024-01-01", periods=120).strftime("%Y-%m-%d"), y=np.arange(120.0))
+    model = fit("y ~ (pd.to_datetime(arrival) - pd.Timestamp('2024-01-01')).dt.days", data)
+    assert model.predict({"arrival": "2024-05-10"})[0] == pytest.approx(130, abs=1)

@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import sparseiso as si
+from sparseiso.formula.decimals import decimals
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.MissingDataWarning")
 COLUMNS = {"x": [1.0, 2.0, np.nan, 4.0], "y": [1, 2, 9, 4]}
@@ -42,6 +43,67 @@ def test_a_block_of_big_endian_columns_with_a_missing_value():
     values = np.array([[1, 2, np.nan, 4], [4, 2, 3, 1], [1, 2, 9, 4], [0, 0, 0, 0]], ">f8").T
     data = pd.DataFrame(values, index=[7, 7, 8, 9], columns=["x", "u", "y", "unused"])
     assert si.sparse_isoreg("y ~ u + x", data, 1).fittedvalues.tolist() == [1, 2, 4]
+
+
+def test_a_narrow_float_reads_as_its_shortest_decimal():
+    rng = np.random.default_rng(0)
+    powers = np.r_[np.ldexp(1.0, np.arange(-149, 128)), 10.0 ** np.arange(-44, 39)].astype(np.float32)
+    singles = [
+        rng.integers(0, 2**32, 10_000, dtype=np.uint32).view(np.float32),
+        (powers.view(np.int32)[:, None] + np.int32([-1, 0, 1])).view(np.float32),
+        np.float32(rng.integers(0, 2**24, 5000) / 2.0 ** rng.integers(-12, 14, 5000)),  # halfway between two decimals
+        np.float32([0, 1.3, np.nan, np.inf, -np.inf]),
+    ]
+    for values in [*singles, np.float16([0.1, 1.3, 65504, np.nan, -6e-8])]:
+        assert_array_equal(decimals(values).ravel(), [float(str(value)) for value in values.ravel()])
+
+
+TYPED = [0.1, 0.7, 0.8, 1.3]
+NARROW = {
+    "float32": np.float32(TYPED),
+    "float16": np.float16(TYPED),
+    "big-endian": np.array(TYPED, ">f4"),
+    "nullable": pd.array(TYPED, "Float32"),
+    "sparse": pd.arrays.SparseArray(np.float32(TYPED)),
+    "Arrow": arrow(pa.array(TYPED, pa.float32())),
+    "Arrow half": arrow(pa.array(np.float16(TYPED))),
+    "Arrow dictionary": arrow(pa.array(TYPED, pa.float32()).dictionary_encode()),
+    "objects": pd.Series(list(np.float32(TYPED)), dtype=object),
+    "polars": pl.Series(TYPED, dtype=pl.Float32),
+}
+
+
+@pytest.mark.parametrize("kind", NARROW)
+def test_narrow_floats_are_the_decimals_that_were_typed(kind):
+    columns = {"x": NARROW[kind], "y": NARROW[kind], "wide": [1 / 3] * 4}
+    data = pl.DataFrame(columns) if kind == "polars" else pd.DataFrame(columns)
+    for term in ("x", "I(x * 10)"):
+        fit = si.sparse_isoreg(f"y ~ {term}", data, 1, n_jobs=1)
+        for new in (data, {"x": TYPED}):
+            assert fit.predict(new, rule="min").tolist() == fit.predict(new, rule="max").tolist()
+        assert fit.predict({"x": np.float32(0.7)}, rule="min").tolist() == pytest.approx([0.7], abs=1e-14)
+
+
+def test_narrow_floats_beside_wide_ones_in_covariates_levels_and_constants():
+    rng = np.random.default_rng(0)
+    typed = pd.DataFrame(rng.choice(TYPED, (60, 3)), columns=["x", "z", "dose"]).assign(u=rng.normal(size=60))
+    typed["y"] = typed.sum(axis=1) + rng.normal(size=60)
+    narrow = typed.astype({"x": "float32", "z": "float16", "dose": "float32"})
+    before = narrow.copy()
+    cut = np.float32(0.8)  # noqa: F841
+    first = si.sparse_isoreg("y ~ I(x >= cut) + u", narrow, adjust="z + C(dose)", n_jobs=1)
+    second = si.sparse_isoreg("y ~ I(x >= 0.8) + u", typed, adjust="z + C(dose)", n_jobs=1)
+    assert_array_equal(first.predict(typed), second.predict(narrow.astype({"dose": "category"})))
+    pd.testing.assert_frame_equal(narrow, before)
+
+
+@pytest.mark.parametrize("coded", [False, True])
+def test_an_arrow_string_view_is_text(coded):
+    words = pa.array(["no", "yes", None, "no", "yes"], pa.string_view())
+    words = arrow(words.dictionary_encode() if coded else words)
+    data = pd.DataFrame({"x": words, "unused": words, "y": [1, 3, 9, 1, 3]})
+    for term in ("x", "C(x)", "I(x == 'yes')"):
+        assert_array_equal(si.sparse_isoreg(f"y ~ {term}", data, 1).predict(data), [1, 3, np.nan, 1, 3])
 
 
 def test_dictionaries_keep_an_order_only_if_they_have_one():

@@ -133,7 +133,7 @@ def test_a_negated_boolean_response():
         ("I(big * u)", [2.0**60, 2.0**61, 200 * 2.0**60]),
         ("I(huge - 2**63)", [1, 2, 4]),
         ("I(single == 0.1)", [1, 0, 0]),
-        ("np.exp(single)", np.exp(np.float32([0.1, 0.5, 100.5]).astype(float))),
+        ("np.exp(single)", np.exp([0.1, 0.5, 100.5])),
         ("np.log(money)", np.log([1, 2, 3])),
         ("seen.dt.year", [2020, 2020, 2021]),
         ("(seen - pd.Timestamp('2020-01-01')).dt.days", [0, 2, 366]),
@@ -281,3 +281,29 @@ def test_surv_needs_a_time_and_an_event(arguments):
 def test_indicators_of_an_expression_keep_the_names_that_scripts_hold():
     data = pd.DataFrame({"a": range(9), "y": range(9)})
     assert si.sparse_isoreg("y ~ C(I(a // 3))", data, 1, include="C(I(a // 3))[0.0]").selected == ["C(I(a // 3))[0.0]"]
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [
+        ("I(class == 4)", [0, 1, 0]),
+        ("np.log(yield)", np.log([1, 2, 4])),
+        ("yield.clip(upper=3)", [1, 2, 3]),
+        ("I(lambda**2 + in)", [1, 5, 9]),
+        ("yield.map(lambda v: v if v in (1, 2) else -v)", [1, 2, -4]),
+        ("I((word == '(class') & (class > 3))", [0, 1, 0]),
+    ],
+)
+def test_a_column_may_be_named_as_a_keyword(term, expected):
+    columns = {"class": [3, 4, 5], "yield": [1, 2, 4], "lambda": [1, 2, 3], "in": [0, 1, 0]}
+    assert_allclose(values(term, table(None, **columns, word=["a", "(class", "b"])), expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [300, 5000])
+def test_a_very_long_sum_is_to_be_made_a_column(count):
+    data = pd.DataFrame(np.eye(3, count)).add_prefix("g").assign(x=[1, 2, 3], y=[1, 2, 4])
+    total = f"I({' + '.join(data.columns[:count])})"
+    for formula, adjust in [(f"y ~ {total}", None), (f"{total} ~ x", None), ("y ~ x", total)]:
+        with pytest.raises(si.InputError, match=r"^.{,80}too many parts.*Make it a column"):
+            si.sparse_isoreg(formula, data, adjust=adjust)
