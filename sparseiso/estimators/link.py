@@ -3,7 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from sparseiso.core.arrays import Floats, as_counts
+from sparseiso.core.errors import InputError
 from sparseiso.families.base import Family
 from sparseiso.families.partial_likelihood import BaselineHazard
 from sparseiso.metrics.tested import Forecast
@@ -40,4 +43,8 @@ class LinkModel:
 
     def forecast(self, family: Family[Any], added: Floats, given: Covariates) -> Forecast:
         forecast = replace(family.forecast(self.link(added, given), self.own), offset=given.offset)
+        if (is_unexposed := np.isinf(given.offset)).any():
+            if family.link_function.kind != "log":
+                raise InputError(f"The offset is -inf, and family={family.name!r} has no prediction there. Mend it.")
+            forecast = replace(forecast, value=np.where(is_unexposed, 0.0, forecast.value))
         return family.with_chances(forecast, self.baseline, given.stratum)

@@ -25,6 +25,7 @@ from sparseiso.formula.covariates import (
     Number,
     Part,
     Spline,
+    variables_of,
 )
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.operators import refuse_caret
@@ -231,10 +232,6 @@ class AdjustReader:
         return Contrast(
             part.name, part.variable, contrasts[factor].matrix.astype(float), tuple(contrasts[factor].column_suffixes)
         )
-
-
-def variables_of(part: Part) -> list[int]:
-    return [k for inner in part.arguments for k in variables_of(inner)] if isinstance(part, Spline) else [part.variable]
 
 
 def _patsy_terms(text: Any, frame: Frame) -> list[Any]:

@@ -9,8 +9,7 @@ import pandas as pd
 
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
-from sparseiso.formula.adjust import variables_of
-from sparseiso.formula.covariates import Contrast, CovariateCoding
+from sparseiso.formula.covariates import Contrast, CovariateCoding, variables_of
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Term, columns_of, term_matrix

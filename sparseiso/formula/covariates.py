@@ -135,6 +135,10 @@ def _count(setting: Any) -> int:
 Part = Number | Contrast | Spline
 
 
+def variables_of(part: Part) -> list[int]:
+    return [k for inner in part.arguments for k in variables_of(inner)] if isinstance(part, Spline) else [part.variable]
+
+
 @dataclass(frozen=True)
 class Block:
     """The product of every column of each part with every column of the others. A term is one or more blocks."""
@@ -163,6 +167,12 @@ class CovariateFormula:
     offsets: tuple[int, ...]  # variables, which are added up
     strata: tuple[int, ...]  # variables, whose levels are crossed
     n_levels: tuple[int, ...]  # of those
+
+    @property
+    def pure_offsets(self) -> list[int]:
+        """The offsets' variables that have no coefficient as well."""
+        fitted = {k for block in self.blocks for part in block.parts for k in variables_of(part)}
+        return [k for k in self.offsets if k not in fitted]
 
     def stratum(self, raw: Floats) -> Ints:
         if not self.strata:

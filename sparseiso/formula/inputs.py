@@ -7,7 +7,8 @@ import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import SparseIsoWarning, listing, warn
-from sparseiso.formula.coding import level_places, spelt
+from sparseiso.formula.coding import level_places, numbers, refuse_infinite, spelt
+from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Term, columns_of, read, term_matrix
 from sparseiso.sample.covariates import Covariates
@@ -31,7 +32,7 @@ class Inputs:
 
     def read(self, frame: Frame, warns: bool = True) -> Cases:
         """`warns` is False for a second model that reads the same rows, so that a new level is reported once."""
-        as_read = term_matrix(self.terms, frame), term_matrix(self.covariates, frame)
+        as_read = term_matrix(self.terms, frame), self.read_covariates(frame)
         if warns:
             self._warn_of_new_levels(as_read[0], frame)
         X, raw = self.preparation.fill(*as_read)
@@ -39,6 +40,18 @@ class Inputs:
         known = np.asarray(~(np.isnan(X).any(axis=1) & needed) & ~np.isnan(raw).any(axis=1))
         n_imputed = self._n_missing(np.hstack([np.isnan(as_read[0]) & needed, np.isnan(as_read[1])])[known])
         return Cases(X if known.all() else X[known], self.preparation.code(raw[known]), known, n_imputed)
+
+    def read_covariates(self, frame: Frame) -> Floats:
+        """Their variables. An offset may be minus infinity, which is the logarithm of no exposure."""
+        coding = self.preparation.coding
+        offsets = coding.formula.pure_offsets if isinstance(coding, CovariateCoding) else []
+        others = [k for k in range(len(self.covariates)) if k not in offsets]
+        raw = np.empty((len(frame), len(self.covariates)))
+        raw[:, others] = term_matrix([self.covariates[k] for k in others], frame)
+        for k in offsets:
+            raw[:, k] = numbers(read(self.covariates[k].source, frame), self.covariates[k].name)
+            refuse_infinite(np.maximum(raw[:, k], 0), self.covariates[k].name, frame.data.index)
+        return raw
 
     def _warn_of_new_levels(self, X: Floats, frame: Frame) -> None:
         for name, (term, x) in {term.whole_name: (term, x) for term, x in zip(self.terms, X.T) if term.levels}.items():

@@ -900,7 +900,7 @@ class SparseIsoResults(PortableModel):
         if self._calibration is None:
             return Prediction(rules)
         centres = fold_predictions(self._data("A prediction interval").design, self._calibration, newdata)
-        return Prediction(rules, self._calibration, centres)
+        return Prediction(rules, self._calibration, centres, self._family.link_function.kind == "log")
 
     def predict_quantiles(self, newdata: pd.DataFrame | None, q: float | Sequence[float]) -> pd.DataFrame:
         """Predict quantiles of a new response, for numbers, amounts and counts.
@@ -947,7 +947,9 @@ class SparseIsoResults(PortableModel):
         require(self._family, Intervals, "predict_quantiles")
         levels = quantile_levels(q)
         predicted = self._predicted(newdata, "blend")
-        return predicted.frame(self._quantile_table.at(predicted.forecast.value, levels), levels.tolist())
+        quantiles = self._quantile_table.at(predicted.forecast.value, levels)
+        quantiles[np.isinf(predicted.given.offset)] = 0  # with no exposure, nothing can happen
+        return predicted.frame(quantiles, levels.tolist())
 
     @cached_property
     def _quantile_table(self) -> QuantileTable:

@@ -30,9 +30,14 @@ class Prediction:
     """
 
     def __init__(
-        self, rules: pd.DataFrame, calibration: Calibration | None = None, centres: Floats | None = None
+        self,
+        rules: pd.DataFrame,
+        calibration: Calibration | None = None,
+        centres: Floats | None = None,
+        is_log: bool = False,
     ) -> None:
         self._rules, self._calibration, self._centres = rules, calibration, centres
+        self._is_unexposed = is_log & (rules["mean"] == 0).to_numpy()  # nothing else gives a mean of 0 on a log link
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """Tabulate the predictions and their intervals, a row for each new row.
@@ -67,7 +72,7 @@ class Prediction:
         if self._calibration is None or self._centres is None:
             return self._rules.copy()
         low, high = self._calibration.interval(self._centres, alpha)
-        return self._rules.assign(obs_ci_lower=low, obs_ci_upper=high)
+        return self._rules.assign(obs_ci_lower=low, obs_ci_upper=np.where(self._is_unexposed, 0.0, high))
 
 
 def fold_predictions(design: Design, calibration: Calibration, newdata: pd.DataFrame) -> Floats:

@@ -13,11 +13,10 @@ import pandas as pd
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.estimators.predictor import SmoothPredictor
-from sparseiso.formula.adjust import variables_of
-from sparseiso.formula.covariates import CovariateCoding
+from sparseiso.formula.covariates import CovariateCoding, variables_of
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
-from sparseiso.formula.terms import Term, columns_of, term_matrix
+from sparseiso.formula.terms import Term, columns_of
 from sparseiso.results.records.model import Model
 
 INTERCEPT = "intercept"
@@ -92,7 +91,7 @@ def filled_covariates(model: Model, raw: Floats) -> Floats:
 def of_new_rows(model: Model, newdata: object) -> pd.DataFrame:
     frame = Frame(newdata, "newdata")
     cases = model.inputs.read(frame)
-    raw = filled_covariates(model, term_matrix(model.inputs.covariates, frame))
+    raw = filled_covariates(model, model.inputs.read_covariates(frame))
     table = _table(model, cases.X, raw[cases.known]).set_axis(np.flatnonzero(cases.known))
     return table.reindex(range(len(frame))).set_axis(frame.data.index)
 

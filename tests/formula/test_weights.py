@@ -145,3 +145,17 @@ def test_the_summary_names_freq_weights_where_weights_look_like_counts(auto):
 def test_counts_that_cannot_be_are_refused(formula, settings, message):
     with pytest.raises(si.InputError, match=message):
         si.sparse_isoreg(formula, BEETLES, **settings)
+
+
+def test_no_exposure_has_an_expected_count_of_0():
+    fit = si.sparse_isoreg("deaths ~ smokes", DOCTORS, family="poisson", adjust="C(age) + offset(np.log(years))")
+    new = pd.concat([DOCTORS[:1].assign(years=0, deaths=0), DOCTORS], ignore_index=True)
+    for model in (fit, fit.scorecard()):
+        assert model.predict(new).tolist() == [0, *model.predict(DOCTORS)]
+        assert model.evaluate(new).error == model.evaluate(DOCTORS).error
+    assert fit.predict_terms(new)["years"][0] == -np.inf
+    assert fit.predict_quantiles(new[:1], [0.5, 0.9]).iloc[0].tolist() == [0, 0]
+    assert fit.get_prediction(new[:1]).summary_frame(0.5).iloc[0].tolist() == [0] * 5
+    assert_frame_equal(fit.effects(new).table, fit.effects(DOCTORS).table)
+    with pytest.raises(si.InputError, match="-inf"):
+        fit.update(family="gaussian").predict(new)

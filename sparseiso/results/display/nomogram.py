@@ -15,8 +15,7 @@ from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.estimators.predictor import SmoothPredictor
 from sparseiso.families.abilities import CompetingRisks, Labelled, Survival, TwoClasses
-from sparseiso.formula.adjust import variables_of
-from sparseiso.formula.covariates import CovariateCoding
+from sparseiso.formula.covariates import CovariateCoding, variables_of
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Term, columns_of, term_matrix

@@ -13,8 +13,7 @@ from sparseiso.estimators.conditions import COMPARISONS, Condition, roundest
 from sparseiso.estimators.predictor import CardPredictor, ExactPredictor, Member, SmoothPredictor
 from sparseiso.families.abilities import Survival, labels_of, require
 from sparseiso.families.base import Family
-from sparseiso.formula.adjust import variables_of
-from sparseiso.formula.covariates import CovariateCoding
+from sparseiso.formula.covariates import CovariateCoding, variables_of
 from sparseiso.results.export.building import Variables, apply, curve, product, total
 from sparseiso.results.export.covariates import block_parts
 from sparseiso.results.export.nodes import Description, Field, Interpolation, Lookup, Node, Output
