@@ -53,9 +53,14 @@ class Estimates:
 
 
 class EffectModel:
-    """The regression on the coded covariates, and then a design's columns. Either may hold NaN."""
+    """The regression on the coded covariates, and then a design's columns. Either may hold NaN.
 
-    def __init__(self, rows: Sample, design: Floats) -> None:
+    If it `reduces_bias`, a Cox model's estimates are divided by their stretch. Otherwise they are those of any other
+    package, and their errors are multiplied by it. The p-values are the same.
+    """
+
+    def __init__(self, rows: Sample, design: Floats, reduces_bias: bool = False) -> None:
+        self._reduces_bias = reduces_bias
         self._rows = rows
         self._columns = np.column_stack([rows.given.Z, design])
         self._missing = np.isnan(self._columns)
@@ -73,7 +78,8 @@ class EffectModel:
         for members in alike.values():
             if fit := self._where_observed(whole[members[0]] != 0):
                 n_own = len(fit.regression.likelihood.start)
-                found.put(members, _estimates(fit, np.pad(whole[members], ((0, 0), (n_own, 0)))))
+                scale = 1 / fit.stretch if self._reduces_bias else 1.0
+                found.put(members, _estimates(fit, scale * np.pad(whole[members], ((0, 0), (n_own, 0)))))
         return found
 
     def test(self, columns: Ints) -> float:
@@ -161,7 +167,7 @@ def _sandwich(rows: Sample, columns: Floats) -> Sandwich:
 def _estimates(fit: Sandwich, contrasts: Floats, is_fitted: bool = True) -> Estimates:
     variance, df = fit.variances(contrasts)
     if is_fitted:
-        variance *= fit.regression.likelihood.overfitting(len(fit.parameters))
+        variance *= fit.stretch**2
     unit = fit.regression.likelihood.unit
     return Estimates(contrasts @ fit.parameters * unit, np.sqrt(variance) * unit, df)
 

@@ -49,7 +49,7 @@ class TermModel:
 
     @cached_property
     def model(self) -> EffectModel:
-        return EffectModel(self.rows, np.column_stack(self.blocks))
+        return EffectModel(self.rows, np.column_stack(self.blocks), self._has_curves)
 
     def finding(self, k: int) -> Finding:
         variable = self.variables[k]
@@ -117,6 +117,11 @@ class TermModel:
         return float(min(test.pvalue(side)[0] for test in tests))
 
     @property
+    def _has_curves(self) -> bool:
+        """Whether it has more parameters than the model that the user wrote."""
+        return any(isinstance(basis, Curve) and basis.whitening.shape[1] > 1 for basis in self.bases)
+
+    @property
     def _n_coded(self) -> int:
         """The covariates' columns, which come first."""
         return int(self.rows.given.Z.shape[1])
@@ -124,7 +129,7 @@ class TermModel:
     def _instead(self, places: Collection[int], block: Floats) -> EffectModel:
         """The model with `block`, which comes first, in place of some variables."""
         others = (own for k, own in enumerate(self.blocks) if k not in places)
-        return EffectModel(self.rows, np.column_stack([block, *others]))
+        return EffectModel(self.rows, np.column_stack([block, *others]), self._has_curves)
 
 
 def of_covariate(model: EffectModel, term: CovariateTerm) -> Finding:

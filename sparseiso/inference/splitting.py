@@ -86,7 +86,7 @@ class Splitting:
             tested.append(testing)
             stopped |= fit.stopped
         if question.covariates:
-            both = EffectModel(observed.without_predictors(), _crossed(models, tested))
+            both = EffectModel(observed.without_predictors(), _crossed(models, tested), reduces_bias=True)
             splits[0].covariates.extend(of_covariate(both, term) for term in question.covariates)
         return splits, stopped
 

@@ -5,16 +5,20 @@ whatever the noise. So each unit's residuals are inflated by its leverage (CR2),
 Satterthwaite's, which fall as few units come to carry the contrast (Bell and McCaffrey, 2002). The variance is never
 taken below the model's own, and is infinite where the contrast rests on a unit that is fitted exactly.
 
-Leverages are those of the least-squares problem that Newton's method solves. For an exponential family that is the
-usual CR2. For ordered levels and survival, the correction is added to the exact score residuals.
+Leverages are those of the least-squares problem that Newton's method solves. With a canonical link that is the usual
+CR2. For amounts, a row's curvature grows with its response: a huge amount pulls the fit toward itself and hides its own
+residual, which only the observed curvature shows. For ordered levels and survival, the correction is added to the
+exact score residuals.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, sum_by
+from sparseiso.families.likelihood import MeanLikelihood
+from sparseiso.families.partial_likelihood import PartialLikelihood
 from sparseiso.solvers.smooth.regression import FLAT, Regression
 
 _FITTED_EXACTLY = 1e-5  # one less a leverage; any nearer to 0, and the degrees of freedom lose their digits
@@ -24,6 +28,8 @@ _MANY_UNITS = 500  # past this, covariances between the units' residuals hardly 
 # The correlation within a group that is allowed for (Imbens and Kolesár, 2016). With none, a dominant
 # group counts for too much. It is fixed, since such a group also spoils its estimate.
 _ALIKE = 0.3
+_NUDGE = 1e-4  # the relative step of a numerical derivative
+_MOST_STRETCH = 2.0  # a first-order correction means nothing beyond this
 _CHUNK_CELLS = 4_000_000  # rows times contrasts at one time; only a cap on memory
 
 
@@ -53,6 +59,26 @@ class Sandwich:
         contrasts = np.zeros((len(places), len(root)))
         contrasts[:, places] = np.linalg.qr(root[:, order]).R[-len(places) :, -len(places) :]
         return contrasts
+
+    @cached_property
+    def stretch(self) -> float:
+        """The factor by which a Cox model's log hazard ratios are too far from 0. It grows with parameters per event.
+
+        Most of an estimate's bias is removed by the penalty tr(information^-1 scores' scores) / 2 (Kosmidis and
+        Lunardon, 2024). This is one Newton step on it, along the fitted parameters. Odds ratios are stretched too, but
+        their errors grow to match.
+        """
+        size = self.parameters @ self._information @ self.parameters
+        if not isinstance(self.regression.likelihood, PartialLikelihood) or size <= FLAT:
+            return 1.0
+        nudged = replace(self, parameters=self.parameters * (1 + _NUDGE))
+        shrinkage = (nudged._penalty - self._penalty) / _NUDGE / size
+        return float(1 / np.clip(1 - shrinkage, 1 / _MOST_STRETCH, 1))
+
+    @property
+    def _penalty(self) -> float:
+        spread = self._row_scores.T @ self._row_scores
+        return float(np.linalg.solve(self._information + np.diag(self.precision), spread).trace() / 2)
 
     def _variances(self, contrasts: Floats) -> Floats:
         pulls = np.linalg.solve(self._information + np.diag(self.precision), contrasts.T)
@@ -86,18 +112,21 @@ class Sandwich:
 
     @cached_property
     def _working(self) -> tuple[Floats, Floats]:
-        score, curvature = self.regression.working(self.design, self.parameters)
+        likelihood = self.regression.likelihood
+        derivatives = likelihood.observed if isinstance(likelihood, MeanLikelihood) else likelihood.working
+        score, curvature = derivatives(*self.regression.split(self.design, self.parameters))
         return score, np.maximum(curvature, 1e-300)
 
     @property
     def _residuals(self) -> Floats:
-        """Pearson's."""
+        """Of the least-squares problem."""
         score, curvature = self._working
         return score / np.sqrt(curvature)
 
     @cached_property
     def _dispersion(self) -> float:
-        pearson = float(self._residuals @ self._residuals) / (len(self.units) - len(self.parameters))
+        score, expected = self.regression.working(self.design, self.parameters)
+        pearson = float(score @ (score / np.maximum(expected, 1e-300))) / (len(self.units) - len(self.parameters))
         return self.regression.likelihood.dispersion(pearson)
 
     def _in_least_squares(self, by_parameter: Floats) -> Floats:
