@@ -5,13 +5,14 @@ the tests allow for all of them: whichever were then picked out, no claim is mor
 serves where the candidates are too many for that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats
+from sparseiso.estimators.smooth import associations_in
 from sparseiso.inference.contrasts import Estimates, filled
 from sparseiso.inference.curves import MOST_LEVELS, ROWS_PER_FUNCTION, informative_rows
 from sparseiso.inference.findings import Finding, TermModel, of_covariate
@@ -21,6 +22,7 @@ from sparseiso.sample.folds import n_units
 from sparseiso.sample.sample import Sample
 
 _MOST_CANDIDATES = 50  # of a full model. Its cost grows as their square, and rows for more would make splits sharp too
+_ROWS_PER_STAND_IN = 10  # the usual least for a regression's column
 _DEPENDENT = 1e-3  # the share of some function of a term that the other terms leave unexplained
 
 
@@ -32,7 +34,7 @@ class Answer(NamedTuple):
     ci_upper: Floats
     pvalue: Floats
     whole: float  # the p-value for its whole curve or factor
-    together: float  # and for it with its stand-ins
+    together: float  # and for its cluster
 
     @classmethod
     def of(cls, found: Estimates, tail: Floats | float, pvalue: Floats, whole: float) -> "Answer":
@@ -41,21 +43,39 @@ class Answer(NamedTuple):
         return cls(value, found.value - half_width, found.value + half_width, pvalue, whole, whole)
 
 
-def direct(question: Question, rows: Sample, alpha: float, is_shared: bool) -> list[Answer]:
+class StandIns(NamedTuple):
+    """What a predictor's own test is adjusted for, lest it claim the effect of a neighbour that is not in the model."""
+
+    values: Mapping[int, Floats]  # by column, in the rows that test
+    choosing: Sample  # other rows, with every column
+
+    def beside(self, model: TermModel, k: int) -> TermModel:
+        """The model with variable k's stand-ins. Of more than its rows can carry, those most tied to the response."""
+        present = columns_in(model.variables)
+        columns = [own for own in model.variables[k].stand_ins if own in self.values and own not in present]
+        most = max(informative_rows(model.rows) // _ROWS_PER_STAND_IN, 1)
+        if len(columns) > most:
+            strongest = np.argsort(-np.abs(associations_in(self.choosing.on(columns))), kind="stable")
+            columns = [columns[place] for place in strongest[:most]]
+        return model.adjusted_for({column: self.values[column] for column in columns})
+
+
+def direct(question: Question, rows: Sample, alpha: float, stand_ins: StandIns | None = None) -> list[Answer]:
     """For each predictor and then each covariate, on rows that chose nothing and hold the question's columns only.
 
-    If `is_shared`, the predictors share `alpha`.
+    `stand_ins` are given if other rows selected the predictors, which then share `alpha`.
     """
     variables = question.variables
     model = TermModel.of(variables, rows)
-    n_tests = n_predictors_in(variables) if is_shared else 1
+    n_tests = n_predictors_in(variables) if stand_ins else 1
     answers = []
     for k, variable in enumerate(variables):
-        found = model.finding(k)
-        among = n_tests / variable.shares if is_shared else 1.0
+        found = (stand_ins.beside(model, k) if stand_ins else model).finding(k)
+        among = n_tests / variable.shares if stand_ins else 1.0
         whole = min(found.whole * max(n_tests / variable.n_predictors, 1), 1)
         answers.append(Answer.of(found.estimates, alpha / 2 / among, np.minimum(among * found.pvalues, 1), whole))
-    return _with_clusters(model, answers, n_tests) + _of_covariates(question, model, alpha)
+    answers = with_clusters(variables, answers, variables, model.jointly, n_tests)
+    return answers + _of_covariates(question, model, alpha)
 
 
 def carries_all(rows: Sample) -> bool:
@@ -95,7 +115,7 @@ def in_full_model(question: Question, rows: Sample, alpha: float) -> list[Answer
             found = Finding(found.estimates, found.estimates.pvalue(), lean.whole)
         findings.append(found)
     n_tests = n_predictors_in(variables)
-    answers = _with_clusters(model, by_holm(asked, findings, n_tests, alpha), n_tests)
+    answers = with_clusters(asked, by_holm(asked, findings, n_tests, alpha), variables, model.together, n_tests)
     return answers + _of_covariates(question, model, alpha)
 
 
@@ -104,17 +124,23 @@ def _of_covariates(question: Question, model: TermModel, alpha: float) -> list[A
     return [Answer.of(found.estimates, alpha / 2, found.pvalues, found.whole) for found in findings]
 
 
-def _with_clusters(model: TermModel, answers: list[Answer], n_tests: int) -> list[Answer]:
-    """Stand-ins that are in the model are tested together."""
-    for k, variable in enumerate(model.variables[: len(answers)]):
-        if len(places := members(variable, model.variables)) > 1:
-            answers[k] = answers[k]._replace(together=min(n_tests * model.together(places, not variable.sign), 1))
-    return answers
-
-
-def members(variable: Variable, among: Sequence[Variable]) -> list[int]:
-    """The places of those that are the variable, or stand in for it."""
-    return [k for k, other in enumerate(among) if other.columns[0] in variable.cluster]
+def with_clusters(
+    asked: Sequence[Variable],
+    answers: Sequence[Answer],
+    modelled: Sequence[Variable],
+    test: Callable[[Collection[int]], float],
+    n_tests: int,
+) -> list[Answer]:
+    """`test` is given the places of a cluster's members among the `modelled`, once for each cluster."""
+    found = list(answers)
+    pvalues: dict[tuple[int, ...], float] = {(): 1.0}
+    for k, variable in enumerate(asked):
+        if variable.stand_ins:
+            places = tuple(place for place, other in enumerate(modelled) if other.columns[0] in variable.cluster)
+            if places not in pvalues:
+                pvalues[places] = min(n_tests * test(places), 1)
+            found[k] = found[k]._replace(together=pvalues[places])
+    return found
 
 
 def by_holm(variables: Sequence[Variable], findings: Sequence[Finding], n_tests: int, alpha: float) -> list[Answer]:

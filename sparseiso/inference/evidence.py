@@ -45,9 +45,17 @@ def gather(fit: Fit) -> Evidence:
     y = sample.family.severity(sample.outcome, sample.w)
     margins = 2 * concordant_pairs(ranks, y, w) - distinct_pairs(y, w)
     p1 = min(margin / (distinct_pairs(column, w) or math.inf) for margin, column in zip(margins, ranks))
-    examined = X[:: -(-sample.n // _ROWS)]
     classifier = _classifier(fit) if "misclassification" in sample.family.losses else None
-    return Evidence(float(p1), *_irregularities(examined, len(columns)), classifier)
+    return Evidence(float(p1), *_irregularities(_some_rows(X), len(columns)), classifier)
+
+
+def _some_rows(X: Floats) -> Floats:
+    """Drawn at random, from an order that their values give them, so that the table's own order plays no part."""
+    if len(X) <= _ROWS:
+        return X
+    generator = np.random.default_rng(0)
+    order = np.argsort(X @ (generator.random(X.shape[1]) / X.shape[1]))
+    return X[order[generator.choice(len(X), _ROWS, replace=False)]]
 
 
 def _irregularities(X: Floats, s: int) -> tuple[int, int, float | None]:

@@ -1,17 +1,18 @@
 """What one set of rows says of each term, if those rows chose nothing. No p-value here is adjusted."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, as_counts
+from sparseiso.core.arrays import Floats
 from sparseiso.core.ranks import rank_shares
 from sparseiso.inference.contrasts import EffectModel, Estimates
-from sparseiso.inference.curves import Basis, Curve
-from sparseiso.inference.question import CovariateTerm, Variable, bases_of, values_of
+from sparseiso.inference.curves import Basis, Curve, curves_of
+from sparseiso.inference.question import CovariateTerm, Variable, bases_of, n_predictors_in, values_of
 from sparseiso.sample.sample import Sample
 
 _FLAT_SHAPE = 0.05  # of a shape's range: one that changes less than this between the two values gives way to a line
@@ -53,11 +54,10 @@ class TermModel:
 
     def finding(self, k: int) -> Finding:
         variable = self.variables[k]
-        first = self._n_coded + sum(block.shape[1] for block in self.blocks[:k])
-        found = self.model.estimate(self._contrasts(k), first)
+        found = self.model.estimate(self._contrasts(k), self._starts[k])
         for place in np.flatnonzero(np.isnan(variable.ends[:, 1])).tolist():
             found.put([place], self._of_missing(k, variable.ends[place, 0]))
-        return Finding(found, found.pvalue(), self.model.test(first + np.arange(self.blocks[k].shape[1])))
+        return Finding(found, found.pvalue(), self.jointly([k]))
 
     def by_shape(self, k: int, shape: Shape) -> float:
         """The one-sided p-value of a shape that other rows learnt, which costs one degree of freedom."""
@@ -69,17 +69,28 @@ class TermModel:
         rise = np.diff(np.interp(ends, knots, curve))[0]
         return self._of_score([k], np.interp(x, knots, curve) * np.sign(rise), variable.sign)
 
-    def together(self, places: Collection[int], may_turn: bool) -> float:
-        """The p-value for none of these variables having an effect, given the others.
+    def jointly(self, places: Collection[int]) -> float:
+        """The p-value for none of these variables having an effect of any shape, given the others."""
+        return self.model.test(np.concatenate([np.arange(*self._starts[k : k + 2]) for k in places]))
 
-        They are alike, so their mean rank carries most of any effect, and the response has no part in it.
+    def together(self, places: Collection[int]) -> float:
+        """The same for variables that are alike, where the rows are few for so many degrees of freedom.
+
+        Their mean rank carries an effect that they share, and the joint test finds effects that turn or cancel. The
+        price of trying both is a factor of 2.
         """
         ranks = np.column_stack([_centred_ranks(self.values[k], self.rows.w) for k in places])
         mean = ranks @ np.sign(ranks[:, 0] @ ranks)
-        if not may_turn:
-            return self._of_score(places, mean, 0)
-        block = Curve.of(mean, as_counts(self.rows.w), 2).at(mean)
-        return self._instead(places, block).test(self._n_coded + np.arange(block.shape[1]))
+        return min(2 * self._of_score(places, mean, 0), 2 * self.jointly(places), 1.0)
+
+    def adjusted_for(self, numbers: Mapping[int, Floats]) -> "TermModel":
+        """With a curve in each of these columns too. Its own variables keep their places and their curves."""
+        if not numbers:
+            return self
+        values = list(numbers.values())
+        curves = curves_of(values, self.rows, n_predictors_in(self.variables) + len(values), 0)
+        variables = [*self.variables, *(Variable((column,)) for column in numbers)]
+        return TermModel(self.rows, variables, [*self.values, *values], [*self.bases, *curves])
 
     def with_basis(self, k: int, basis: Basis) -> "TermModel":
         return replace(self, bases=[*self.bases[:k], basis, *self.bases[k + 1 :]])
@@ -115,6 +126,11 @@ class TermModel:
         model = self._instead(places, _standardised(score)[:, None])
         tests = model.estimate(np.ones((1, 1)), self._n_coded), model.score_test(self._n_coded)
         return float(min(test.pvalue(side)[0] for test in tests))
+
+    @property
+    def _starts(self) -> list[int]:
+        """Where each variable's columns start, and where the last one's end."""
+        return list(accumulate((block.shape[1] for block in self.blocks), initial=self._n_coded))
 
     @property
     def _has_curves(self) -> bool:

@@ -28,6 +28,7 @@ class Variable:
     # The values that the curve is centred over, and their weights.
     background: tuple[Floats, Floats] = field(default_factory=lambda: (np.zeros(1), np.ones(1)))
     stand_ins: tuple[int, ...] = ()  # columns, the most alike first
+    cluster: tuple[int, ...] = ()  # its own columns, its stand-ins, and any cluster that shares one of them
 
     @classmethod
     def of_column(cls, rows: Sample, column: int, sign: int = 0) -> "Variable":
@@ -37,10 +38,6 @@ class Variable:
     def n_predictors(self) -> int:
         """How many it counts as in a correction: one, or for C(x) its indicators but the first."""
         return max(len(self.columns) - 1, 1)
-
-    @property
-    def cluster(self) -> set[int]:
-        return {*self.columns, *self.stand_ins}
 
     @property
     def shares(self) -> Floats:

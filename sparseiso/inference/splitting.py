@@ -9,11 +9,14 @@ The first half also learns each predictor's shape, which the second tests at the
 shape is too near a line to estimate from, so estimates and intervals come from unpenalised curves. A factor, a free
 predictor and a missing value have no sign, so their contrasts themselves are tested, on both sides.
 
+A split often chooses a neighbour of the true predictor. So a predictor is tested given its stand-ins, chosen or not,
+and only its cluster is tested without them.
+
 Covariates are not chosen, and need not lose half the rows. The halves swap roles, and one regression on all the rows
 adjusts each half for what the other chose (cross-fitting; Chernozhukov and others, 2018).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -25,7 +28,7 @@ from sparseiso.estimators.fit import Fit
 from sparseiso.estimators.predictor import SmoothPredictor
 from sparseiso.estimators.screening import FREE
 from sparseiso.inference.contrasts import EffectModel, Estimates, filled
-from sparseiso.inference.effects import Answer, by_holm, members
+from sparseiso.inference.effects import Answer, StandIns, by_holm, with_clusters
 from sparseiso.inference.findings import Finding, Shape, TermModel, of_covariate
 from sparseiso.inference.question import Question, Variable, columns_in, n_predictors_in
 from sparseiso.inference.resample import run_all
@@ -80,7 +83,9 @@ class Splitting:
             fit = self.refit(rows)
             chosen = _as_chosen(question.variables, fit.best, rows)
             model = TermModel.of(chosen, observed.take(testing).on(columns_in(chosen)))
-            answers = _answers(question.variables, model, _shapes(self.estimator, fit, rows), alpha)
+            alike = {column: observed.X[testing, column] for variable in chosen for column in variable.stand_ins}
+            shapes = _shapes(self.estimator, fit, rows)
+            answers = _answers(question.variables, model, StandIns(alike, rows), shapes, alpha)
             splits.append(_Split(fit.best, answers, []))
             models.append(model)
             tested.append(testing)
@@ -92,9 +97,9 @@ class Splitting:
 
 
 def selected_shares(variable: Variable, supports: Sequence[Support]) -> tuple[float, float]:
-    """The share of the supports that have the variable with its sign; and that have it or a stand-in, with any."""
+    """The share of the supports that have the variable with its sign; and that have it or any of its cluster."""
     own = [any(_is_it(variable, *pair) for pair in zip(support.columns, support.signs)) for support in supports]
-    return float(np.mean(own)), float(np.mean([not variable.cluster.isdisjoint(s.columns) for s in supports]))
+    return float(np.mean(own)), float(np.mean([not set(s.columns).isdisjoint(variable.cluster) for s in supports]))
 
 
 def _is_it(variable: Variable, column: int, sign: int) -> bool:
@@ -111,23 +116,25 @@ def _as_chosen(asked: Sequence[Variable], support: Support, rows: Sample) -> lis
     return list(chosen.values())
 
 
-def _answers(asked: Sequence[Variable], model: TermModel, shapes: dict[int, Shape], alpha: float) -> list[Answer]:
+def _answers(
+    asked: Sequence[Variable], model: TermModel, stand_ins: StandIns, shapes: dict[int, Shape], alpha: float
+) -> list[Answer]:
     """A predictor that this split did not choose with the same sign has a p-value of 1, and no estimate."""
-    chosen = model.variables
-    clusters = [members(variable, chosen) for variable in asked]
-    found = {k: _finding(model, k, shapes) for k in set().union(*clusters)}
+
+    def of_cluster(places: Collection[int]) -> float:
+        k, *others = places
+        if others:
+            return model.together(places)
+        variable = model.variables[k]
+        return model.by_shape(k, shapes[variable.columns[0]]) if variable.sign else model.jointly(places)
+
     findings = []
-    for variable, places in zip(asked, clusters):
+    for variable in asked:
         size = len(variable.shares)
-        own = [found[k] for k in places if chosen[k] is variable]
+        own = [_finding(stand_ins.beside(model, k), k, shapes) for k, v in enumerate(model.variables) if v is variable]
         findings.append(own[0] if own else Finding(Estimates.unknown(size), np.ones(size), 1.0))
-    n_tests = n_predictors_in(chosen)
-    answers = by_holm(asked, findings, n_tests, alpha)
-    for k, (variable, places) in enumerate(zip(asked, clusters)):
-        if variable.stand_ins and places:
-            pvalue = found[places[0]].whole if len(places) == 1 else model.together(places, not variable.sign)
-            answers[k] = answers[k]._replace(together=min(n_tests * pvalue, 1))
-    return answers
+    n_tests = n_predictors_in(model.variables)
+    return with_clusters(asked, by_holm(asked, findings, n_tests, alpha), model.variables, of_cluster, n_tests)
 
 
 def _finding(model: TermModel, k: int, shapes: dict[int, Shape]) -> Finding:

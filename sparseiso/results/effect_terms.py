@@ -17,7 +17,7 @@ from sparseiso.formula.terms import Term
 from sparseiso.inference.curves import main_levels
 from sparseiso.inference.question import CovariateTerm, Question, Variable
 from sparseiso.inference.roles import contrast
-from sparseiso.inference.stand_ins import stand_ins
+from sparseiso.inference.stand_ins import clusters, stand_ins
 from sparseiso.sample.preparation import medians
 from sparseiso.solvers.selection.problem import Support
 
@@ -50,9 +50,11 @@ def question_of(design: Design, support: Support, contrasts: object) -> tuple[Qu
     covariates = list(covariates_of(design))
     wanted = _checked(contrasts, [*terms, *(covariate.terms[0] for covariate in covariates)])
     alike = stand_ins(design.sample, [variable.columns[0] for variable in plain])
+    plain = [replace(own, stand_ins=others * (own.levels is None)) for own, others in zip(plain, alike)]
+    joined = clusters([own.columns + own.stand_ins for own in plain])
     variables = tuple(
-        _with_contrasts(design, replace(variable, stand_ins=others * (variable.levels is None)), term, wanted)
-        for variable, term, others in zip(plain, terms, alike)
+        _with_contrasts(design, replace(variable, cluster=cluster), term, wanted)
+        for variable, term, cluster in zip(plain, terms, joined)
     )
     labels = [_labels(design, variable, term) for variable, term in zip(variables, terms)]
     coded = [_of_covariate(design, covariate, wanted) for covariate in covariates]

@@ -46,8 +46,9 @@ class Effects(Report):
         ``term``, ``value``, and the ``estimate``, ``ci_lower`` and ``ci_upper`` of the term's part of the linear
         predictor there, less its mean over the training rows. The bands are pointwise.
     clusters : DataFrame
-        By selected predictor: ``members``, a list of it and the columns that can stand in for it; the
-        ``selected_share`` of any of them; and the ``pvalue`` for none of them having an effect.
+        A row for each cluster, under the name of its first selected predictor. ``members`` lists that predictor and the
+        columns that can stand in for it, and no column is in two clusters. ``selected_share`` is for any of them, and
+        ``pvalue`` tests that none has an effect. A predictor's own rows in the other tables hold its stand-ins fixed.
 
     See Also
     --------

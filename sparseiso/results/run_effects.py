@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sparseiso.core.arrays import Bools
 from sparseiso.core.errors import InputError, SparseIsoWarning, warn
 from sparseiso.formula.changes import as_observed
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
-from sparseiso.formula.terms import term_matrix
-from sparseiso.inference.effects import Answer, carries_all, direct, in_full_model
-from sparseiso.inference.question import Question, columns_in, n_predictors_in
+from sparseiso.formula.terms import columns_of, term_matrix
+from sparseiso.inference.effects import Answer, StandIns, carries_all, direct, in_full_model
+from sparseiso.inference.question import Question, Variable, columns_in, n_predictors_in
 from sparseiso.inference.splitting import Splitting, selected_shares
 from sparseiso.results.display import effect_notes as words
 from sparseiso.results.effect_terms import Row, TermLabels, question_of
@@ -53,7 +54,8 @@ def effects(
     if newdata is None:
         rows = as_observed(design, design.sample, design.unprepared.X, design.unprepared.raw)
     else:
-        rows = _new_rows(design, columns_in(variables), Frame(newdata, "newdata"), counts)
+        frame = Frame(newdata, "newdata")
+        rows, usable = _new_rows(design, columns_in(variables), frame, counts)
     if n_units(rows) < _LEAST_UNITS:
         raise InputError(f"effects needs at least {_LEAST_UNITS} rows, or groups, and there are {n_units(rows)}.")
 
@@ -62,11 +64,13 @@ def effects(
         beyond = list(words.on_extrapolation(variables, [term.name for term in terms], rows))
         for message in beyond:
             warn(message, SparseIsoWarning)
-        tested = _Tested(direct(question, rows, alpha, has_selected), "new data", [*beyond, note])
+        stand_ins = _stand_ins_in(frame, usable, design, variables) if has_selected else None
+        lacking = words.on_absent_stand_ins(design.names, variables, stand_ins.values) if stand_ins else ()
+        tested = _Tested(direct(question, rows, alpha, stand_ins), "new data", [*beyond, note, *lacking])
     elif has_selected:
         tested = _after_selection(training, question, rows, alpha, n_splits)
     else:
-        answers = direct(question, rows.on(columns_in(variables)), alpha, False)
+        answers = direct(question, rows.on(columns_in(variables)), alpha)
         tested = _Tested(answers, "direct", [words.NO_SELECTION, *training.caveats])
     tables = _tables(design, question, terms, tested)
     notes = [
@@ -93,14 +97,21 @@ def _after_selection(training: Training, question: Question, rows: Sample, alpha
     return _Tested(answers, f"{n_splits} splits", [note, *training.caveats], supports, True)
 
 
-def _new_rows(design: Design, columns: tuple[int, ...], frame: Frame, counts: RowCounts) -> Sample:
+def _new_rows(design: Design, columns: tuple[int, ...], frame: Frame, counts: RowCounts) -> tuple[Sample, Bools]:
     inputs = design.inputs(columns)
     cases = inputs.read(frame)
     rows, usable = observed_rows(design.response, cases.known, cases.given, frame, counts)
     rows.family.check(rows.outcome)
-    return as_observed(
-        design, rows, term_matrix(inputs.terms, frame)[usable], term_matrix(inputs.covariates, frame)[usable]
-    )
+    X, raw = (term_matrix(terms, frame)[usable] for terms in (inputs.terms, inputs.covariates))
+    return as_observed(design, rows, X, raw), usable
+
+
+def _stand_ins_in(frame: Frame, usable: Bools, design: Design, variables: Sequence[Variable]) -> StandIns:
+    """New data need only have the selected columns."""
+    alike = sorted({column for variable in variables for column in variable.stand_ins})
+    present = [k for k in alike if all(name in frame for name in columns_of(design.terms[k].source))]
+    X = term_matrix([design.terms[k] for k in present], frame)[usable]
+    return StandIns(dict(zip(present, X.T)), design.sample)
 
 
 def _tables(design: Design, question: Question, terms: list[TermLabels], tested: _Tested) -> EffectTables:
@@ -115,18 +126,27 @@ def _tables(design: Design, question: Question, terms: list[TermLabels], tested:
         shown += steps + own[bool(steps) :]
         points += [(*labels([term.name]), value, *next(numbers)[:3]) for value in term.grid]
     names = label_index([term.name for term in terms], title="term")
+    leads = _first_of_each_cluster(question.variables)
     clusters = [
-        (labels([term.name, *(design.names[column] for column in variable.stand_ins)]), share, answer.together)
-        for variable, term, answer, (_, share) in zip(question.variables, terms, tested.answers, shares)
+        (_members(design, question.variables[k], terms[k]), shares[k, 1], tested.answers[k].together) for k in leads
     ]
     return EffectTables(
         table=_by_row(table),
         shown=_without_vast(_by_row(shown), design.sample.family.words.is_ratio),
         tests=pd.DataFrame({"pvalue": [answer.whole for answer in tested.answers]}, names),
         curves=pd.DataFrame(points, columns=["term", "value", "estimate", "ci_lower", "ci_upper"]),
-        clusters=pd.DataFrame(clusters, names[: len(clusters)], ["members", "selected_share", "pvalue"]),
+        clusters=pd.DataFrame(clusters, names[leads], ["members", "selected_share", "pvalue"]),
         with_levels=labels(term.name for term in terms if term.has_levels),
     )
+
+
+def _first_of_each_cluster(variables: Sequence[Variable]) -> list[int]:
+    keys = [min(variable.cluster) for variable in variables]
+    return [k for k, key in enumerate(keys) if keys.index(key) == k]
+
+
+def _members(design: Design, variable: Variable, term: TermLabels) -> list[Any]:
+    return labels([term.name, *(design.names[column] for column in variable.cluster[len(variable.columns) :])])
 
 
 def _without_vast(table: pd.DataFrame, is_ratio: bool) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The notes of `effects`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,8 @@ NO_SELECTION = (
     "are not adjusted for their number."
 )
 _WEIGHTS = (
-    "Each row is one unit, whatever its weight. If the weights count subjects, these intervals are too wide: repeat "
-    "the rows instead, as in data.loc[data.index.repeat(data[weights])]."
+    "Each row is one unit, whatever its weight. If the weights count subjects, these intervals are too wide: give "
+    "them as freq_weights instead."
 )
 _MISSING = (
     "An effect is estimated on the rows where its own variable is observed. A missing value of another variable is "
@@ -88,7 +88,16 @@ def on_stand_ins(clusters: pd.DataFrame) -> Iterator[str]:
     if (clusters["members"].map(len) > 1).any():
         yield (
             f"A stand-in has a rank correlation of at least {LEAST_CORRELATION} with a selected predictor, in either "
-            "direction. The effect may be any member's, so report the cluster's p-value, and not the predictor's own."
+            "direction. A predictor's own row holds its stand-ins fixed, so it shows what the predictor adds to them. "
+            "The cluster's p-value is for none of its members having an effect."
+        )
+
+
+def on_absent_stand_ins(names: Sequence[str], variables: Sequence[Variable], present: Collection[int]) -> Iterator[str]:
+    if absent := sorted({column for variable in variables for column in variable.stand_ins} - set(present)):
+        yield (
+            f"newdata lacks {listing(names[column] for column in absent)}, so the effect of a predictor that they stand "
+            "in for may be theirs. Add them to newdata to hold them fixed."
         )
 
 
