@@ -1,29 +1,31 @@
 """The contrasts for which covariates are reported: a low to a high value, or a reference level to each other level."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arrays import Floats
+from sparseiso.core.arrays import Bools, Floats
 from sparseiso.core.errors import InputError, listing
-from sparseiso.formula.covariates import Contrast, CovariateCoding, variables_of
+from sparseiso.formula.aliasing import Aliasing
+from sparseiso.formula.covariates import Block, Contrast, CovariateCoding, variables_of
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.terms import Term, columns_of, term_matrix
 from sparseiso.inference.roles import contrast
 from sparseiso.sample.sample import Sample
 
-_BACKGROUND_ROWS = 2000  # a cap on the work: a longer table is thinned evenly to this many
+_BACKGROUND_ROWS = 2000  # a cap on the work: past this many distinct rows, neighbours are pooled
 
 
 class Change(NamedTuple):
     name: str
     low: object
     high: object
-    in_columns: Floats  # the mean change in the coded covariates
+    in_columns: Floats | None  # the mean change in the coded covariates, if it is estimable
 
 
 def shown(term: Term, value: float) -> object:
@@ -38,29 +40,68 @@ class Covariate:
     terms: tuple[Term, ...]  # the plain column first, if there is one
     places: tuple[int, ...]  # of those among the covariates' variables
     pairs: tuple[tuple[float, float], ...]  # the values that are compared by default
-    coding: CovariateCoding
-    raw: Floats  # of the training rows, imputed
+    aliasing: Aliasing
     w: Floats
 
     def row_name(self, high: float) -> str:
         term = self.terms[0]
         return term.name if len(self.pairs) == 1 else f"{term.name}[{shown(term, high)}]"
 
-    def columns_at(self, value: float | None) -> Floats:
-        """The mean of the coded covariates, with this one set to `value` in every row, or left as it is.
+    def changes(self, pairs: Sequence[tuple[float | None, float]]) -> list[Floats | None]:
+        """For each pair, the change in the coded covariates as this one goes from low to high; None if not estimable.
 
-        So the effect of a covariate that is in an interaction is a mean over the rows.
+        It is a mean over the rows, which matters in an interaction. A low of None leaves each row its own value.
         """
-        background = slice(None, None, -(-len(self.raw) // _BACKGROUND_ROWS))
-        changed = self.raw[background].copy()
+        at = {value: self._columns_at(value) for value in {end for pair in pairs for end in pair}}
+        return [self.aliasing.contrast(at[high] - at[low]) for low, high in pairs]
+
+    @property
+    def hypotheses(self) -> Floats:
+        """Contrasts of the coded covariates, which are all 0 if this one adds nothing to the others."""
+        return self.aliasing.hypotheses(self._own)
+
+    def _is_in(self, block: Block) -> bool:
+        return any(k in self.places for part in block.parts for k in variables_of(part))
+
+    @cached_property
+    def _own(self) -> Bools:
+        """Which of the formula's columns it has a part in."""
+        blocks, row = self.aliasing.coding.formula.blocks, self.aliasing.raw[:1]
+        return np.repeat([self._is_in(block) for block in blocks], [block.columns(row).shape[1] for block in blocks])
+
+    @cached_property
+    def _background(self) -> tuple[Floats, Floats]:
+        """Rows and weights that stand for the variables that it interacts with. Each cell of the factors has one."""
+        raw = self.aliasing.raw
+        parts = [part for block in self.aliasing.coding.formula.blocks if self._is_in(block) for part in block.parts]
+        others = {k for part in parts for k in variables_of(part)} - set(self.places)
+        if not others:
+            return raw[:1], np.ones(1)
+        factors = sorted(others & {part.variable for part in parts if isinstance(part, Contrast)})
+        keys = raw[:, factors + sorted(others - set(factors))]
+        distinct, first, which = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        opens = np.arange(len(first)) % -(-len(first) // _BACKGROUND_ROWS) == 0
+        opens[1:] |= np.diff(distinct[:, : len(factors)], axis=0).any(axis=1)
+        starts = np.flatnonzero(opens)
+        middles = (starts + np.r_[starts[1:], len(first)]) // 2
+        return raw[first[middles]], np.add.reduceat(np.bincount(which.ravel(), self.w), starts)
+
+    def _columns_at(self, value: float | None) -> Floats:
+        """The mean of the formula's columns, with this variable set to `value` in every row, or left as it is."""
+        raw, w = (self.aliasing.raw, self.w) if value is None else self._background
         if value is not None:
-            changed[:, self.places] = self._variables_at(value)
-        return np.average(self.coding.apply(changed).Z, axis=0, weights=self.w[background])
+            raw = raw.copy()
+            raw[:, self.places] = self._variables_at(value)
+        means = np.zeros(len(self._own))
+        blocks = filter(self._is_in, self.aliasing.coding.formula.blocks)
+        means[self._own] = np.concatenate([np.average(block.columns(raw), axis=0, weights=w) for block in blocks])
+        return means
 
     def _variables_at(self, value: float) -> Floats:
-        lead, rows = self.terms[0], np.flatnonzero(self.raw[:, self.places[0]] == value)
+        raw = self.aliasing.raw
+        lead, rows = self.terms[0], np.flatnonzero(raw[:, self.places[0]] == value)
         if len(rows):
-            return self.raw[rows[0], self.places]
+            return raw[rows[0], self.places]
         if len(self.terms) == 1:
             return np.array([value])
         if not isinstance(lead.source, str) or lead.levels is not None:
@@ -75,7 +116,7 @@ def covariates_of(design: Design) -> Iterator[Covariate]:
     coding = design.preparation.coding
     if not isinstance(coding, CovariateCoding) or design.sample.raw is None:
         return
-    raw = design.preparation.fill(design.sample.X[:0], design.sample.raw)[1]
+    aliasing = Aliasing(coding, design.preparation.fill(design.sample.X[:0], design.sample.raw)[1])
     w = design.sample.w
     parts = [part for block in coding.formula.blocks for part in block.parts]
     together: dict[frozenset[str], list[int]] = {}
@@ -89,14 +130,13 @@ def covariates_of(design: Design) -> Iterator[Covariate]:
         if terms[0].levels is not None:
             reference = _reference([p for p in parts if isinstance(p, Contrast) and p.variable == places[0]])
             pairs = [(reference, level) for level in range(len(terms[0].levels)) if level != reference]
-        yield Covariate(terms, tuple(places), tuple(pairs), coding, raw, w)
+        yield Covariate(terms, tuple(places), tuple(pairs), aliasing, w)
 
 
 def covariate_changes(design: Design) -> Iterator[Change]:
     for covariate in covariates_of(design):
         term = covariate.terms[0]
-        for low, high in covariate.pairs:
-            change = covariate.columns_at(high) - covariate.columns_at(low)
+        for (low, high), change in zip(covariate.pairs, covariate.changes(covariate.pairs)):
             yield Change(covariate.row_name(high), shown(term, low), shown(term, high), change)
 
 

@@ -82,8 +82,8 @@ class EffectModel:
                 found.put(members, _estimates(fit, scale * np.pad(whole[members], ((0, 0), (n_own, 0)))))
         return found
 
-    def test(self, columns: Ints) -> float:
-        """The p-value for these columns having no effect.
+    def test(self, columns: Ints, hypotheses: Floats | None = None) -> float:
+        """The p-value for these columns having no effect; or for the `hypotheses`, which weigh them, all being 0.
 
         Each of their uncorrelated contrasts has its own degrees of freedom, and so gives a normal score. Those that
         the rows cannot bound are left out of the sum of squares.
@@ -93,7 +93,11 @@ class EffectModel:
         fit = self._where_observed(columns) if len(columns) else None
         if fit is None:
             return 1.0
-        found = _estimates(fit, fit.uncorrelated(len(fit.regression.likelihood.start) + columns))
+        places = len(fit.regression.likelihood.start) + columns
+        contrasts = fit.uncorrelated(places)
+        if hypotheses is not None and len(hypotheses) < len(columns):
+            contrasts = np.linalg.qr(np.linalg.solve(contrasts[:, places].T, hypotheses.T)).Q.T @ contrasts
+        found = _estimates(fit, contrasts)
         scores = ndtri(found.pvalue()[np.isfinite(found.error)] / 2)
         return float(chdtrc(len(scores), scores @ scores)) if len(scores) else 1.0
 

@@ -149,9 +149,9 @@ class TermModel:
 
 
 def of_covariate(model: EffectModel, term: CovariateTerm) -> Finding:
-    contrasts = np.vstack([term.effects, _off_centre(term.points)])
-    found = model.estimate(contrasts)
-    return Finding(found, found.pvalue(), model.test(np.flatnonzero(contrasts.any(axis=0))))
+    found = model.estimate(np.nan_to_num(np.vstack([term.effects, _off_centre(term.points)])))
+    columns = np.flatnonzero(term.hypotheses.any(axis=0))
+    return Finding(found, found.pvalue(), model.test(columns, term.hypotheses[:, columns]))
 
 
 def _off_centre(points: Floats) -> Floats:

@@ -52,10 +52,11 @@ class Variable:
 
 @dataclass(frozen=True)
 class CovariateTerm:
-    """Each row weighs the coded covariates."""
+    """Each row weighs the coded covariates. One that is not estimable is NaN."""
 
     effects: Floats
     points: Floats
+    hypotheses: Floats  # independent, and all 0 if the term has no effect
 
 
 @dataclass(frozen=True)

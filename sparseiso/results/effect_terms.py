@@ -147,12 +147,13 @@ def _of_covariate(design: Design, covariate: Covariate, wanted: Mapping[str, Any
     x, w = x[~np.isnan(x)], design.sample.w[~np.isnan(x)]
     pairs = [_coded(term, wanted[term.name], np.unique(x))] if term.name in wanted else covariate.pairs
     grid = _grid(x, w) if term.levels is None else np.unique(x)
-    at = {value: covariate.columns_at(value) for value in {*grid, *np.ravel(pairs)}}
-    points = np.array([at[value] for value in grid]) - covariate.columns_at(None)
-    changes = np.array([at[high] - at[low] for low, high in pairs]).reshape(-1, points.shape[1])
+    hypotheses = covariate.hypotheses
+    unknown = np.full(hypotheses.shape[1], np.nan)
+    found = covariate.changes([*pairs, *((None, value) for value in grid)])
+    changes, points = np.split(np.array([unknown if own is None else own for own in found]), [len(pairs)])
     rows = [Row(covariate.row_name(high), shown(term, low), shown(term, high)) for low, high in pairs]
     labels = TermLabels(term.name, rows, [], [shown(term, value) for value in grid], _has_levels(term))
-    return CovariateTerm(changes, points), labels
+    return CovariateTerm(changes, points, hypotheses), labels
 
 
 def _checked(contrasts: object, terms: list[Term]) -> dict[str, Any]:

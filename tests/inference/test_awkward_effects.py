@@ -121,7 +121,7 @@ def test_one_selected_predictor_is_two_sided_like_a_covariate():
 def test_notes_explain_weights_that_count_rows_and_a_u_shape():
     data = pd.DataFrame({"dose": np.repeat(range(4), 2), "dead": [0, 1] * 4, "n": [180, 20, 160, 40, 130, 70, 99, 99]})
     notes = " ".join(effects("dead ~ dose", data, weights="n").summary().notes)
-    assert "one unit" in notes and "index.repeat" in notes and "Only those two values are compared" in notes
+    assert "one unit" in notes and "freq_weights" in notes and "Only those two values are compared" in notes
 
 
 @pytest.mark.slow
@@ -147,3 +147,74 @@ def test_a_stratified_splitter_stratifies_survival_on_the_event():
 
 def test_holms_adjustment():
     assert_allclose(holm(np.array([0.03, 0.01, 0.04]), 4), [0.09, 0.04, 0.09])
+
+
+def trial_with_empty_cells():
+    rng = np.random.default_rng(2)
+    cells = [("ctl", "none"), ("ctl", "lo"), ("A", "lo"), ("A", "hi"), ("B", "lo"), ("B", "hi")]
+    data = pd.DataFrame(cells * 20, columns=["arm", "dose"]).assign(x=rng.integers(0, 2, 120), z=rng.normal(size=120))
+    return data.assign(y=data.x + data.z + (data.arm == "B") * (1 + 3 * (data.dose == "hi")) + rng.normal(size=120))
+
+
+@pytest.mark.parametrize("order", [["ctl", "A", "B"], ["B", "ctl", "A"]])
+def test_a_mean_over_an_empty_cell_is_unbounded_in_any_order_of_the_levels(order, tmp_path):
+    data = trial_with_empty_cells().astype({"arm": pd.CategoricalDtype(order)})
+    fit = si.sparse_isoreg("y ~ x", data, adjust="arm * dose + z")
+    found = fit.effects()
+    crossed = found.table.drop(["x", "z"])
+    assert len(crossed) == 4 and np.isinf(crossed.ci_upper).all() and (crossed.pvalue == 1).all()
+    assert np.isinf(found.curves.query("term == 'arm'").ci_upper).all()
+    assert found.table.pvalue["z"] < 1e-6 and found.tests.pvalue["arm"] < 1e-6
+    fit.save(tmp_path / "fit.json")
+    assert si.load(tmp_path / "fit.json").summary().as_text().count("not bounded") == 4
+
+
+def test_of_nested_factors_only_what_is_within_a_region_is_estimated():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"site": np.tile(list("abcd"), 50), "x": rng.integers(0, 2, 200)})
+    data["region"] = np.where(data.site < "c", "north", "south")
+    data["y"] = 3.0 * (data.region == "south") + rng.normal(size=200)
+    found = effects("y ~ x", data, adjust="region + site")
+    assert np.isinf(found.table.ci_upper[["region", "site[c]", "site[d]"]]).all()
+    within = data.assign(b=data.site == "b", d=data.site == "d")
+    plain = effects("y ~ x", within, adjust="region + b + d").table
+    assert found.table.estimate["site[b]"] == pytest.approx(plain.estimate["b"])
+    assert found.tests.pvalue["region"] == 1 and found.tests.pvalue["site"] > 0.05
+
+
+def test_the_mean_effect_in_an_interaction_does_not_depend_on_the_order_of_rows():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(0, 2, (4000, 2)), columns=["x", "treated"])
+    data["age"] = np.tile([0, 2], 2000) + rng.random(4000)
+    data["y"] = data.treated * data.age + rng.normal(0, 0.01, 4000)
+    found = effects("y ~ x", data, adjust="treated * age").table.estimate["treated"]
+    assert found == pytest.approx(data.age.mean(), abs=0.005)
+
+
+def test_raw_powers_of_a_year_give_the_effects_and_tests_of_centred_ones():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(0, 2, (200, 2)), columns=["x", "arm"]).assign(year=rng.integers(2010, 2025, 200))
+    data["y"] = ((data.year - 2017) / 5) ** 3 + rng.normal(size=200)
+    raw, centred = (
+        effects("y ~ x", rows, adjust="arm + year + I(year**2) + I(year**3)")
+        for rows in (data, data.assign(year=data.year - 2017))
+    )
+    assert raw.table.estimate.to_numpy() == pytest.approx(centred.table.estimate.to_numpy(), abs=1e-4)
+    assert raw.tests.pvalue["arm"] == pytest.approx(centred.tests.pvalue["arm"], abs=1e-3)
+
+
+def test_one_huge_amount_is_no_evidence_of_a_trend():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": np.linspace(-2, 2, 100), "treated": np.arange(100) % 2, "y": rng.gamma(5, 0.2, 100)})
+    data.loc[97, "y"] = 300
+    assert effects("y ~ treated", data, family="gamma", adjust="x").table.pvalue["x"] > 0.05
+
+
+def test_blisss_beetles_have_the_slope_and_the_error_of_rs_glm():
+    doses = np.array([1.6907, 1.7242, 1.7552, 1.7842, 1.8113, 1.8369, 1.8610, 1.8839])
+    dead, alive = [6, 13, 18, 28, 52, 53, 61, 60], [53, 47, 44, 28, 11, 6, 1, 0]
+    data = pd.DataFrame({"dose": np.repeat(np.tile(doses, 2), dead + alive), "y": np.repeat([1, 0], [291, 190])})
+    row = effects("y ~ odd", data.assign(odd=np.arange(481) % 2), adjust="dose").table.loc["dose"]
+    assert row.estimate / (row.high - row.low) == pytest.approx(34.3, abs=0.1)
+    assert (row.ci_upper - row.estimate) / (row.high - row.low) == pytest.approx(1.96 * 2.9, rel=0.03)
+    assert effects("y ~ dose", data).tests.pvalue["dose"] < 1e-12

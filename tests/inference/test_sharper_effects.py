@@ -154,3 +154,57 @@ def test_candidates_that_determine_each_other_are_split(extra):
 def test_new_data_in_other_units_is_warned_of(fit):
     with pytest.warns(si.SparseIsoWarning, match="'g0' does not span"):
         assert "extrapolated" in text(fit.effects(study(seed=1).assign(g0=lambda rows: rows.g0 + 10)))
+
+
+def test_a_cluster_is_listed_once_and_tested_jointly():
+    fit = si.sparse_isoreg("Surv(time, event) ~ free(age) + menopause + nodes", si.datasets.load("gbsg2"))
+    clusters = fit.effects().clusters
+    assert clusters.members.tolist() == [["age", "menopause"], ["nodes"]]
+    assert 1e-4 < clusters.pvalue["age"] < 4e-4  # R's likelihood-ratio test of a spline and menopause has 0.0002
+
+
+def test_stand_ins_do_not_depend_on_the_order_of_rows():
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.normal(size=(3, 10_000))
+    data = pd.DataFrame({"a": a, "b": np.where(np.arange(10_000) % 2, b, a), "y": a + noise})
+    assert si.sparse_isoreg("y ~ a + b", data, smooth=True).effects().clusters.members.tolist() == [["a"], ["b"]]
+
+
+def neighbours(n, seed):
+    """g0 is the cause, and `near` its neighbour."""
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.normal(size=(n, 60))).add_prefix("g")
+    return data.assign(near=data.g0 + 0.4 * rng.normal(size=n), y=data.g0 + rng.normal(size=n))
+
+
+@pytest.mark.slow
+def test_a_neighbour_that_the_splits_choose_does_not_get_the_causes_p_value():
+    data = neighbours(200, 0)
+    # Held to the wrong direction, the cause is never chosen.
+    fit = si.sparse_isoreg("y ~ .", data, 1, smooth=True, direction={"g0": "decreasing"})
+    for effects in fit.effects(n_splits=4), fit.effects(neighbours(200, 1)):
+        assert effects.table.pvalue["near"] > 0.05 and effects.clusters.pvalue["near"] < 1e-6
+    assert "newdata lacks 'g0'" in text(fit.effects(neighbours(200, 1).drop(columns="g0")))
+
+
+@pytest.mark.slow
+def test_of_very_many_stand_ins_the_likeliest_causes_are_held_fixed():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(120, 1)) + 0.4 * rng.normal(size=(120, 80))).add_prefix("g")
+    data["y"] = data.g79 + 0.2 * rng.normal(size=120)
+    assert si.sparse_isoreg("y ~ .", data, 1, smooth=True).effects(n_splits=2).table.pvalue["g79"] < 1e-3
+    wrong = si.sparse_isoreg("y ~ .", data, 1, smooth=True, direction={"g79": "decreasing"}).effects(n_splits=2)
+    assert wrong.table.pvalue.iloc[0] > 0.05
+
+
+@pytest.mark.slow
+def test_curves_do_not_stretch_a_treatments_hazard_ratio():
+    errors = []
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        data = pd.DataFrame(rng.normal(size=(200, 5))).add_prefix("g").assign(treated=np.arange(200) % 2, event=1)
+        data["time"] = rng.exponential(np.exp(-2.0 * data.treated))
+        ours = si.sparse_isoreg("Surv(time, event) ~ .", data, 5, adjust="treated", interactions=False).effects()
+        alone = si.sparse_isoreg("Surv(time, event) ~ treated", data).effects()
+        errors.append(ours.table.estimate["treated"] - alone.table.estimate["treated"])
+    assert abs(np.mean(errors)) < 0.05

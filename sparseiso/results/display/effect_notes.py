@@ -96,8 +96,8 @@ def on_stand_ins(clusters: pd.DataFrame) -> Iterator[str]:
 def on_absent_stand_ins(names: Sequence[str], variables: Sequence[Variable], present: Collection[int]) -> Iterator[str]:
     if absent := sorted({column for variable in variables for column in variable.stand_ins} - set(present)):
         yield (
-            f"newdata lacks {listing(names[column] for column in absent)}, so the effect of a predictor that they stand "
-            "in for may be theirs. Add them to newdata to hold them fixed."
+            f"newdata lacks {listing(names[column] for column in absent)}, so the effect of a predictor that they "
+            "stand in for may be theirs. Add them to newdata to hold them fixed."
         )
 
 
@@ -111,8 +111,8 @@ def doubts(table: pd.DataFrame, alpha: float, is_split: bool) -> Iterator[str]:
     if (unbounded := np.isinf(table["ci_upper"]) & ~seldom).any():
         yield (
             f"The rows cannot bound the effect of {listing(table.index[unbounded])}. That happens where an effect "
-            "rests on one row or one group, where it separates the outcomes or a level has no events, and where other "
-            "terms determine it."
+            "rests on one row or one group, where it separates the outcomes or a level has no events, where other "
+            "terms determine it, and where it is a mean over an interaction that has an empty cell."
         )
     if (apart := (table["pvalue"] < alpha) != (table["ci_lower"] * table["ci_upper"] > 0)).any():
         gains = "Holm's steps" + " and from testing one learnt shape" * is_split

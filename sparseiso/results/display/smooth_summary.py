@@ -8,7 +8,7 @@ from sparseiso.families.base import Words
 from sparseiso.inference.roles import Role
 from sparseiso.results.display import fit_summary, proof
 from sparseiso.results.display.data_notes import about_data, about_humps
-from sparseiso.results.display.tables import Summary, Table
+from sparseiso.results.display.tables import NOT_BOUNDED, Summary, Table
 from sparseiso.results.records.labelling import LEVELS_SHOWN
 from sparseiso.results.records.model import FittedEffect, Model
 from sparseiso.results.records.record import SmoothRecord
@@ -61,7 +61,8 @@ def _effects_table(record: SmoothRecord, effects: Sequence[FittedEffect], words:
     ways = [effect.direction or record.directions.get(effect.name, "covariate") for effect in effects]
     with np.errstate(over="ignore"):
         sizes = [float(np.exp(effect.change)) if words.is_ratio else effect.change for effect in effects]
-    rows = [(effect.name, way, effect.low, effect.high, size) for effect, way, size in zip(effects, ways, sizes)]
+    cells = [NOT_BOUNDED if np.isnan(size) else size for size in sizes]
+    rows = [(effect.name, way, effect.low, effect.high, cell) for effect, way, cell in zip(effects, ways, cells)]
     return Table(rows, ["", "direction", "low", "high", words.effect])
 
 

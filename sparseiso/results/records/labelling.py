@@ -176,7 +176,8 @@ def fitted_effects(design: Design, fit: Fit) -> tuple[FittedEffect, ...]:
             low, high = ("missing" if np.isnan(end) else shown(term, end) for end in ends)
             found.append(FittedEffect(name, low, high, change, way))
     for name, low, high, in_columns in covariate_changes(design):
-        found.append(FittedEffect(name, low, high, float(in_columns @ predictor.link_model.slopes), "covariate"))
+        change = np.nan if in_columns is None else float(in_columns @ predictor.link_model.slopes)
+        found.append(FittedEffect(name, low, high, change, "covariate"))
     return tuple(found)
 
 
