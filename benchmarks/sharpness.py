@@ -3,6 +3,8 @@
 docs/effects.md has the designs.
 """
 
+from functools import partial
+
 import awkward
 import numpy as np
 import pandas as pd
@@ -108,6 +110,17 @@ def stand_ins(folder):
     return _table(stand_in_study, ["family", "candidates", "signal"], cells)
 
 
+def cluster_seeds(folder):
+    """One study of each size, whose true predictor is g1, under 20 seeds and the default 50 splits."""
+    for d in (12, 100):
+        rng = np.random.default_rng(d)
+        data = columns(rng, 200, d, 0.9)
+        data["y"] = 0.35 * data["g1"] + rng.normal(size=200)
+        fit = partial(si.sparse_isoreg, "y ~ .", data, 1, smooth=True, n_best=1, n_jobs=1, progress=False)
+        found = [fit(random_state=seed).effects().clusters["pvalue"].iloc[0] for seed in range(20)]
+        yield {"candidates": d} | dict(zip(["least p", "median", "greatest"], np.quantile(found, [0, 0.5, 1])))
+
+
 def all_bcrabl(folder):
     for seed in range(3):
         fit = si.sparse_isoreg("BCRABL ~ .", read(folder, "all_bcrabl"), 3, smooth=True, random_state=seed)
@@ -135,4 +148,4 @@ def bands(folder):
     return _table(band_study, ["family", "candidates"], cells)
 
 
-SECTIONS = (covariates, few_candidates, stand_ins, all_bcrabl, bands)
+SECTIONS = (covariates, few_candidates, stand_ins, cluster_seeds, all_bcrabl, bands)

@@ -18,6 +18,7 @@ from sparseiso.solvers.smooth.regression import FLAT, Regression
 
 _DIVERGED = 10.0  # a coefficient per standard deviation, on a log scale
 _MILD = 2.0  # the prior variance, in units of the noise, that then keeps the fit finite
+_WALD_FAILS = 2.0  # the likelihood-ratio statistic over Wald's, which is 1 for a quadratic likelihood
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,19 @@ class EffectModel:
         found = _estimates(null, np.eye(len(step))[[place]], is_fitted=False)
         return replace(found, value=step[[place]] * regression.likelihood.unit)
 
+    def wald_shortfall(self, contrast: Floats, first: int) -> float:
+        """The factor that turns a t statistic into the likelihood ratio's, where Wald's test fails; else 1.
+
+        Near separation the likelihood is flat at its maximum, so Wald's test misses a large effect (Hauck and Donner,
+        1977). The contrast weighs the design's columns only, which are counted as in `estimate`.
+        """
+        fit = self._where_observed(first + np.flatnonzero(contrast)) if contrast.any() else None
+        if fit is None or fit.regression.likelihood.heavy_tailed:  # one row can swamp such a likelihood
+            return 1.0
+        whole = np.zeros(len(fit.parameters))
+        whole[len(fit.regression.likelihood.start) + first :][: len(contrast)] = contrast
+        return _wald_shortfall(fit, whole)
+
     def _where_observed(self, columns: Ints | Bools) -> Sandwich | None:
         """The fit to the rows that have these columns; None if they are too few."""
         observed = ~self._missing[:, columns].any(axis=1)
@@ -174,6 +188,26 @@ def _estimates(fit: Sandwich, contrasts: Floats, is_fitted: bool = True) -> Esti
         variance *= fit.stretch**2
     unit = fit.regression.likelihood.unit
     return Estimates(contrasts @ fit.parameters * unit, np.sqrt(variance) * unit, df)
+
+
+def _wald_shortfall(fit: Sandwich, contrast: Floats) -> float:
+    regression, n_free = fit.regression, fit.regression.n_free
+    pull = fit.pulls(contrast[None])[:, 0]
+    step = (contrast @ fit.parameters) / (contrast @ pull)
+    wald = step * (contrast @ fit.parameters)
+
+    def likelihood_ratio(null: Floats) -> float:
+        both = np.array([fit.parameters, null])
+        best, other = regression.values(fit.design, both) - both**2 @ fit.precision / 2
+        return float(2 * (best - other))
+
+    # Wald's own guess at the null fit bounds the ratio, and nearly always spares the refit.
+    if wald < FLAT or likelihood_ratio(fit.parameters - step * pull) <= _WALD_FAILS * wald:
+        return 1.0
+    allowed = np.linalg.qr(contrast[n_free:, None], mode="complete").Q[:, 1:]
+    null = regression.mode(fit.design @ allowed, 1 / (regression.likelihood.noise * fit.precision[n_free + 1 :]))
+    excess = likelihood_ratio(np.r_[null[:n_free], allowed @ null[n_free:]]) / wald
+    return float(np.sqrt(excess)) if excess > _WALD_FAILS else 1.0
 
 
 def _fitted(regression: Regression, design: Floats) -> tuple[Floats, Floats]:

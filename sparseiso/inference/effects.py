@@ -112,7 +112,8 @@ def in_full_model(question: Question, rows: Sample, alpha: float) -> list[Answer
             lean = model.with_basis(k, even.bases[k]).finding(k)
             if variable.spans_range:
                 found.estimates.put([0], lean.estimates[:1])
-            found = Finding(found.estimates, found.estimates.pvalue(), lean.whole)
+                found.pvalues[0] = lean.pvalues[0]
+            found = found._replace(whole=lean.whole)
         findings.append(found)
     n_tests = n_predictors_in(variables)
     answers = with_clusters(asked, by_holm(asked, findings, n_tests, alpha), variables, model.together, n_tests)

@@ -54,10 +54,14 @@ class TermModel:
 
     def finding(self, k: int) -> Finding:
         variable = self.variables[k]
-        found = self.model.estimate(self._contrasts(k), self._starts[k])
+        contrasts = self._contrasts(k)
+        found = self.model.estimate(contrasts, self._starts[k])
         for place in np.flatnonzero(np.isnan(variable.ends[:, 1])).tolist():
             found.put([place], self._of_missing(k, variable.ends[place, 0]))
-        return Finding(found, found.pvalue(), self.jointly([k]))
+        tested = found.value.copy()
+        for place in np.flatnonzero(np.isfinite(found.error[: len(variable.ends) + len(variable.steps)])):
+            tested[place] *= self.model.wald_shortfall(contrasts[place], self._starts[k])
+        return Finding(found, replace(found, value=tested).pvalue(), self.jointly([k]))
 
     def by_shape(self, k: int, shape: Shape) -> float:
         """The one-sided p-value of a shape that other rows learnt, which costs one degree of freedom."""

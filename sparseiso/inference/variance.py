@@ -80,8 +80,12 @@ class Sandwich:
         spread = self._row_scores.T @ self._row_scores
         return float(np.linalg.solve(self._information + np.diag(self.precision), spread).trace() / 2)
 
+    def pulls(self, contrasts: Floats) -> Floats:
+        """(parameters, contrasts): the inverse information times each."""
+        return np.linalg.solve(self._information + np.diag(self.precision), contrasts.T)
+
     def _variances(self, contrasts: Floats) -> Floats:
-        pulls = np.linalg.solve(self._information + np.diag(self.precision), contrasts.T)
+        pulls = self.pulls(contrasts)
         basis, whitening = self._least_squares
         row_weights = basis @ (whitening.T @ self._in_least_squares(contrasts).T)
         inflated, unseen = self._inflated(row_weights)

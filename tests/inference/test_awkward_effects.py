@@ -217,4 +217,5 @@ def test_blisss_beetles_have_the_slope_and_the_error_of_rs_glm():
     row = effects("y ~ odd", data.assign(odd=np.arange(481) % 2), adjust="dose").table.loc["dose"]
     assert row.estimate / (row.high - row.low) == pytest.approx(34.3, abs=0.1)
     assert (row.ci_upper - row.estimate) / (row.high - row.low) == pytest.approx(1.96 * 2.9, rel=0.03)
-    assert effects("y ~ dose", data).tests.pvalue["dose"] < 1e-12
+    # All die at the highest dose, where a curve's Wald test has p = 0.0008.
+    assert effects("y ~ dose", data).table.pvalue["dose"] < 1e-12

@@ -115,10 +115,10 @@ def doubts(table: pd.DataFrame, alpha: float, is_split: bool) -> Iterator[str]:
             "terms determine it, and where it is a mean over an interaction that has an empty cell."
         )
     if (apart := (table["pvalue"] < alpha) != (table["ci_lower"] * table["ci_upper"] > 0)).any():
-        gains = "Holm's steps" + " and from testing one learnt shape" * is_split
+        gains = "one learnt shape, " * is_split + "Holm's steps, or the likelihood ratio near separation"
         yield (
-            f"For {listing(table.index[apart])} the p-value and the interval disagree. The p-value gains from {gains}, "
-            "while the interval must hold for any shape and any other effects, and is wider."
+            f"For {listing(table.index[apart])} the p-value and the interval disagree. The p-value can gain from "
+            f"{gains}. The interval must hold for any shape and any other effects, and is wider."
         )
 
 
