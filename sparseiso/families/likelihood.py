@@ -65,10 +65,6 @@ class Likelihood(ABC):
         """The variance of a score over the model's, given Pearson's estimate of it. A weighted row is one unit."""
         return float(self.w.mean())
 
-    def overfitting(self, n_parameters: int) -> float:
-        """The factor by which so many parameters raise an estimate's squared error, beyond what leverages show."""
-        return 1.0
-
     def baseline(self, link: Floats) -> Any:
         """What a partial likelihood leaves out, estimated given the links."""
         return None

@@ -26,7 +26,6 @@ from sparseiso.families.likelihood import Course, Drift, Expansion, Proportional
 from sparseiso.families.risk_sets import after_competing, before_entry, running
 
 _LEAST_RISK = -300.0  # a log risk, relative to the stratum's greatest. Its exponential can still be squared
-_MOST_OVERFITTING = 0.15  # with still fewer events a parameter, the degrees of freedom widen an interval enough
 _SERIES_FROM = 32.0  # from this a + j on, the terms that the series leave out are below rounding
 
 
@@ -269,10 +268,6 @@ class PartialLikelihood(Proportional):
         if_dying = (1 - share) * dying + (share - sets.share_squared[:, None]) * apart
         centres = self._while_at_risk(if_surviving, (self._deaths / sets.dying)[:, None] * if_dying)
         return self._unsorted(observed - self._expected(sets)[:, None] * rows + sets.risk[:, None] * centres)
-
-    def overfitting(self, n_parameters: int) -> float:
-        """Hazard ratios are stretched away from 1, and unlike odds ratios' their errors do not grow to match."""
-        return 1 + min(n_parameters / max(int(self._event.sum()), 1), _MOST_OVERFITTING)
 
     @property
     def telling(self) -> Bools:
