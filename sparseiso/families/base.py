@@ -24,7 +24,7 @@ class Words:
     """What reports call things."""
 
     error: str
-    score: str  # the statistic of a permutation test, which is also the deciding measure
+    score: str  # the deciding measure
     interval: str  # whose interval the error gets
     prediction: str
     linear: str  # the family's linear model
@@ -137,7 +137,7 @@ class Family(ABC, Generic[Outcome]):
 
     @abstractmethod
     def score(self, tested: Tested[Outcome]) -> float:
-        """An error that moves with every prediction, for tests and for breaking ties."""
+        """An error that moves with every prediction, for breaking ties."""
 
     @abstractmethod
     def tuning_loss(self, outcome: Outcome, w: Floats, predicted: Floats) -> float:

@@ -1,32 +1,75 @@
-"""The cross-validated score of a whole estimator, on data whose predictors have been shuffled.
+"""The evidence for any signal, in the data and in data whose predictors have been shuffled.
 
-The predictors' rows are what moves, so a weight stays with its response and the folds stay stratified.
+The statistic is a Bayes factor against no signal, and only its rank among the shuffles is used. A cross-validated loss
+would move with its folds, and the training loss is 0 for wide noise too. Two alternatives are equally likely: that the
+support which the estimator selects has a smooth monotone effect, and that some one predictor has a trend. The second is
+a mean over all the predictors, so it also gathers a weak signal that many of them share.
+
+The predictors' rows are what moves, so a weight stays with its response.
 """
 
+import math
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, sum_by
+from sparseiso.core.arrays import Floats, Ints, as_counts, sum_by
 from sparseiso.estimators.estimator import Estimator
+from sparseiso.estimators.link import regression_of
 from sparseiso.estimators.numbers import AsNumbers
+from sparseiso.inference.bounds import log_comb
 from sparseiso.inference.curves import Indicators, main_levels
-from sparseiso.inference.resample import Refit, forecast_fold, pooled, run_all
-from sparseiso.sample.folds import Fold, inner_folds
+from sparseiso.inference.resample import run_all
 from sparseiso.sample.preparation import prepared
 from sparseiso.sample.sample import Sample
 from sparseiso.solvers.smooth.basis import number_basis
+from sparseiso.solvers.smooth.candidates import associations
+from sparseiso.solvers.smooth.residuals import Residuals
+from sparseiso.solvers.smooth.separation import restrained
 
-FOLDS = 5  # few, since every shuffle refits each of them
 _LEAST_PEERS = 5  # groups of about one size, among which rows are exchanged
+_TREND_VARIANCE = 3.0  # the prior variance of a trend, in squared standard errors: one that is only just detectable
 
 
-def permuted_scores(sample: Sample, refit: Refit, like: Estimator, count: int) -> Floats:
-    """The score of the sample itself, and then of `count` permutations of it. The forced predictors stay in place."""
-    folds = inner_folds(sample, FOLDS, like.seed)
-    task = partial(_permuted, sample, _explained(sample, like.include), like, refit, folds)
-    return np.array(run_all(task, range(count + 1), like.workers, "permutations"))
+def permuted_scores(sample: Sample, estimator: Estimator, count: int) -> Floats:
+    """Minus the log Bayes factor of the sample, and then of `count` permutations. Forced predictors stay in place."""
+    forced = estimator.include
+    of_forced = _of_support(prepared(sample)[0], estimator, forced) if forced else 0.0
+    task = partial(_permuted, sample, _explained(sample, forced), estimator.for_refits(), of_forced)
+    return -np.array(run_all(task, range(count + 1), estimator.workers, "permutations"))
+
+
+def _evidence(sample: Sample, estimator: Estimator, of_forced: float) -> tuple[float, bool]:
+    """The log Bayes factor, and whether the selection stopped at its time limit."""
+    d, n_forced = sample.X.shape[1], len(estimator.include)
+    support, stopped = tuple(range(d)), False
+    if estimator.s < d:
+        fit = estimator.fit(sample)
+        support, stopped = fit.best.columns, fit.stopped
+    # The support is one of many that were as likely beforehand.
+    joint = _of_support(sample, estimator, support) - of_forced - log_comb(d - n_forced, estimator.s - n_forced)
+    return float(np.logaddexp(joint, _of_trends(sample, estimator))) - math.log(2), stopped
+
+
+def _of_support(sample: Sample, estimator: Estimator, columns: tuple[int, ...]) -> float:
+    return -replace(estimator.on(columns), smooth=True).fit(sample.on(columns)).best.loss
+
+
+def _of_trends(sample: Sample, estimator: Estimator) -> float:
+    """From each ordered predictor's rank score test, given the covariates and the forced predictors."""
+    ordered = np.setdiff1d(np.flatnonzero(sample.n_levels == 0), estimator.include)
+    if not len(ordered):
+        return -math.inf
+    residuals = Residuals.of(restrained(regression_of(sample)))
+    for k in estimator.include:
+        residuals = residuals.with_columns(_functions(sample, k))
+    X = AsNumbers.learn(sample.on(ordered)).training.X
+    z = associations(X, as_counts(sample.w), residuals) * math.sqrt(residuals.n)
+    signs = estimator.signs[ordered]
+    z[(np.abs(signs) == 1) & (signs * z < 0)] = 0  # against a stated direction
+    each = (z**2 * _TREND_VARIANCE / (1 + _TREND_VARIANCE) - math.log1p(_TREND_VARIANCE)) / 2
+    return float(np.logaddexp.reduce(each)) - math.log(len(each))
 
 
 def _explained(sample: Sample, forced: tuple[int, ...]) -> Floats | None:
@@ -60,15 +103,14 @@ def _within(strata: Ints, values: Floats) -> Floats:
 
 
 def _permuted(
-    sample: Sample, explained: Floats | None, like: Estimator, refit: Refit, folds: list[Fold], number: int
+    sample: Sample, explained: Floats | None, like: Estimator, of_forced: float, number: int
 ) -> tuple[float, bool]:
     if number:
         donors = _donors(sample, np.random.default_rng([like.seed, number]))
         X = sample.X[donors] if explained is None else explained + (sample.X - explained)[donors]
         X[:, like.include] = sample.X[:, like.include]
         sample = replace(sample, X=X)
-    forecasts, stops = zip(*(forecast_fold(sample, (refit, fold)) for fold in folds))
-    return sample.family.score(pooled(sample, folds, forecasts)), any(stops)
+    return _evidence(prepared(sample)[0], like, of_forced)
 
 
 def _donors(sample: Sample, generator: np.random.Generator) -> Ints:

@@ -821,10 +821,10 @@ class SparseIsoResults(PortableModel):
         return Stability(found, design.names, list(self._record.selected))
 
     def permutation_test(self, n_permutations: int = 199) -> PermutationTest:
-        """Test whether the model predicts better than it does on permuted data.
+        """Test whether the predictors carry more signal than they do when their rows are permuted.
 
-        Each permutation repeats the selection and the fit under cross-validation, since on wide data the training loss
-        is low for noise too. With covariates or ``include``, the test is of what the other predictors add.
+        The statistic is a Bayes factor, for which each permutation repeats the selection. It uses no folds, so the seed
+        chooses only the permutations. With covariates or ``include``, the test is of what the other predictors add.
 
         Parameters
         ----------
@@ -856,7 +856,7 @@ class SparseIsoResults(PortableModel):
         training = self._data("permutation_test")
         estimator = training.estimator
         count = whole_number("n_permutations", n_permutations, 1, _MOST_RESAMPLES)
-        scores = permuted_scores(training.design.unprepared, training.refit, estimator, count)
+        scores = permuted_scores(training.design.unprepared, estimator, count)
         given = [*self._record.include, *filter(None, [training.design.adjust])]
         caveats = (*training.caveats, *self._scoring_notes())
         return PermutationTest(scores, self._family.words.score, given, caveats)

@@ -1,4 +1,4 @@
-"""A permutation test of the whole pipeline."""
+"""A permutation test of whether there is any signal."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sparseiso.core.arrays import Floats
-from sparseiso.inference.permutation import FOLDS
 from sparseiso.results.differences import ALPHA
 from sparseiso.results.display import plots
 from sparseiso.results.display.tables import Report, Summary, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_STATISTIC = "minus log Bayes factor"
+_TIED = 1e-6  # the rounding of a fit, by which equal tables in another order may differ
 
 
 class PermutationTest(Report):
@@ -21,7 +23,7 @@ class PermutationTest(Report):
     Attributes
     ----------
     statistic : float
-        The cross-validated loss, such as the Brier score or the mean squared error. The summary names it.
+        Minus the log Bayes factor for signal, so that lower is stronger. It does not depend on the seed.
     null : ndarray
         The same for each permutation.
     pvalue : float
@@ -41,11 +43,11 @@ class PermutationTest(Report):
     True
     """
 
-    def __init__(self, scores: Floats, name: str, given: Sequence[str], caveats: Sequence[str]) -> None:
+    def __init__(self, scores: Floats, loss: str, given: Sequence[str], caveats: Sequence[str]) -> None:
         self.statistic = float(scores[0])
         self.null = scores[1:]
-        self.pvalue = (1 + int((self.null <= self.statistic * (1 + 1e-9)).sum())) / len(scores)
-        self._name = name
+        self.pvalue = (1 + int((self.null <= self.statistic + _TIED).sum())) / len(scores)
+        self._loss = loss
         self._given = given
         self._caveats = caveats
 
@@ -67,7 +69,7 @@ class PermutationTest(Report):
         """
         facts = Table.of_facts(
             [
-                ("Statistic", f"{FOLDS}-fold cross-validated {self._name}"),
+                ("Statistic", _STATISTIC),
                 ("Observed", self.statistic),
                 ("p-value", self.pvalue),
             ],
@@ -88,7 +90,10 @@ class PermutationTest(Report):
         if (least := 1 / (1 + len(self.null))) > ALPHA:
             notes.append(f"With so few permutations the p-value cannot be below {least:.2g}. Raise n_permutations.")
         if self.pvalue <= ALPHA:
-            notes.append("This shows that there is signal, not that the selected predictors are those that carry it.")
+            notes.append(
+                "This shows that there is signal, not that the selected predictors are those that carry it, or that "
+                f"they predict well. cross_validate() gives the model's {self._loss}."
+            )
         return Summary("Permutation Test", [facts], [*notes, *self._caveats])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -111,4 +116,4 @@ class PermutationTest(Report):
         >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
         >>> ax = fit.permutation_test(n_permutations=3).plot()
         """
-        return plots.null_distribution(self.null, self.statistic, self.pvalue, self._name, ax)
+        return plots.null_distribution(self.null, self.statistic, self.pvalue, _STATISTIC, ax)

@@ -92,7 +92,7 @@ def error_by_size(table: pd.DataFrame, what: str, ax: "Axes | None") -> "Axes":
 
 
 def null_distribution(null: Floats, observed: float, pvalue: float, what: str, ax: "Axes | None") -> "Axes":
-    ax = axes(ax, f"cross-validated {what}", "permutations")
+    ax = axes(ax, what, "permutations")
     ax.hist(null, bins="sturges", color=GREY, label="permuted")
     ax.axvline(observed, color=ORANGE, lw=2, label=f"observed, p = {pvalue:.3g}")
     ax.margins(y=0.2)  # room for the legend
