@@ -225,8 +225,11 @@ class BoundReport(Report):
 
     def _digest(self) -> str:
         """One note for a fit's summary."""
-        if self.table["informative"].iloc[:2].any():
+        table = self.table.iloc[: 2 if self._s < self._d else 1]  # with nothing to choose, any fit finds the support
+        if (table["applies"] & (table["failure_probability"] <= self._alpha)).any():
             theorems = "One of the paper's consistency bounds is informative at this n"
+        elif self.table["informative"].iloc[:2].any():
+            theorems = "The paper's consistency bounds guarantee nothing useful for this fit"
         else:
             theorems = "The paper's consistency bounds are vacuous at this n"
         return f"{theorems}; see consistency_bound(). {self._error_sentence(self._rule)}".strip()

@@ -100,3 +100,16 @@ def test_what_applies(simulated, formula, arguments, applies):
     assert report.table["applies"].tolist() == applies
     assert " ".join(report.summary().notes).count("does not apply") == 3 - sum(applies)
     assert "are dependent" not in " ".join(report.summary().notes)
+
+
+def test_a_summary_calls_a_bound_informative_only_if_it_applies_and_is_of_use():
+    def says_so(formula, data, **options):
+        return "bounds is informative" in " ".join(si.sparse_isoreg(formula, data, 1, **options).summary().notes)
+
+    data = pd.DataFrame(np.random.default_rng(0).random((400, 2)), columns=["x", "z"]).eval("y = x")
+    batch = {"method": "slpsr-batch", "direction": "increasing"}
+    assert says_so("y ~ x + z", data, **batch)
+    assert not says_so("y ~ x + z", data)  # theorem 2 is for another method
+    assert not says_so("y ~ x + z", data[:60], **batch)  # it fails with a probability of up to 0.78
+    assert not says_so("y ~ x", data, **batch)  # there was nothing to select
+    assert not says_so("z ~ x", data)
