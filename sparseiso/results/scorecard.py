@@ -65,6 +65,12 @@ class ScoreCard(PortableModel, Report):
     def _line_names(self) -> Sequence[str]:
         return self.table["condition"].tolist()
 
+    def _column(self) -> tuple[dict[str, object], dict[str, object]]:
+        lines = self.table.groupby("predictor", sort=False)["points"]
+        cells: dict[str, object] = {str(name): "points " + ", ".join(f"{p:+d}" for p in own) for name, own in lines}
+        facts = {"Dep. Variable": self._response.name, "Method": "score card", "No. Observations": self.nobs}
+        return cells, {**facts, "Predictors used": len(cells)}
+
     def _round_times(self) -> Sequence[float]:
         return self._record.times
 

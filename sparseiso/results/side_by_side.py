@@ -15,14 +15,15 @@ def summary_col(
     Parameters
     ----------
     results : list or dict of fits
-        From `sparse_isoreg`, `load` or `sparseiso.highdim`. A dict's keys name the columns.
+        From `sparse_isoreg`, ``scorecard``, `load` or `sparseiso.highdim`. A dict's keys name the columns.
     model_names : list of str, optional
         A heading for each fit. By default a dict's keys, or (1), (2), ...
 
     Returns
     -------
     Summary
-        An isotonic fit shows each selected predictor's direction, and a linear one its largest slopes.
+        An isotonic fit shows each selected predictor's direction, a score card the points of its lines, and a linear
+        fit its largest slopes.
 
     Raises
     ------

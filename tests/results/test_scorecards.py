@@ -116,3 +116,10 @@ def test_an_exact_fit_has_a_card_and_a_loaded_model_has_none(auto, tmp_path):
     for make in (si.load(tmp_path / "fit.json").scorecard, lambda: fit.scorecard(0), fit.scorecard().risks):
         with pytest.raises(si.InputError):
             make(365) if make.__name__ == "risks" else make()
+
+
+def test_a_card_stands_beside_its_fit(auto):
+    fit = si.sparse_isoreg("I(mpg > 25) ~ weight", auto, smooth=True)
+    card = fit.scorecard(lines=1)
+    rows = si.summary_col([fit, card]).tables[0].data
+    assert rows[1] == ["weight", "decreasing", f"points +{card.table['points'].item()}"]
