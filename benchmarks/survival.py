@@ -94,6 +94,17 @@ def groups(folder):
         yield {"patients": n, "p < 0.05": f"{np.mean(alarms):.1%}"}
 
 
+def out_of_fold(folder):
+    """The log-rank test of cross-validated risk groups, on noise, in 300 studies."""
+    rng, statistics = np.random.default_rng(0), []
+    for _ in range(300):
+        data = {"x": rng.normal(size=100), "time": rng.exponential(size=100), "event": rng.random(100) < 0.7}
+        fit = si.sparse_isoreg("Surv(time, event) ~ x", data, n_jobs=1, progress=False)
+        statistics.append(fit.cross_validate(5).kaplan_meier().statistic)
+    limit = 3.841 / np.array([1 + 5 / 4, 1])  # chi-squared's 95% point, without and with the correction
+    yield dict(zip(["p < 0.05, uncorrected", "as reported"], (np.c_[statistics] > limit).mean(axis=0).tolist()))
+
+
 def at_size(response, n):
     rng = np.random.default_rng(0)
     draw, time = (late_entry, None) if response == ENTRY else (causes, 1)
@@ -114,4 +125,8 @@ def scale(folder):
 
 
 if __name__ == "__main__":
-    run(__doc__, {"mgus2": mgus2, "effects": effects, "groups": groups, "scale": scale}, needs_data=True)
+    run(
+        __doc__,
+        {"mgus2": mgus2, "effects": effects, "groups": groups, "out_of_fold": out_of_fold, "scale": scale},
+        needs_data=True,
+    )

@@ -79,6 +79,7 @@ LINEAR: dict[str, Callable[..., tuned.LinearFit]] = {
     "forward_stagewise": tuned.fit_stagewise,
     "preconditioned_lasso": tuned.fit_preconditioned,
 }
+_SIZE = 3  # of the supports, by default
 DEFAULT = ("ipir", "ipir-smooth", "ipir-averaged", "slpsr", "constant", "linear-subset", *sklearn_models.NAMES)
 BY_LIKELIHOOD = ("ipir-smooth", "ipir-all", "constant", "linear-subset", "linear-l2")  # for any family and covariates
 BY_RISK_SCORE = ("ipir-preconditioned", "supervised_pc", "preconditioned_lasso")  # also for plain survival
@@ -88,7 +89,7 @@ BY_RISK_SCORE = ("ipir-preconditioned", "supervised_pc", "preconditioned_lasso")
 def compare(
     formula: str,
     data: pd.DataFrame,
-    s: int = 3,
+    s: int | None = None,
     *,
     methods: Sequence[MethodName] | MethodName | None = None,
     estimators: Mapping[str, Any] | None = None,
@@ -103,6 +104,7 @@ def compare(
     threshold: float = THRESHOLD,
     time: float | None = None,
     weights: Any = Arguments.weights,
+    freq_weights: Any = Arguments.freq_weights,
     positive: Any = Arguments.positive,
     missing: Missing = Arguments.missing,
     time_limit: float | None = Arguments.time_limit,
@@ -119,8 +121,8 @@ def compare(
         Such as ``"y ~ ."`` or ``"Surv(time, event) ~ ."``.
     data : DataFrame
         A row for each observation. It is not changed.
-    s : int, default 3
-        How many predictors the isotonic methods and "linear-subset" select.
+    s : int, optional
+        How many predictors the isotonic methods and "linear-subset" select. By default 3, or all if there are fewer.
     methods : sequence of str, optional
         The isotonic methods are "ipir", "ipir-smooth", "ipir-averaged" (``bins=4, average=25``), "ipir-all"
         (``average="all"``), "ipir-preconditioned", "slpsr", "slpsr-batch" and "lpsr". The five of `sparseiso.highdim`
@@ -160,7 +162,9 @@ def compare(
     time : float, optional
         For survival, the time at which to add the AUC and the Brier score.
     weights : str, array or Series, optional
-        Case weights, or the name of their column. Whole numbers act as repeated rows.
+        Relative weights, or the name of their column.
+    freq_weights : str, array or Series, optional
+        How many identical rows each row stands for, or the name of that column.
     positive : optional
         The positive class of a two-valued response; by default the later category, or the later in sorted order.
     missing : {"drop", "raise", "impute", "level"}, default "drop"
@@ -204,7 +208,8 @@ def compare(
     shared = Arguments.among(locals())
     design = Call(formula, data, callers_namespace(eval_env), shared).design()
     run = resolve(design, replace(shared, s=1))
-    shared = replace(shared, random_state=run.seed)
+    size = min(_SIZE, _columns_kept(design, run)) if s is None else s
+    shared = replace(shared, s=size, random_state=run.seed)
     default = _default_methods(design, shared)
     names = default if methods is None else [methods] if isinstance(methods, str) else methods
     refits = {name: _named(one_of("methods", name, get_args(MethodName)), design, shared, run) for name in names}

@@ -131,4 +131,5 @@ def baselines(sample: Sample, like: Estimator) -> dict[str, Refit]:
         linear = _for_a_likelihood(sample, narrowed)
     else:
         linear = _for_a_mean(sample, narrowed) if sample.has_exact_fit else _for_a_risk_score(like)
-    return found | {name: on_numbers(refit) for name, refit in linear.items()}
+    curved = {f"splines, best {like.s}": partial(generalised.best_splines, narrowed)}
+    return found | {name: on_numbers(refit) for name, refit in (linear | curved).items()}

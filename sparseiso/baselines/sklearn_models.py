@@ -109,6 +109,7 @@ def takes_weights(estimator: Any) -> bool:
 
 def fit_estimator(estimator: Any, sample: Sample, prepare: Prepare = np.asarray) -> Predicts:
     """A copy of any estimator, given the weights if it takes them."""
+    from sklearn import config_context
     from sklearn.base import clone
 
     if np.ptp(sample.y) == 0:
@@ -116,7 +117,9 @@ def fit_estimator(estimator: Any, sample: Sample, prepare: Prepare = np.asarray)
     task = _task(sample)
     weights = {"sample_weight": sample.w} if np.ptp(sample.w) > 0 and takes_weights(estimator) else {}
     fitted = clone(estimator, safe=False)
-    fitted.fit(prepare(sample.X), task.target(sample), **weights)
+    # With routing on, a meta-estimator refuses weights that its parts have not asked for.
+    with config_context(enable_metadata_routing=False if weights else None):
+        fitted.fit(prepare(sample.X), task.target(sample), **weights)
     return task(fitted, prepare)
 
 

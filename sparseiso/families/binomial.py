@@ -12,14 +12,13 @@ from sparseiso.families.base import Facts, LinkFunction, Words
 from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.gaussian import least_squares
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
-from sparseiso.metrics.measure import Measure, mean_of
+from sparseiso.metrics.measure import Measure, mean_of, observed_expected
 from sparseiso.metrics.ranking import auc
 from sparseiso.metrics.tested import Forecast, Tested
 
 SUREST = 14.0  # log odds, of about a million to one: no study supports more
 _NEAREST = float(np.finfo(float).eps)  # to 0 or 1, for the log loss, as in scikit-learn
-_OF_PROBABILITIES = ("brier", "log_loss", "calibration_slope", "calibration_intercept")
-_BIASED_AUC = 0.45  # for a constant, which should score a half
+_OF_PROBABILITIES = ("brier", "log_loss", "calibration_slope", "calibration_intercept", "observed_expected")
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ class Binomial(Numeric, TwoClasses, Risks):
             "error": self.error(tested),
             "sensitivity": mean_of(called, tested, cases, is_share=True),
             "specificity": mean_of(~called, tested, controls, is_share=True),
-            "auc": _auc(tested),
+            "auc": _auc(tested.for_ranking),
         } | (
             self._of_probabilities(tested)
             if margins is None
@@ -107,6 +106,7 @@ class Binomial(Numeric, TwoClasses, Risks):
             log_loss,
             calibration_slope(likelihood, log_odds, tested.offset, tested),
             calibration_intercept(likelihood, log_odds, tested),
+            observed_expected(tested.outcome, tested.predicted, tested),
         ]
         return dict(zip(_OF_PROBABILITIES, found))
 
@@ -134,14 +134,17 @@ class Binomial(Numeric, TwoClasses, Risks):
 
     def validation_notes(self, tested: Mapping[str, Tested[Floats]]) -> list[str]:
         notes = []
-        outcome = next(iter(tested.values())).outcome
+        first = next(iter(tested.values()))
+        outcome = first.outcome
         if np.ptp(outcome) == 0:
             notes.append(f"Every tested row is of class {self.labels[int(outcome[0])]}. Check the labels.")
-        elif "constant" in tested and _auc(tested["constant"]).value < _BIASED_AUC:
+        elif first.joined is not None:
             notes.append(
-                "AUC pools the folds, which biases it downwards when each tests few rows of a class: a constant should "
-                "score 0.5. Use fewer folds."
+                "AUC compares rows within a fold, and these folds mostly test one class. So for AUC alone they were "
+                f"joined into {len(first.joined.by_fold)}, and the fits repeated."
             )
+        elif not any(np.ptp(outcome[rows]) for rows in first.by_fold):
+            notes.append("There is no AUC: it compares rows within a fold, and each tests one class. Use fewer folds.")
         for name, part in tested.items():
             if part.forecast.margins is None:
                 continue
@@ -156,8 +159,7 @@ class Binomial(Numeric, TwoClasses, Risks):
                 f"Probabilities of exactly 0 or 1 come from {'; '.join(certain)}. Where one is wrong it swamps the log "
                 "loss and the calibration slope."
             )
-        threshold = next(iter(tested.values())).threshold
-        return [*notes, f"The positive class is {self.labels[1]}, called at a probability of {threshold:g}."]
+        return [*notes, f"The positive class is {self.labels[1]}, called at a probability of {first.threshold:g}."]
 
 
 def _auc(tested: Tested[Floats]) -> Measure:

@@ -22,14 +22,19 @@ _ROUNDING = 1e-12  # relative: what is left of a constant after an offset is add
 def calibration_slope(likelihood: Likelihood, link: Floats, offset: Floats, tested: Tested[Any]) -> Measure:
     """The coefficient of the link, which should be 1. Under 1, the predictions are too extreme.
 
-    The `offset` within the link was not fitted, so its own coefficient is held at 1.
+    The `offset` within the link was not fitted, so its own coefficient is held at 1. So is that of each fold's mean:
+    a fold that tests high outcomes was trained on low ones, and a slope between folds would be negative on that
+    account alone.
     """
     fitted = link - offset
     rounding = _ROUNDING * max(1.0, np.abs(link).max(), np.abs(offset).max()) if offset.any() else 0.0
-    # A constant's predictions differ between folds, against the tested rows; its slope would mean nothing.
-    if all(np.ptp(fitted[tested.fold == fold]) <= rounding for fold in np.unique(tested.fold)):
+    if all(np.ptp(fitted[rows]) <= rounding for rows in tested.by_fold):
         return Measure.unknown(tested)
-    return _last_coefficient(likelihood, fitted[:, None], offset, tested)
+    level = np.zeros(len(link))
+    for rows in tested.by_fold:
+        level[rows] = np.average(fitted[rows], weights=tested.w[rows])
+    level -= level[0]
+    return _last_coefficient(likelihood, (fitted - level)[:, None], offset + level, tested)
 
 
 def calibration_intercept(likelihood: Likelihood, link: Floats, tested: Tested[Any]) -> Measure:

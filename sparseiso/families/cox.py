@@ -16,7 +16,7 @@ from sparseiso.families.likelihood import Likelihood
 from sparseiso.families.partial_likelihood import BaselineHazard
 from sparseiso.families.times import Times
 from sparseiso.metrics.censoring import aalen_johansen, known_at
-from sparseiso.metrics.measure import Measure, mean_of, share_removed
+from sparseiso.metrics.measure import Measure, mean_of, observed_expected
 from sparseiso.metrics.ranking import auc
 from sparseiso.metrics.tested import Forecast, Tested
 from sparseiso.metrics.ties import among, rounding, tied
@@ -117,8 +117,7 @@ class Cox(Family[Times], Survival):
     def error(self, tested: Tested[Times]) -> Measure:
         """Pairs are compared within a fold, since the folds' risk scores are not on one scale."""
         wrong, pairs = np.zeros((2, len(tested.w)))
-        for fold in np.unique(tested.fold):
-            part = tested.fold == fold
+        for part in tested.by_fold:
             wrong[part], pairs[part] = tested.outcome[part].pairs(tested.predicted[part], tested.w[part])
         if not pairs.any():
             advice = "Check how the events are coded." if tested.is_outside else "Use fewer folds."
@@ -204,8 +203,7 @@ class CoxAtTime(Cox, Risks):
         found = super().measures(tested) | {"auc": auc(risk, w * is_case, w * ~is_case, tested)}
         if tested.forecast.chances is None:
             return found | dict.fromkeys(("brier", "observed_expected"), Measure.unknown(tested))
-        shortfall = share_removed(mean_of(is_case, tested, w), mean_of(risk, tested), tested)
-        ratio = replace(shortfall.complement(), limits=(0.0, np.inf))
+        ratio = observed_expected(is_case, risk, tested, w)
         return found | {"brier": mean_of((is_case - risk) ** 2, tested, w, most=1.0), "observed_expected": ratio}
 
     def event_label(self) -> str:

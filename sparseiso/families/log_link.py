@@ -10,7 +10,7 @@ from sparseiso.core.arrays import Floats
 from sparseiso.families.abilities import Intervals, Numeric
 from sparseiso.families.base import LinkFunction
 from sparseiso.families.calibration import calibration_intercept, calibration_slope
-from sparseiso.metrics.measure import Measure, mean_of, share_removed, skewed
+from sparseiso.metrics.measure import Measure, mean_of, observed_expected, share_removed, skewed
 from sparseiso.metrics.tested import Forecast, Tested
 
 _LARGEST_LINK = 100.0  # a mean of 3e43, whose powers are still finite
@@ -56,6 +56,7 @@ class LogLink(Numeric, Intervals):
             "mean_absolute_error": mean_of(np.abs(tested.outcome - tested.predicted), tested),
             "calibration_slope": calibration_slope(likelihood, link, tested.offset, tested),
             "calibration_intercept": calibration_intercept(likelihood, link, tested),
+            "observed_expected": observed_expected(tested.outcome, tested.predicted, tested),
         }
 
     def score(self, tested: Tested[Floats]) -> float:

@@ -5,6 +5,7 @@ is repeated inside each fold. Random draws come from the seed and the resample's
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -13,6 +14,7 @@ import numpy as np
 from sparseiso.core.arrays import near_one
 from sparseiso.core.errors import TimeLimitWarning, warn
 from sparseiso.core.parallel import Workers
+from sparseiso.inference.joined_folds import joined_folds
 from sparseiso.metrics.tested import Forecast, Tested
 from sparseiso.sample.folds import Fold, random_half
 from sparseiso.sample.preparation import prepared
@@ -47,7 +49,20 @@ def run_all(task: Callable[[Any], tuple[T, bool]], items: Sequence[Any], workers
 def cross_predict(
     sample: Sample, refits: Mapping[T, Refit], folds: Sequence[Fold], workers: Workers
 ) -> dict[T, Tested[Any]]:
-    """Every estimator on the same folds."""
+    """Every estimator on the same folds; and on joined ones too, if those are needed to rank two classes."""
+    tested = _on_folds(sample, refits, folds, workers)
+    if (found := joined_folds(sample, folds)) is None:
+        return tested
+    joined, place = found
+    return {
+        name: replace(tested[name], joined=replace(tested[name], forecast=part.forecast[place], fold=part.fold[place]))
+        for name, part in _on_folds(sample, refits, joined, workers).items()
+    }
+
+
+def _on_folds(
+    sample: Sample, refits: Mapping[T, Refit], folds: Sequence[Fold], workers: Workers
+) -> dict[T, Tested[Any]]:
     jobs = [(refit, fold) for fold in folds for refit in refits.values()]
     forecasts = run_all(partial(forecast_fold, sample), jobs, workers, "cross-validation")
     return {name: pooled(sample, folds, forecasts[k :: len(refits)]) for k, name in enumerate(refits)}

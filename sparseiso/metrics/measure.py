@@ -161,6 +161,15 @@ def share_removed(error: Measure, null: Measure, tested: Tested[Any]) -> Measure
     return Measure(1 - ratio, influence, error.n_effective, (*error.information, of_null), limits=(-math.inf, 1.0))
 
 
+def observed_expected(observed: Any, expected: Floats, tested: Tested[Any], w: Floats | None = None) -> Measure:
+    """The observed mean, under `w` if that is given, over the predicted one. Under 1, the predictions are too high."""
+    seen = mean_of(observed, tested, w)
+    ratio = replace(share_removed(seen, mean_of(expected, tested), tested).complement(), limits=(0.0, math.inf))
+    if seen.value == 0:  # with no events, nothing shows how their number varies
+        return replace(ratio, information=(Information(1.0 * (tested.row == tested.row[0])),))
+    return skewed(ratio, tested)
+
+
 def _upper_quantile(quantile: float, skew: float) -> float:
     """Student's quantile, raised by Hall's cubic transformation for a skewed mean.
 

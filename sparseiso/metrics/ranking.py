@@ -14,18 +14,27 @@ _CANCELLED = 1e-12  # a share of all the weight that is only what rounding leave
 
 
 def auc(score: Floats, cases: Floats, controls: Floats, tested: Tested[Any]) -> Measure:
-    """The area under the ROC curve, with DeLong's influences. `cases` and `controls` are each row's weight as one."""
-    if np.isnan(score).any() or not cases.any() or not controls.any():
+    """The area under the ROC curve, with DeLong's influences. `cases` and `controls` are each row's weight as one.
+
+    A case is compared only with the controls of its own fold, since each fold has its own fit.
+    """
+    folds = _with_both(cases, controls, tested)
+    if np.isnan(score).any() or not folds:
         return Measure.unknown(tested)
-    rank = np.unique(score, return_inverse=True)[1]
-    controls_below = _share_below(rank, controls)
-    cases_above = 1 - _share_below(rank, cases)
-    area = min(1.0, float(cases @ controls_below / cases.sum()))
-    n_cases = tested.effective_rows(cases)
-    n_controls = tested.effective_rows(controls)
-    of_cases = cases * (controls_below - area) / cases.sum()
-    of_controls = controls * (cases_above - area) / controls.sum()
-    information = (Information(cases), Information(controls))
+    # For each row, the weight of its pairs, and the share of those that are in the right order.
+    as_case, as_control, controls_below, cases_above = np.zeros((4, len(score)))
+    for rows in folds:
+        rank = np.unique(score[rows], return_inverse=True)[1]
+        as_case[rows] = cases[rows] * controls[rows].sum()
+        as_control[rows] = controls[rows] * cases[rows].sum()
+        controls_below[rows] = _share_below(rank, controls[rows])
+        cases_above[rows] = 1 - _share_below(rank, cases[rows])
+    area = min(1.0, float(as_case @ controls_below / as_case.sum()))
+    n_cases = tested.effective_rows(as_case)
+    n_controls = tested.effective_rows(as_control)
+    of_cases = as_case * (controls_below - area) / as_case.sum()
+    of_controls = as_control * (cases_above - area) / as_control.sum()
+    information = (Information(as_case), Information(as_control))
     rarer = min(n_cases, n_controls)
     if area < 1e-12 or area > 1 - 1e-12:  # the influences vanish, and the rarer class limits what is known
         return Measure(round(area), 0 * of_cases, rarer, information, is_share=True)
@@ -33,6 +42,25 @@ def auc(score: Floats, cases: Floats, controls: Floats, tested: Tested[Any]) -> 
         return Measure(area, of_cases + of_controls, rarer, information, limits=(0.0, 1.0))
     influence = _unbiased(n_cases) * of_cases + _unbiased(n_controls) * of_controls
     return Measure(area, influence, np.inf, information, limits=(0.0, 1.0))
+
+
+def roc(score: Floats, cases: Floats, controls: Floats, tested: Tested[Any]) -> tuple[Floats, Floats]:
+    """The false and the true positive rates: the folds' curves averaged by their pairs, so that the area is `auc`."""
+    from sklearn.metrics import roc_curve
+
+    folds = _with_both(cases, controls, tested)
+    curves = [roc_curve(cases[rows] > 0, score[rows], sample_weight=(cases + controls)[rows])[:2] for rows in folds]
+    if len(curves) < 2:
+        return curves[0] if curves else (np.full(2, np.nan), np.full(2, np.nan))
+    at = np.unique(np.concatenate([false for false, _ in curves]))
+    # A curve may rise straight up, so it is read from the left and from the right.
+    sides = [(np.interp(-at, -false[::-1], true[::-1]), np.interp(at, false, true)) for false, true in curves]
+    pairs = [cases[rows].sum() * controls[rows].sum() for rows in folds]
+    return at.repeat(2), np.average(sides, axis=0, weights=pairs).T.ravel()
+
+
+def _with_both(cases: Floats, controls: Floats, tested: Tested[Any]) -> list[Ints]:
+    return [rows for rows in tested.by_fold if cases[rows].any() and controls[rows].any()]
 
 
 def _unbiased(count: float) -> float:

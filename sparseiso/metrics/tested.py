@@ -50,6 +50,17 @@ class Tested(Generic[Outcome]):
     fold: Ints
     n_train: float  # the mean size of the training parts; inf for an outside cohort
     threshold: float = THRESHOLD
+    joined: "Tested[Outcome] | None" = None  # the same rows predicted in larger folds, if these test one class each
+
+    @property
+    def for_ranking(self) -> "Tested[Outcome]":
+        return self.joined or self
+
+    @cached_property
+    def by_fold(self) -> list[Ints]:
+        """The places of each fold's predictions."""
+        order = np.argsort(self.fold, kind="stable")
+        return np.split(order, 1 + np.flatnonzero(np.diff(self.fold[order])))
 
     @property
     def predicted(self) -> Floats:

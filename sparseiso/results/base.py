@@ -1,11 +1,11 @@
 """What every fitted model offers, isotonic or linear."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from sparseiso.core.arguments import checks_keywords
@@ -13,9 +13,11 @@ from sparseiso.core.errors import InputError
 from sparseiso.families.abilities import Labelled, Survival, require
 from sparseiso.formula.frame import Frame
 from sparseiso.formula.response import Response
+from sparseiso.formula.terms import term_matrix
+from sparseiso.inference.overlap import overlaps
 from sparseiso.metrics.tested import THRESHOLD
 from sparseiso.results import run_validation
-from sparseiso.results.cuts import SCORE, levels
+from sparseiso.results.cuts import SCORE, quantile_cuts
 from sparseiso.results.newdata import Predicted, observed_rows
 from sparseiso.results.records.model import Model
 from sparseiso.results.records.record import RowCounts
@@ -241,7 +243,8 @@ class FittedModel:
         criteria = Criteria.checked(self._family, threshold, time)
         predicted = self._predicted(frame.data, rule)
         evaluation = Evaluation(self._response, self._rows, self._references, self._training, self._scoring_notes(rule))
-        return evaluation.run(frame, predicted, criteria)
+        has_fitted_rows = self._has_fitted_rows(frame, predicted, partial(self._predicted, rule=rule))
+        return evaluation.run(frame, predicted, criteria, has_fitted_rows)
 
     @checks_keywords()
     def kaplan_meier(
@@ -260,7 +263,7 @@ class FittedModel:
         ----------
         newdata : DataFrame, optional
             An outside cohort, with its times and events. By default the training rows, which get no log-rank test
-            because the score was chosen to separate them.
+            because the score was chosen to separate them. Nor does a table that holds some of them.
         n_groups : int, optional
             The number of risk groups, from 2 to 6. By default 2, unless `cuts` is given.
         cuts : float or sequence of float, optional
@@ -296,7 +299,7 @@ class FittedModel:
         rows = self._own_follow_up(family) if newdata is None else self._new_follow_up(family, newdata)
         if cuts is not None:
             return chosen_groups(rows, cuts, n_groups, self._group_scale)
-        quantiles = np.quantile(self._own_follow_up(family).risk, levels(n_groups))
+        quantiles = quantile_cuts(self._own_follow_up(family).risk.to_numpy(), n_groups)
         return risk_groups(rows, quantiles, "The cuts are quantiles of the training rows' scores.")
 
     def _own_follow_up(self, family: Survival) -> Followed:
@@ -309,14 +312,21 @@ class FittedModel:
         frame = Frame(newdata, "newdata")
         predicted = self._group_scores(frame.data)
         sample, usable = observed_rows(self._response, predicted.known, predicted.given, frame, self._rows)
-        rows = Followed(
-            predicted.series().iloc[usable], family.follow_up(sample.outcome), sample.w, sample.units, "new rows"
+        risk = predicted.series().iloc[usable]
+        is_new = not self._has_fitted_rows(frame, predicted, self._group_scores)
+        return Followed(
+            risk, family.follow_up(sample.outcome), sample.w, sample.units, "new rows" if is_new else "training rows"
         )
-        if self._training is None:
-            return rows
-        # Passing the training table again does not make its rows new.
-        own = self._own_follow_up(family)
-        same_times = np.array_equal(np.sort(rows.times.time), np.sort(own.times.time))
-        if same_times and np.allclose(np.sort(rows.risk), np.sort(own.risk)):
-            return replace(rows, provenance="training rows")
-        return rows
+
+    def _has_fitted_rows(self, frame: Frame, predicted: Predicted, scores: Callable[[None], Predicted]) -> bool:
+        """Whether a survival cohort holds training rows: by the `scores` that it was given, or by every predictor."""
+        if self._training is None or not isinstance(self._family, Survival):
+            return False
+        design = self._training.design
+        new, places = observed_rows(self._response, predicted.known, predicted.given, frame, self._rows)
+        own = design.on_sample_rows(scores(None).series())
+        views = [(own.to_numpy()[:, None], predicted.series().to_numpy()[places, None])]
+        with suppress(InputError):  # it need not have the candidates that were not selected
+            views.append((design.unprepared.X, term_matrix(design.terms, frame)[places]))
+        labels = list(own.index), list(predicted.index[places])
+        return any(overlaps(replace(design.sample, X=ours), replace(new, X=theirs), *labels) for ours, theirs in views)

@@ -45,6 +45,19 @@ def levels(n_groups: object) -> Floats:
     return np.arange(1, count) / count
 
 
+def quantile_cuts(scores: Floats, n_groups: object) -> Floats:
+    """The scores' quantiles. Where ties would leave a group empty, a cut moves to a free gap between two scores."""
+    cuts = np.quantile(scores, levels(n_groups))
+    distinct = np.unique(scores)
+    if len(distinct) == 1:
+        return cuts
+    gap = distinct.searchsorted(cuts, "right") - 1  # gap k lies above the k-th distinct score
+    order = np.arange(len(cuts))
+    free = order + np.minimum(np.maximum.accumulate(gap - order), len(distinct) - 1 - len(cuts))
+    middles = (distinct[:-1] + distinct[1:]) / 2
+    return np.where(free == gap, cuts, middles[free.clip(0)])[free >= 0]
+
+
 def chosen(cuts: object, n_groups: object, scores: Floats, scale: CutScale) -> tuple[Floats, dict[int, str]]:
     """The user's cuts, checked; and each group's range in words."""
     if n_groups is not None:

@@ -56,8 +56,8 @@ def _steps(rows: Times, w: Floats) -> Floats:
     return np.column_stack([times, estimate, estimate**power, estimate ** (1 / power)])[own > 0]
 
 
-def between_groups(rows: Times, codes: Ints) -> GroupTest | None:
-    """None if no groups are at risk together at an event."""
+def between_groups(rows: Times, codes: Ints, inflation: float = 1.0) -> GroupTest | None:
+    """None if no groups are at risk together at an event. `inflation` multiplies the variance."""
     from scipy.stats import chi2
 
     if not rows.event.any():
@@ -70,7 +70,7 @@ def between_groups(rows: Times, codes: Ints) -> GroupTest | None:
     kept = sizes > _SINGULAR * max(sizes.max(), 1)
     if not (df := int(kept.sum())):
         return None
-    statistic = float((score @ directions[:, kept]) ** 2 @ (1 / sizes[kept]))
+    statistic = float((score @ directions[:, kept]) ** 2 @ (1 / sizes[kept])) / inflation
     return GroupTest(name, statistic, df, float(chi2.sf(statistic, df)))
 
 

@@ -62,7 +62,7 @@ class Evaluation:
     training: Training | None
     notes: Sequence[str]
 
-    def run(self, frame: Frame, predicted: Predicted, criteria: Criteria) -> Validation:
+    def run(self, frame: Frame, predicted: Predicted, criteria: Criteria, has_fitted_rows: bool) -> Validation:
         sample, usable = observed_rows(self.response, predicted.known, predicted.given, frame, self.counts)
 
         def on_usable_rows(found: Predicted) -> Forecast:
@@ -89,7 +89,10 @@ class Evaluation:
         if n_left_out := len(frame) - len(set(usable.tolist())):
             caveats.append(f"{n_left_out} rows were left out as incomplete or of weight 0.")
         tested = {name: tested_outside(sample, forecast) for name, forecast in forecasts.items()}
-        return Validation(criteria.trial(tested, "outside cohort", sample, caveats), predicted.index[usable])
+        if has_fitted_rows:
+            caveats.append("Some of these rows were fitted, so the measures are optimistic. Leave those out.")
+        trial = replace(criteria.trial(tested, "outside cohort", sample, caveats), has_fitted_rows=has_fitted_rows)
+        return Validation(trial, predicted.index[usable])
 
     def _with_every_predictor(self, frame: Frame, sample: Sample, usable: Ints) -> Sample | None:
         if self.training is None:

@@ -48,6 +48,7 @@ class Trial:
     scheme: str
     grouped: bool
     caveats: Sequence[str]
+    has_fitted_rows: bool = False  # whether a survival cohort that was given as new holds training rows
 
 
 class Scores(Report):

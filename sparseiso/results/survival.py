@@ -35,6 +35,7 @@ class Followed:
     w: Floats
     unit: Ints  # what is taken to be independent
     provenance: Provenance
+    inflation: float = 1.0  # of a test's variance, where each row helped to fit the other folds' scores
 
     @property
     def is_weighted(self) -> bool:
@@ -215,14 +216,14 @@ def risk_groups(rows: Followed, cuts: Floats, how_cut: str, spans: Mapping[int, 
     curves = {group: curve(follow_up[group], rows.w[mine]) for group, mine in members.items()}
     name = "log-rank test" if rows.times.competing is None else "test"
     objection = _objection(rows, name)
-    test = None if objection else between_groups(rows.times, codes)
+    test = None if objection else between_groups(rows.times, codes, rows.inflation)
     notes = [f"Group 1 has the lowest risk. {how_cut}", *_about_curves(rows)]
     if test is None:
         notes.append(objection or f"There is no {name}: it needs groups that are at risk together at an event.")
     elif rows.provenance == "out-of-fold rows":
         notes.append(
-            f"The {name} is approximate for out-of-fold rows: each row helped to fit the other folds' scores, so "
-            "the p-value can be too small. permutation_test() allows for that."
+            f"The {name} is approximate for out-of-fold rows: each row helped to fit the other folds' scores, so its "
+            f"variance is multiplied by {rows.inflation:.2f}, Nadeau and Bengio's correction."
         )
     if rows.is_weighted:
         notes.append("The curves and their bands are weighted. Rows, events and numbers at risk are plain counts.")
@@ -251,8 +252,8 @@ def _objection(rows: Followed, name: str) -> str | None:
     """Why the test would be false, if it would."""
     if rows.provenance == "training rows":
         return (
-            f"These are the training rows, which the score was chosen to separate, so there is no {name}. Pass "
-            "new data, or use cross_validate().kaplan_meier()."
+            f"These are the training rows, or include some, which the score was chosen to separate. So there is no "
+            f"{name}. Pass only new rows, or use cross_validate().kaplan_meier()."
         )
     if rows.is_weighted:
         return f"There is no {name}, since it is not valid for rows of unequal weights."

@@ -4,18 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 import pandas as pd
 
 from sparseiso.baselines.baselines import COVARIATES_ONLY
 from sparseiso.core.arguments import number_between, one_of
 from sparseiso.core.errors import InputError
 from sparseiso.families.abilities import Risks, Survival, require
-from sparseiso.results.cuts import SCORE, levels
+from sparseiso.results.cuts import SCORE, levels, quantile_cuts
 from sparseiso.results.differences import sides
 from sparseiso.results.display.diagnostics import DIAGNOSTICS, diagnostic, first_predictions
 from sparseiso.results.scores import Scores, Trial, standing
-from sparseiso.results.survival import Followed, RiskGroups, chosen_groups, risk_groups
+from sparseiso.results.survival import Followed, Provenance, RiskGroups, chosen_groups, risk_groups
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 Diagnostic = Literal["residuals", "roc", "calibration"]
 
 MODEL = "this model"
+_NOTABLE = 0.02  # a smaller error in the total is not worth a note, however sure
 
 
 class Validation(Scores):
@@ -189,11 +189,13 @@ class Validation(Scores):
         tested = first_predictions(self._tested)
         times = require(self._trial.family, Survival, "kaplan_meier").follow_up(tested.outcome)
         risk = pd.Series(tested.predicted, self.predictions.index[tested.row])
-        rows = Followed(risk, times, tested.w, tested.unit, "new rows" if tested.is_outside else "out-of-fold rows")
+        outside: Provenance = "training rows" if self._trial.has_fitted_rows else "new rows"
+        provenance = outside if tested.is_outside else "out-of-fold rows"
+        rows = Followed(risk, times, tested.w, tested.unit, provenance, tested.inflation)
         if cuts is not None:
             return chosen_groups(rows, cuts, n_groups, SCORE)
         if tested.is_outside:
-            quantiles = np.quantile(risk, levels(n_groups))
+            quantiles = quantile_cuts(risk.to_numpy(), n_groups)
             return risk_groups(rows, quantiles, "The cuts are quantiles of the tested rows' scores.")
         # The folds' scores are not on one scale, so each row is placed among those of its own fold.
         by_fold = risk.groupby(tested.fold)
@@ -209,18 +211,33 @@ class Validation(Scores):
 
     def _verdict(self) -> Iterator[str]:
         better, level, beaten = sides(self._on_deciding_measure())
-        yield _against_baselines(self._deciding_name, better, level, beaten)
+        has_rivals = not set(self.baselines.index) <= {"constant", COVARIATES_ONLY}
+        yield _against_baselines(self._deciding_name, better, level, beaten, has_rivals)
         if COVARIATES_ONLY in beaten:
             yield "The predictors add to the covariates."
         elif COVARIATES_ONLY in self.table.index:
             yield "These rows do not show that the predictors add to the covariates."
+        if not has_rivals:
+            yield "No other model of the predictors was compared, so a simpler one may do as well."
+        yield from self._about_the_total()
+
+    def _about_the_total(self) -> Iterator[str]:
+        if "observed_expected" not in self.measures:
+            return
+        ratio = self.measures["observed_expected"]
+        low, high = self.conf_int(measure="observed_expected")
+        if (low > 1 or high < 1) and abs(ratio - 1) > _NOTABLE:
+            yield (
+                f"The predictions are too {'low' if ratio > 1 else 'high'}: they add up to {1 / ratio:.3g} times what "
+                f"was observed. Observed / expected is {ratio:.3g}, with a 95% interval of {low:.3g} to {high:.3g}."
+            )
 
 
-def _against_baselines(measure: str, better: list[str], level: list[str], beaten: list[str]) -> str:
+def _against_baselines(measure: str, better: list[str], level: list[str], beaten: list[str], has_rivals: bool) -> str:
     if better:
         return f"A baseline wins. The {measure} is clearly lower for: {'; '.join(better)}."
     if not beaten:
-        return f"This model's {measure} is not clearly different from that of any baseline."
-    if not level:
-        return f"This model beats every baseline: its {measure} is clearly lower."
+        return f"This model's {measure} is not clearly different from that of any baseline: {'; '.join(level)}."
+    if has_rivals and not level:
+        return f"This model beats every baseline. Its {measure} is clearly lower than for: {'; '.join(beaten)}."
     return f"This model's {measure} is clearly lower than for: {'; '.join(beaten)}.{standing(level, [])}"

@@ -48,7 +48,7 @@ def test_effects_with_groups_are_rs_with_a_small_sample_allowance(kind):
 
 @both
 def test_risk_groups_match_r(kind):
-    fit = fitted(kind, "flat", DATA[:100], adjust="x")
+    fit = fitted(kind, "flat", DATA[:100].eval("stop = stop + 0.01"), adjust="x")  # so that DATA is new to it
     groups = fit.kaplan_meier(DATA, cuts=list(fit.predict({"x": [-0.499, 0.501], "flat": [0, 0]})))
     curve = groups.table[groups.table["group"] == 2]
     columns = ["survival" if kind == "entry" else "incidence", "ci_lower", "ci_upper"]
@@ -85,7 +85,7 @@ def test_splitting_a_patients_time_changes_no_score_and_no_test():
     whole = DATA.assign(patient=DATA.index, start=0)
     middle = whole["stop"] // 2 + 0.25
     split = pd.concat([whole.assign(stop=middle, event=0), whole.assign(start=middle)], ignore_index=True)
-    fit = fitted("entry", data=whole[:100], groups="patient")
+    fit = fitted("entry", data=whole[:100].eval("stop = stop + 0.01"), groups="patient")
     found = []
     for rows in (whole, split):
         times = Times(rows["stop"].to_numpy(float), rows["event"].to_numpy(bool), np.zeros(len(rows), int))

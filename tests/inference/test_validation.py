@@ -5,10 +5,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from cohorts import RESPONSES, cohort
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy.stats import binomtest
-from sklearn import metrics
+from sklearn import config_context, metrics
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, cross_val_predict
 
@@ -39,12 +40,14 @@ def test_cross_validation_is_the_whole_fit_in_each_fold(alzheimer):
     expected, y = pd.concat(fit.predict(alzheimer.iloc[b]) for fit, b in fits).sort_index(), alzheimer["impaired"]
     assert_allclose(result.predictions, expected)
     called = expected >= 0.5
+    parts = [(y.iloc[b], expected.iloc[b]) for _, b in splitter.split(alzheimer)]
+    pairs = [own.sum() * (1 - own).sum() for own, _ in parts]
     assert result.measures[["error", "sensitivity", "specificity", "auc", "brier"]].tolist() == pytest.approx(
         [
             (called != y).mean(),
             called[y == 1].mean(),
             1 - called[y == 0].mean(),
-            metrics.roc_auc_score(y, expected),
+            np.average([metrics.roc_auc_score(*part) for part in parts], weights=pairs),
             metrics.brier_score_loss(y, expected),
         ]
     )
@@ -54,6 +57,7 @@ def test_cross_validation_is_the_whole_fit_in_each_fold(alzheimer):
         "best single predictor",
         "logistic, best 2",
         "penalised logistic",
+        "splines, best 2",
     ]
 
 
@@ -72,7 +76,23 @@ def test_permutation_pvalues_are_valid_on_noise_and_small_on_signal(wdbc):
         assert binomtest(int((pvalues <= alpha).sum()), 30, alpha, alternative="greater").pvalue > 0.02
     test = si.sparse_isoreg("malignant ~ .", wdbc[::6], 2, screen=5).permutation_test(19)
     assert (test.pvalue, len(test.null)) == (0.05, 19)
-    assert "Brier" in test.summary().as_text()
+    assert "Bayes factor" in test.summary().as_text()
+
+
+@pytest.mark.slow
+def test_the_permutation_statistic_depends_on_neither_the_seed_nor_the_order_of_rows():
+    data = pd.DataFrame({"dose": np.repeat(range(4), 50), "y": (np.arange(50) < np.c_[[2, 4, 6, 10]]).ravel()})
+    fits = [si.sparse_isoreg("y ~ dose", data.sample(frac=1, random_state=k), random_state=k) for k in range(3)]
+    tests = [fit.permutation_test(59) for fit in fits]
+    assert_allclose([test.statistic for test in tests], tests[0].statistic)
+    assert max(test.pvalue for test in tests) < 0.08  # the trend test has 0.009
+
+
+@pytest.mark.slow
+def test_a_permutation_test_finds_what_many_columns_share_though_noise_fits_perfectly():
+    data = noise(30, 300, 0)
+    data.iloc[:, :30] += (data["y"] + np.random.default_rng(1).normal(0, 0.7, 30)).to_numpy()[:, None]
+    assert si.sparse_isoreg("y ~ .", data, 3, screen=10, solver="search").permutation_test(19).pvalue == 0.05
 
 
 @pytest.mark.slow
@@ -209,13 +229,44 @@ def test_compare_refuses_what_it_does_not_know(auto):
 
 
 @pytest.mark.slow
-def test_the_summary_says_when_a_class_is_absent_or_too_rare_for_a_pooled_auc(auto):
+def test_compare_takes_two_predictors_and_weights_under_metadata_routing(auto):
+    def table():
+        methods, w = ["ipir", "linear-subset", "svm"], np.linspace(1, 2, 49)
+        return si.compare("I(mpg > 25) ~ weight + year", auto[::8], methods=methods, cv=2, weights=w, n_jobs=1).table
+
+    with config_context(enable_metadata_routing=True):
+        routed = table()
+    assert_frame_equal(routed, table())
+
+
+def test_compare_takes_counts_as_repeated_rows():
+    data = linear(20, 0).assign(n=np.arange(20) % 3 + 1)
+    shared = {"methods": ["ipir", "constant"], "cv": 2, "n_jobs": 1}
+    repeated = si.compare("y ~ g0", data.loc[data.index.repeat(data["n"])], **shared)
+    assert_frame_equal(si.compare("y ~ g0", data, freq_weights="n", **shared).table, repeated.table)
+
+
+def test_the_summary_says_when_a_class_is_absent(auto):
     fit = si.sparse_isoreg("I(mpg > 44) ~ weight + year", auto, 1)
-    assert "biases it downwards" in " ".join(fit.cross_validate().summary().notes)
     assert "Every tested row is of class False" in " ".join(fit.evaluate(auto[:50]).summary().notes)
 
 
-def test_a_model_that_beats_every_baseline_is_said_to(auto):
-    validation = si.sparse_isoreg("mpg ~ weight + year + acceleration", auto, 2, smooth=True).cross_validate(3)
-    assert (validation.differences.xs("error", level="measure")["ci_upper"] < 0).all()
-    assert validation.summary().notes[0].startswith("This model beats every baseline")
+def test_the_verdict_names_what_was_beaten(tmp_path):
+    fit = si.sparse_isoreg("y ~ .", corner(300, 3), 2)
+    new = corner(600, 3)[300:]
+    verdict = fit.evaluate(new).summary().notes[0]
+    assert verdict.startswith("This model beats every baseline") and verdict.endswith("linear; splines, best 2.")
+    fit.save(tmp_path / "fit.json")
+    notes = si.load(tmp_path / "fit.json").evaluate(new).summary().notes
+    assert notes[0].endswith("clearly lower than for: constant.") and "every" not in notes[0]
+    assert notes[1].startswith("No other model")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", RESPONSES)
+def test_every_family_has_a_baseline_that_follows_a_curve(family):
+    data = cohort(700)
+    fit = si.sparse_isoreg(RESPONSES[family] + " ~ m0 + m1 + m2 + age", data[:350], 3, family=family, smooth=True)
+    table = fit.evaluate(data[350:]).baselines
+    loss = table["brier" if family == "binomial" else "error"]
+    assert loss.idxmin() == "splines, best 3"  # the effect of age is U-shaped

@@ -7,12 +7,14 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import LeaveOneOut
 
 import sparseiso as si
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.gaussian import Gaussian
 from sparseiso.metrics import tested as held_out
 from sparseiso.metrics.measure import mean_of, paired
+from sparseiso.metrics.ranking import roc
 from sparseiso.metrics.ties import tied
 
 SURV = "Surv(t, e) ~ x"
@@ -215,3 +217,47 @@ def test_evaluate_counts_the_values_that_it_imputed():
     assert "imputed" not in notes(model.evaluate(new))
     new.loc[:4, "x"] = new.loc[3:5, "o"] = new.loc[0, "y"] = np.nan
     assert "imputed from the training rows: 7, in 5 of the 119 rows tested" in notes(model.evaluate(new))
+
+
+def test_auc_compares_rows_within_a_fold():
+    # The first fold has 1 of its 2 pairs in order, and the second all 4. Across folds, most are out of order.
+    y, risk = np.array([1.0, 0, 0, 1, 1, 0, 0]), np.array([0.8, 0.7, 0.9, 0.3, 0.4, 0.1, 0.2])
+    rows, fold = np.arange(7), np.array([0, 0, 0, 1, 1, 1, 1])
+    tested = held_out.Tested(y, np.ones(7), held_out.Forecast(risk), rows, rows, fold, 4.0)
+    assert Binomial("y", (0, 1)).measures(tested)["auc"].value == pytest.approx(5 / 6)
+    false, true = roc(risk, y, 1 - y, tested)
+    assert np.trapezoid(true, false) == pytest.approx(5 / 6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cv", [10, LeaveOneOut()])
+def test_a_constant_has_an_auc_of_a_half_in_any_folds(cv):
+    data = pd.DataFrame({"y": np.arange(23) % 3 == 0}).eval("x = 1 * y")
+    table = si.compare("y ~ x", data, methods=["ipir", "constant"], cv=cv, n_jobs=1).table
+    assert table["auc"].tolist() == [1, 0.5]
+
+
+def test_the_calibration_slope_ignores_the_levels_of_the_folds():
+    # Within each fold y rises as predicted. The fold of high outcomes was trained on low ones.
+    y, predicted = np.array([0.0, 1, 2, 5, 6, 7]), np.array([5.0, 6, 7, 0, 1, 2])
+    rows = np.arange(6)
+    tested = held_out.Tested(y, np.ones(6), held_out.Forecast(predicted), rows, rows, rows // 3, 3.0)
+    assert Gaussian("y").measures(tested)["calibration_slope"].value == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("response", "family"), [("ill", "binomial"), ("k", "poisson"), ("t", "gamma"), ("k", "tweedie")]
+)
+def test_observed_over_expected_is_the_ratio_of_the_weighted_totals(response, family):
+    new = cohort(seed=1).assign(w=np.linspace(1, 3, 120))
+    model = fit(f"{response} ~ x", cohort().assign(w=1.0), family=family, weights="w")
+    ratio = model.evaluate(new).measures["observed_expected"]
+    assert ratio == pytest.approx(new["w"] @ new[response] / (new["w"] @ model.predict(new)))
+
+
+def test_the_summary_says_when_the_predictions_add_up_to_too_much():
+    data = cohort(1500).eval("k = k + 1")
+    model = fit("k ~ x", data.eval("k = 1.28 * k"), family="tweedie")
+    assert "too high: they add up to 1.28 times" in " ".join(model.evaluate(data).summary().notes)
+    assert "add up to" not in " ".join(model.evaluate(data.eval("k = 1.28 * k")).summary().notes)
+    assert model.evaluate(data[:50].assign(k=0)).conf_int(measure="observed_expected") == (0, np.inf)

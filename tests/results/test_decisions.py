@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import RidgeClassifier
-from statsmodels.duration.survfunc import SurvfuncRight
+from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
 import sparseiso as si
 from sparseiso.families.cox import CoxAtTime, Times
@@ -184,3 +184,34 @@ def test_a_card_is_cut_on_its_points_also_when_loaded(cox, gbsg2, tmp_path):
 def test_bad_cuts_are_refused(cox, arguments, message):
     with pytest.raises(si.InputError, match=message):
         cox.kaplan_meier(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("shares", "n_groups"), [((4, 6), 2), ((9, 1), 2), ((1, 2, 7), 3), ((7, 2, 1), 3), ((4, 6), 4)]
+)
+def test_tied_scores_leave_no_group_empty(shares, n_groups):
+    dose = np.tile(np.repeat(range(len(shares)), shares), 30)
+    data = pd.DataFrame({"dose": dose, "t": np.random.default_rng(0).exponential(3.0**-dose), "e": 1})
+    fit, new = si.sparse_isoreg("Surv(t, e) ~ dose", data[:150]), data[150:]
+    for groups in (fit.kaplan_meier(new, n_groups), fit.evaluate(new).kaplan_meier(n_groups)):
+        assert groups.groups.tolist() == (new["dose"] + 1).tolist()
+        assert groups.statistic == pytest.approx(survdiff(new["t"], new["e"], new["dose"])[0])
+
+
+def followed(n, seed, coarse):
+    """Coarse rows take few values: two arms, and whole years up to the fifth."""
+    rng = np.random.default_rng(seed)
+    x = rng.integers(0, 2, n) if coarse else rng.normal(size=n)
+    t = rng.exponential(4 * np.exp(-x / 2))
+    return pd.DataFrame({"x": x, "t": np.minimum(np.ceil(t) if coarse else t, 5), "e": t < 5})
+
+
+@pytest.mark.parametrize("coarse", [False, True])
+def test_fitted_rows_get_no_test_however_they_are_passed(coarse):
+    data, new = followed(200, 0, coarse), followed(200, 1, coarse)
+    fit = si.sparse_isoreg("Surv(t, e) ~ x", data)
+    tables = [data[1:].sample(frac=1, random_state=0).reset_index(drop=True), data[::3]]
+    tables.append(pd.concat([data[:20], new.set_axis(new.index + 200)], ignore_index=not coarse))
+    assert [fit.kaplan_meier(table).pvalue for table in tables] == [None] * 3
+    assert fit.evaluate(tables[0]).kaplan_meier().pvalue is None
+    assert fit.kaplan_meier(new).pvalue < 0.05  # though, if coarse, each of its rows equals a fitted one

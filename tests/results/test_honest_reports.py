@@ -69,7 +69,9 @@ def test_auc_comes_from_margins_where_there_are_no_probabilities(data, classifie
     y = data["y"] > 1
     scores = si.compare("y ~ .", X.assign(y=y), methods=["constant"], estimators={"svc": classifier}, cv=KFold(3))
     margins = cross_val_predict(classifier, X, y, cv=KFold(3), method="decision_function")
-    assert scores.table.loc["svc", "auc"] == pytest.approx(roc_auc_score(y, margins))
+    parts = [(y[rows], margins[rows]) for _, rows in KFold(3).split(X)]
+    within = np.average([roc_auc_score(*part) for part in parts], weights=[own.var() for own, _ in parts])
+    assert scores.table.loc["svc", "auc"] == pytest.approx(within)
     assert scores.table.loc["svc", "error"] == pytest.approx(np.mean((margins > 0) != y))
     assert scores.table["brier"].isna().to_dict() == {"constant": False, "svc": True}
     assert "svc gives no probabilities" in notes(scores)

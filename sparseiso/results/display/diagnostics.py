@@ -6,6 +6,7 @@ import numpy as np
 
 from sparseiso.families.abilities import Numeric, Risks, require
 from sparseiso.families.base import Family
+from sparseiso.metrics.ranking import roc
 from sparseiso.metrics.tested import Tested
 from sparseiso.results.display import plots
 from sparseiso.results.display.calibration import calibration
@@ -23,7 +24,7 @@ def diagnostic(kind: str, family: Family[Any], tested: Tested[Any], ax: "Axes | 
         require(family, Numeric, f"kind={kind!r}")
         ax = _residuals(tested, ax)
     elif kind == "roc":
-        ax = _roc(require(family, Risks, f"kind={kind!r}"), tested, ax)
+        ax = _roc(require(family, Risks, f"kind={kind!r}"), tested.for_ranking, ax)
     else:
         ax = calibration(family, first_predictions(tested), ax)
     ax.set_title("held-out rows" if held_out else "training rows (optimistic)", fontsize="medium")
@@ -55,10 +56,8 @@ def _residuals(tested: Tested[Any], ax: "Axes | None") -> "Axes":
 
 
 def _roc(family: Risks, tested: Tested[Any], ax: "Axes | None") -> "Axes":
-    from sklearn.metrics import roc_curve
-
     is_case, w, risk = family.ranked_cases(tested)
-    false, true, _ = roc_curve(is_case, risk, sample_weight=w)
+    false, true = roc(risk, w * is_case, w * ~is_case, tested)
     ax = plots.axes(ax, "1 − specificity", "sensitivity", 4.6, 4.6)
     ax.plot([0, 1], [0, 1], color=GREY, lw=1, ls=":")
     ax.plot(false, true, color=BLUE, label=f"AUC = {np.trapezoid(true, false):.3f}")
