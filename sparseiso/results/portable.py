@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arguments import number_between
+from sparseiso.core.arguments import number_between, one_of
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.estimators.predictor import ExactPredictor
@@ -16,6 +17,7 @@ from sparseiso.results.base import FittedModel
 from sparseiso.results.export import calculator, sql
 from sparseiso.results.export.describe import describe, round_times
 from sparseiso.results.records.model import Model
+from sparseiso.solvers.isotonic.monotone import RULES, Rule
 
 
 def checked_times(times: Any) -> tuple[list[Any], Floats]:
@@ -130,19 +132,21 @@ class PortableModel(FittedModel):
             family.event_free(predicted.forecast.value, baseline, predicted.given.stratum, values), columns
         )
 
-    def as_sql(self, table: str | Sequence[str], dialect: str | None = None) -> str:
+    def as_sql(self, table: str | Sequence[str], dialect: str | None = None, rule: Rule = "blend") -> str:
         """Write a query that gives a table's columns and ``prediction``; for a card, ``points`` too.
 
-        The values are those of ``predict``, and NULL for a row that it refuses. An exact fit is written by its
-        ``"min"`` rule, whose corners are training rows.
+        The values are those of ``predict``, and NULL for a row that it refuses. An exact fit's query holds training
+        rows.
 
         Parameters
         ----------
         table : str or tuple of str
             The name of a table or view, which is quoted whole; or its parts, such as ``("clinic", "patients")``.
         dialect : str, optional
-            One of sqlglot's, such as ``"postgres"``, which needs ``sparseiso[sql]``. By default, standard SQL that
-            runs in SQLite and DuckDB.
+            ``"sqlite"``, ``"duckdb"``, ``"postgres"``, or ``"mariadb"``, also called ``"mysql"``. The default runs in
+            the first two. Any other of sqlglot's dialects needs ``sparseiso[sql]``, and warns that it is untested.
+        rule : {"blend", "min", "max"}, default "blend"
+            How an exact fit predicts between its training rows, as in ``predict``. For other models the rules agree.
 
         Returns
         -------
@@ -152,7 +156,8 @@ class PortableModel(FittedModel):
         Raises
         ------
         InputError
-            If a term cannot be worked out without Python, or the dialect is unknown.
+            If a term cannot be worked out without Python, the dialect or the rule is unknown, or the query would have
+            over three million characters.
 
         Examples
         --------
@@ -167,7 +172,10 @@ class PortableModel(FittedModel):
         True
         >>> database.close()
         """
-        return sql.select(describe(self._model, line_names=self._line_names()), table, dialect)
+        model, rule = self._model, one_of("rule", rule, RULES)
+        if isinstance(model.predictor, ExactPredictor):
+            model = replace(model, predictor=model.predictor.by(rule))
+        return sql.select(describe(model, line_names=self._line_names()), table, dialect)
 
     def save_calculator(self, path: str | os.PathLike[str], times: Any = None) -> None:
         """Write a web page that predicts from what its reader enters.

@@ -1,23 +1,33 @@
-"""`as_sql`, run in SQLite and DuckDB, against `predict`."""
+"""`as_sql`, run in each dialect's database, against `predict`."""
 
-import sqlite3
 import sys
-from contextlib import closing
+from functools import cache
 from itertools import cycle
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 import sqlglot
+from databases import DATABASES
+from numpy.testing import assert_allclose
 
 import sparseiso as si
-from sparseiso.results.export import sql
+from sparseiso.results.export.dialects import DIALECTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.SparseIsoWarning", "ignore::RuntimeWarning")
 STORED = Path(__file__).parents[1] / "stored"
-DUCKDB = duckdb.connect(config={"threads": 1})
+RULES = ("blend", "min", "max")
+
+
+@pytest.fixture(scope="session", params=[pytest.param(name, marks=pytest.mark.slow) for name in DATABASES])
+def database(request):
+    with DATABASES[request.param]() as database:
+        yield database
+
+
+def test_every_dialect_is_run():
+    assert set(DIALECTS.values()) == {DIALECTS[name] for name in DATABASES}
 
 
 def cohort(n=300, seed=0, gaps=False):
@@ -42,11 +52,12 @@ def cohort(n=300, seed=0, gaps=False):
 def awkward():
     """With gaps, values far out of range, and new levels."""
     rows = cohort(40, seed=1, gaps=True).astype({"grade": object})
-    rows.loc[:5, "x"] = [-3, 0, 0.4, 4.5, 1e3, np.inf]
+    rows.loc[:5, "x"] = [-3, 0, 0.4, 4.5, 1e3, 1e300]
     rows.loc[6:9, "z"] = [-50, 50, 0, 3.5]
     rows.loc[10:12, "age"] = [0, 85, 300]
     rows.loc[13, "site"], rows.loc[14, "grade"], rows.loc[15, "sex"], rows.loc[16, "sex"] = "east", "top", "?", None
     rows.loc[17:18, "years"] = [np.nan, 0]
+    rows.loc[19:22, "x"], rows.loc[22:25, "z"] = [5e-324, 1e-200, -1e300, 1e150], [1e300, -1e300, 5e-324, -1e-310]
     return rows
 
 
@@ -61,25 +72,27 @@ def in_python(method, rows, **options):
         return np.concatenate([in_python(method, half, **options) for half in halves])
 
 
-def in_databases(query, rows, table="rows"):
-    rows = rows.assign(row_number=range(len(rows)))
-    with closing(sqlite3.connect(":memory:")) as database:
-        rows.to_sql(table, database, index=False)
-        results = [pd.read_sql(query, database)]
-    with DUCKDB.cursor() as database:
-        database.register(table, rows)
-        results.append(database.execute(query).df())
-    return [result.sort_values("row_number").drop(columns="row_number") for result in results]
+def in_database(database, query, rows, table="rows", **types):
+    database.store(table, rows.assign(place=range(len(rows))), **types)
+    return database.run(query).sort_values("place").drop(columns="place")
 
 
-def assert_agrees(model, rows, **options):
+def expected_of(model, rows, **options):
     expected = {"points": in_python(model.points, rows)} if hasattr(model, "points") else {}
     expected["prediction"] = in_python(model.predict, rows, **options)
     assert np.isfinite(expected["prediction"]).mean() > 0.3
-    for result in in_databases(model.as_sql("rows"), rows):
-        assert list(result.columns) == [*rows.columns, *expected]
-        for name, values in expected.items():
-            np.testing.assert_allclose(result[name].astype(float), values, rtol=1e-9, atol=1e-9)
+    return expected
+
+
+def assert_gives(database, model, rows, expected, types=None, **options):
+    result = in_database(database, model.as_sql("rows", database.dialect, **options), rows, **types or {})
+    assert list(result.columns) == [*rows.columns, *expected]
+    for name, values in expected.items():
+        assert_allclose(result[name].astype(float), values, rtol=1e-9, atol=1e-9)
+
+
+def assert_agrees(database, model, rows, types=None, **options):
+    assert_gives(database, model, rows, expected_of(model, rows, **options), types, **options)
 
 
 FITS = {
@@ -93,33 +106,125 @@ FITS = {
     "average": ("y ~ x + z + age + sex + site", {"average": "all", "s": 2}),
     "splines": ("y ~ flag", {"adjust": "bs(age, df=5) + cr(z, df=3):sex + cc(x, df=3) + C(grade, Poly)"}),
     "tensor": ("y ~ flag", {"adjust": "te(cr(x, df=3), cr(z, df=3), constraints='center') + standardize(age)"}),
+    "gamma": ("np.exp(y / 3) ~ x + z + flag", {"family": "gamma", "adjust": "age"}),
+    "tweedie": ("I(visits * x.fillna(1)) ~ z + sex", {"family": "tweedie", "adjust": "offset(np.log(years))"}),
     "two numbers": ("I(2 + 3 * ill) ~ x + sex", {}),
 }
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", FITS)
-def test_a_smooth_fit_and_its_card(name):
+@cache
+def fit_and_card(name):
     formula, options = FITS[name]
     fit = si.sparse_isoreg(formula, cohort(150, gaps=True), smooth=True, **options)
-    assert_agrees(fit, awkward())
-    assert_agrees(fit.scorecard(), awkward())
+    rows = awkward()
+    if name in ("splines", "tensor"):  # a cycle or a product of 1e300 has no digits left to compare
+        rows = rows[~(rows[["x", "z"]].abs() > 1e3).any(axis=1)]
+    return [(model, rows, expected_of(model, rows)) for model in (fit, fit.scorecard())]
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"s": 2, "average": 2}, {"missing": "impute", "direction": {"z": "decreasing"}}], ids=str
-)
-def test_an_exact_fit_by_its_min_rule_even_at_its_corners(options):
+@pytest.mark.parametrize("name", FITS)
+def test_a_smooth_fit_and_its_card(database, name):
+    for case in fit_and_card(name):
+        assert_gives(database, *case)
+
+
+@cache
+def with_pairs(response):
+    data = cohort(500)
+    signal = 3 * (data.x - 2.2) * data.z
+    data["ill"] = signal + data.y / 4 > 0
+    data["visits"] = np.random.default_rng(0).poisson(np.exp(2 + np.tanh(signal)))
+    data["stage"] = pd.qcut(signal + data.y / 4, 4, labels=list("abcd"))
+    family = {"visits": "poisson"}.get(response, "auto")
+    return si.sparse_isoreg(f"{response} ~ x + z", data, smooth=True, direction="free", family=family)
+
+
+@pytest.mark.parametrize("response", ["ill", "visits", "stage"])
+def test_pairs_under_a_link(database, response):
+    assert with_pairs(response)._model.predictor.surface.pairs
+    assert_agrees(database, with_pairs(response), awkward())
+
+
+EXACT = {
+    "plain": ("y ~ x + z + grade", {}),
+    "one": ("y ~ x", {}),
+    "two classes": ("ill ~ x + z + flag", {}),
+    "average": ("y ~ x + z + grade", {"s": 2, "average": 2}),
+    "imputed": ("y ~ x + I(-z) + grade", {"missing": "impute", "direction": {"I(-z)": "decreasing"}}),
+    "rounded": ("y ~ np.log10(x) + standardize(age) + np.exp(z)", {}),
+    "near ties": ("y ~ I(age * 0.1 + flag * 0.3) + z", {}),
+}
+
+
+@cache
+def exact_fit(name):
     data = cohort(80, gaps=True)
-    fit = si.sparse_isoreg("y ~ x + z + grade", data, **options)
-    assert_agrees(fit, pd.concat([data, awkward()], ignore_index=True), rule="min")
+    fit = si.sparse_isoreg(EXACT[name][0], data, **EXACT[name][1])
+    rows = pd.concat([data, awkward()], ignore_index=True)
+    return fit, rows, {rule: expected_of(fit, rows, rule=rule) for rule in RULES}
 
 
-def test_sqlite_reads_a_cut_to_the_last_bit():
-    cuts = np.random.default_rng(0).lognormal(0, 9, 5000).tolist()
-    with closing(sqlite3.connect(":memory:")) as database:
-        read = database.execute("VALUES " + ", ".join(f"({sql._exact_literal(cut)})" for cut in cuts)).fetchall()
-    assert [value for (value,) in read] == cuts
+@pytest.mark.parametrize("name", EXACT)
+def test_an_exact_fit_by_each_rule_even_at_its_corners(database, name):
+    fit, rows, expected = exact_fit(name)
+    assert fit.as_sql("rows") == fit.as_sql("rows", rule="blend")
+    for rule in RULES:
+        assert_gives(database, fit, rows, expected[rule], rule=rule)
+
+
+@pytest.mark.parametrize("kind", ["single", "DECIMAL(20, 9)", "DOUBLE PRECISION"])
+def test_a_column_of_any_type_gives_the_decimal_that_was_typed(database, kind):
+    rng = np.random.default_rng(0)
+    x = np.r_[np.arange(1, 20) / 10, rng.uniform(1, 2, 20), rng.uniform(1e5, 3e7, 20)].astype(np.float32)
+    rows = pd.DataFrame({"x": np.unique(x).astype(str).astype(float)})
+    rows["y"] = np.arange(len(rows)) + 100 * (rows.x >= 1.3)
+    fit = si.sparse_isoreg("y ~ x", rows)
+    types = {"x": database.single if kind == "single" else kind}
+    for rule in RULES:
+        assert_gives(database, fit, rows, {"prediction": rows.y}, types, rule=rule)
+    card = si.sparse_isoreg("y ~ x", rows[:10].assign(y=rows.x >= 0.7), family="gaussian").scorecard(lines=1)
+    assert card.table["condition"].item().endswith("0.7")
+    assert_agrees(database, card, rows, types)
+
+
+def test_a_cut_is_read_to_the_last_bit(database):
+    cuts = [*np.random.default_rng(0).lognormal(0, 9, 900).tolist(), 5e-324, 1e-300, 1e300]
+    dialect = DIALECTS[database.dialect]
+    read = database.run("VALUES " + ", ".join(f"({(dialect.exact_double or dialect.double)(cut)})" for cut in cuts))
+    assert read.iloc[:, 0].tolist() == cuts
+
+
+def test_labels_differ_by_accent_case_and_spaces(database):
+    data = pd.DataFrame({"g": ["e", "é", "ß", "😀"] * 10, "y": np.tile([0, 5, 9, 2], 10) + np.linspace(0, 1, 40)})
+    rows = pd.DataFrame({"g": ["e", "é", "E", "è", "e ", "ß", "s", "😀", "😁", "", None]})
+    assert_agrees(database, si.sparse_isoreg("y ~ g", data), rows)
+
+
+@pytest.mark.parametrize(("term", "base"), [("np.log10(x)", 10), ("np.log2(x)", 2), ("np.floor(np.log10(x))", 10)])
+def test_a_logarithm_is_whole_at_a_power(database, term, base):
+    rows = pd.DataFrame({"x": [float(base) ** k for k in range(-5, 31)], "y": np.arange(36.0)})
+    fit = si.sparse_isoreg(f"y ~ {term}", rows)
+    for rule in ("min", "max"):
+        assert_gives(database, fit, rows, {"prediction": rows.y}, rule=rule)
+    rows = rows[5:12].assign(y=2.0 * (rows.x >= base**3))
+    assert_agrees(database, si.sparse_isoreg(f"y ~ {term}", rows, family="gaussian").scorecard(lines=1), rows)
+
+
+def test_an_infinite_step_is_not_a_missing_value(database):
+    data = pd.DataFrame({"a": np.arange(6.0), "b": 1.0, "y": np.arange(6.0)})
+    fit = si.sparse_isoreg("y ~ I((a / b).fillna(0).clip(upper=5))", data)
+    rows = pd.DataFrame({"a": [3, 0, np.nan, 1e300, 1e-300, 4, -1], "b": [0, 0, 1, 1e-300, 1e300, 2, 0]})
+    assert_gives(database, fit, rows, {"prediction": [5, 0, 0, 5, 0, 2, np.nan]})
+
+
+def test_nan_is_missing_and_infinity_is_refused(database):
+    if database.dialect in ("sqlite", "mariadb"):
+        pytest.skip("it stores no NaN")
+    fit = si.sparse_isoreg("y ~ x", cohort(60, gaps=True), missing="impute")
+    database.store("r", pd.DataFrame({"x": [np.inf]}))
+    database.run("INSERT INTO r VALUES ('NaN')")
+    found = database.run(fit.as_sql("r", database.dialect) + " ORDER BY x")["prediction"]
+    assert_allclose(found.astype(float), [np.nan, fit.predict({"x": [np.nan]}).item()])
 
 
 EXPRESSIONS = [
@@ -131,14 +236,20 @@ EXPRESSIONS = [
     "np.where(site == 'west', x, z.fillna(0))",
     "I(site.isin(['west', 'east']) + 2 * x.isna() + 3 * age.between(30, 50))",
     "I(sex.map({'f': 1, 'm': 3}) * center(age))",
+    "I(np.clip(np.log(x.abs()), -1, 1) + np.exp(x * z).clip(upper=9) + np.minimum(z**3, 2).clip(lower=-2))",
+    "I((flag / (age // 50) > 0.5) + np.log2(1 + z**2).clip(upper=3) + 2**-x)",
 ]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("term", "missing"), list(zip(EXPRESSIONS, cycle(["impute", "drop"]))))
-def test_common_expressions(term, missing):
+@cache
+def with_term(term, missing):
     fit = si.sparse_isoreg(f"y ~ {term}", cohort(60, gaps=True), smooth=True, missing=missing)
-    assert_agrees(fit, awkward().query("x != inf"))
+    return fit, awkward(), expected_of(fit, awkward())
+
+
+@pytest.mark.parametrize(("term", "missing"), list(zip(EXPRESSIONS, cycle(["impute", "drop"]))))
+def test_common_expressions(database, term, missing):
+    assert_gives(database, *with_term(term, missing))
 
 
 def test_another_expression_is_refused_by_name():
@@ -146,54 +257,56 @@ def test_another_expression_is_refused_by_name():
         si.sparse_isoreg("y ~ I(x + np.tanh(z))", cohort(40)).as_sql("rows")
 
 
-@pytest.mark.slow
-def test_long_values_are_named_and_not_repeated(monkeypatch):
-    fit = si.sparse_isoreg("stage ~ np.clip(np.sqrt(x), 1, 1.8) + z", cohort(100), interactions=False)
-    monkeypatch.setattr(sql, "_MOST_REPEATED", np.inf)
-    repeated = fit.as_sql("rows")
-    monkeypatch.setattr(sql, "_MOST_REPEATED", 1000)
-    assert len(fit.as_sql("rows")) < len(repeated) / 2
-    assert_agrees(fit, awkward().query("x != inf"))
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(STORED.glob("v[12]_*.json")), ids=lambda path: path.stem)
-def test_stored_models(path):
+def test_stored_models(database, path, auto):
     model = si.load(path, trusted=True)
-    cars = si.datasets.load("auto")[5::20]
-    cars = cars.assign(size=pd.cut(cars["weight"], [0, 2500, 3500, 9999]).astype(str))
+    cars = auto[5::20].assign(size=pd.cut(auto["weight"], [0, 2500, 3500, 9999]).astype(str))
     try:
         model.as_sql("rows")
     except si.InputError as error:
         assert "smoothed grid" in str(error) and path.stem.startswith("v1_s")
     else:
-        assert_agrees(model, cars, rule="min")
+        assert_agrees(database, model, cars)
 
 
-@pytest.mark.slow
-def test_names_and_labels_stay_text():
-    name, table = 'it\'s "x" -- $0 #1', 'my "rows"; --'
+def test_names_and_labels_stay_text(database):
+    name, table = 'it\'s "x" `{x}` $0 #1', 'my "rows"; --'
     data = cohort(100).rename(columns={"x": name, "z": "prediction", "age": "t"})
     data["site"] = data["site"].map({"north": "o'clock\n  $1", "south": "a\\", "west": "'); -- #0 é"})
     data = data[["y", name, "prediction", "t", "site"]]
     fit = si.sparse_isoreg("y ~ .", data, interactions=False)
-    for result in in_databases(fit.as_sql(table), data, table):
-        np.testing.assert_allclose(result.iloc[:, -1], fit.predict(data))
-    for dialect in ("postgres", "mysql", "snowflake"):
-        query = sqlglot.transpile(fit.as_sql(table, dialect), read=dialect, write="duckdb")[0]
-        np.testing.assert_allclose(in_databases(query, data, table)[1].iloc[:, -1], fit.predict(data))
+    result = in_database(database, fit.as_sql(table, database.dialect), data, table)
+    assert_allclose(result.iloc[:, -1], fit.predict(data))
 
 
 @pytest.fixture(scope="module")
 def line():
-    return si.sparse_isoreg("y ~ x", cohort(40), smooth=True)
+    return si.sparse_isoreg("y ~ x", cohort(40, gaps=True), smooth=True, missing="impute")
 
 
-def test_text_in_place_of_a_number_gives_null_and_a_schema_can_be_named(line):
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript("CREATE TABLE r (x REAL); INSERT INTO r VALUES (''), ('n/a'), (2)")
-        found = [row[-1] for row in database.execute(line.as_sql(("main", "r")))]
-    assert found == [None, None, pytest.approx(line.predict({"x": 2})[0])]
+def test_text_in_place_of_a_number_gives_null_and_a_schema_can_be_named(database, line):
+    schema = {"postgres": "public", "mariadb": "test"}.get(database.dialect, "main")
+    rows = pd.DataFrame({"x": ["", "n/a", "2", None]})
+    found = in_database(database, line.as_sql((schema, "rows"), database.dialect), rows)["prediction"]
+    assert_allclose(found.astype(float), [np.nan, np.nan, *line.predict({"x": [2, np.nan]})])
+
+
+@pytest.mark.slow
+def test_a_long_query_is_refused_with_the_way_to_a_shorter_one():
+    x = np.random.default_rng(0).normal(size=30_000)
+    fit = si.sparse_isoreg("y ~ x", {"x": x, "y": x.round()}, smooth=False)
+    with pytest.raises(si.InputError, match=r"limit is 3,000,000.*smooth=True.*rule='min'"):
+        fit.as_sql("rows")
+    assert len(fit.as_sql("rows", rule="min")) < 5000
+
+
+@pytest.mark.slow
+def test_a_dialect_that_is_not_run_says_so(line):
+    with pytest.warns(si.SparseIsoWarning, match="'snowflake' .* has not been run"):
+        query = line.as_sql("rows", "snowflake")
+    with DATABASES["duckdb"]() as database:
+        result = in_database(database, sqlglot.transpile(query, read="snowflake", write="duckdb")[0], cohort(20))
+    assert_allclose(result["prediction"], line.predict(cohort(20)))
 
 
 def test_bad_arguments_are_named(line, monkeypatch):
@@ -201,9 +314,11 @@ def test_bad_arguments_are_named(line, monkeypatch):
         line.as_sql(cohort(5))
     with pytest.raises(si.InputError, match=r"postgres.*not 'postgress'"):
         line.as_sql("rows", "postgress")
+    with pytest.raises(si.InputError, match=r"rule.*'mean'"):
+        line.as_sql("rows", rule="mean")
     with pytest.raises(si.InputError, match="differ only in case"):
         si.sparse_isoreg("y ~ x + X", cohort(40).rename(columns={"z": "X"})).as_sql("rows")
     monkeypatch.setitem(sys.modules, "sqlglot", None)
-    assert line.as_sql("rows", "duckdb") == line.as_sql("rows")
+    assert line.as_sql("rows", "duckdb") == line.as_sql("rows") != line.as_sql("rows", "postgres")
     with pytest.raises(ImportError, match=r"sparseiso\[sql\]"):
-        line.as_sql("rows", "postgres")
+        line.as_sql("rows", "snowflake")

@@ -1,6 +1,7 @@
 """Short ways to put nodes together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import partial, reduce
 from typing import Any
 
 from sparseiso.results.export.nodes import Computed, Interpolation, Node, Operation, TableColumn
@@ -23,23 +24,25 @@ class Variables:
 
 
 def apply(name: Any, *arguments: Node) -> Node:
-    return Operation(name, tuple(float(node) if isinstance(node, int | float) else node for node in arguments))
+    return Operation(name, tuple(map(_plain, arguments)))
+
+
+def _plain(node: Node) -> Node:
+    return float(node) if isinstance(node, int | float) else node
 
 
 def total(nodes: Iterable[Node]) -> Node:
-    return _balanced("add", [node for node in nodes if node != 0] or [0.0])
+    terms = [node for node in nodes if node != 0] or [0.0]
+    return apply("add", *terms) if len(terms) > 1 else _plain(terms[0])
 
 
 def product(nodes: Iterable[Node]) -> Node:
-    return _balanced("multiply", [node for node in nodes if node != 1] or [1.0])
+    return reduce(partial(apply, "multiply"), [_plain(node) for node in nodes if node != 1] or [1.0])
 
 
-def _balanced(name: str, nodes: Sequence[Node]) -> Node:
-    """A shallow tree, since databases limit the depth of an expression."""
-    if len(nodes) == 1:
-        return float(nodes[0]) if isinstance(nodes[0], float) else nodes[0]
-    half = (len(nodes) + 1) // 2
-    return apply(name, _balanced(name, nodes[:half]), _balanced(name, nodes[half:]))
+def finite(node: Node) -> Node:
+    """0 for a finite number, and else null."""
+    return apply("multiply", 0.0, node)
 
 
 def curve(of: Node, knots: Iterable[float], values: Iterable[float]) -> Node:

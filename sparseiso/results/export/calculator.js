@@ -8,10 +8,14 @@ const OPERATIONS = {
   add: (...terms) => terms.reduce((a, b) => a + b, 0),
   subtract: (a, b) => a - b,
   multiply: (...factors) => factors.reduce((a, b) => a * b, 1),
-  divide: (a, b) => (b === 0 ? null : a / b),
+  divide: (a, b) => a / b,
   power: Math.pow,
-  log: (a) => (a > 0 ? Math.log(a) : null),
+  log: Math.log,
+  log2: wholeAtPowers(Math.log2, (n) => 2 ** n),
+  log10: wholeAtPowers(Math.log10, (n) => Number(`1e${n}`)),
+  log1p: Math.log1p,
   exp: Math.exp,
+  logistic: (a) => 1 / (1 + Math.exp(-a)),
   sqrt: Math.sqrt,
   abs: Math.abs,
   floor: Math.floor,
@@ -24,6 +28,11 @@ const OPERATIONS = {
   "==": (a, b) => Number(a === b),
   "!=": (a, b) => Number(a !== b),
 };
+
+/** A browser's logarithm may fall just short of a whole number. */
+function wholeAtPowers(log, power) {
+  return (a) => (power(Math.round(log(a))) === a ? Math.round(log(a)) : log(a));
+}
 
 /** A boolean is the number 1 or 0, also as a label. */
 function plain(value) {

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.formula.covariates import Block, Contrast, CovariateCoding, Number, Part, Spline
-from sparseiso.results.export.building import Variables, apply, curve, product, total
+from sparseiso.results.export.building import Variables, apply, curve, finite, product, total
 from sparseiso.results.export.nodes import Lookup, Node
 
 _ROUNDING = 1e-10  # a smaller share of a spline's size is an error of arithmetic
@@ -69,7 +69,7 @@ def _spline(spline: Spline, weights: Floats, x: Node, variables: Variables) -> N
     shares = (np.arange(degree + 1) + 0.5) / (degree + 1)
     pieces = [np.polyfit(shares, at(start + shares * width), degree) for start, width in zip(knots, np.diff(knots))]
     reached = float(pieces[0][-1])
-    added: list[Node] = [reached, apply("multiply", 0.0, x) if degree == 0 else 0.0]
+    added: list[Node] = [reached, finite(x) if degree == 0 else 0.0]
     for start, stop, piece in zip(knots, knots[1:], pieces):
         if abs(jump := piece[-1] - reached) > _ROUNDING * np.abs(pieces).max():
             added.append(apply("multiply", jump, apply(">=", x, start)))

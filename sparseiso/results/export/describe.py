@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from sparseiso.core.arrays import Floats
-from sparseiso.core.errors import InputError
 from sparseiso.estimators.conditions import COMPARISONS, Condition, roundest
-from sparseiso.estimators.predictor import CardPredictor, ExactPredictor, Member, SmoothPredictor
+from sparseiso.estimators.predictor import CardPredictor, ExactPredictor, SmoothPredictor
 from sparseiso.families.abilities import Survival, labels_of, require
 from sparseiso.families.base import Family
 from sparseiso.formula.covariates import CovariateCoding, variables_of
@@ -18,19 +17,16 @@ from sparseiso.results.export.building import Variables, apply, curve, product, 
 from sparseiso.results.export.covariates import block_parts
 from sparseiso.results.export.nodes import Description, Field, Interpolation, Lookup, Node, Output
 from sparseiso.results.export.reading import Reader
+from sparseiso.results.export.staircase import staircase
 from sparseiso.results.records.model import Model
 from sparseiso.results.terms import named_terms
-from sparseiso.solvers.isotonic.monotone import Monotone
 from sparseiso.solvers.smooth.surface import REACH, MainTerm, PairTerm
-
-MOST_RULES = 5000  # about half a megabyte of SQL; some databases take no more than one
-_MOST_ARGUMENTS = 100  # of one call; SQLite takes 127
 
 
 def describe(model: Model[Any], times: Sequence[float] = (), line_names: Sequence[str] = ()) -> Description:
     """`times` are those of a survival model's risks, and `line_names` label a card's lines.
 
-    An exact fit is described by its min rule, whose corners are training rows. Nothing else holds any.
+    An exact fit is described under its own rule, by corners that are training rows. Nothing else holds any.
     """
     variables = Variables()
     reader = Reader(model, variables)
@@ -40,18 +36,18 @@ def describe(model: Model[Any], times: Sequence[float] = (), line_names: Sequenc
     more: list[Output] = []
     scale = family.link_function.scale
     if isinstance(predictor, ExactPredictor):
-        fitted = total([_min_rule(predictor, reader.values), *reader.checks])
+        fitted = total([staircase(predictor, reader), *reader.checks])
     else:
         if isinstance(predictor, CardPredictor):
             parts, scale = _lines(model, line_names, reader, variables), "points"
-            unused = [apply("multiply", 0.0, value) for value in reader.raw]  # a row needs its offset and stratum
-            points = variables.keep(total([*(part.value for part in parts), *reader.checks, *unused]))
-            added = [product([float(predictor.per_point), points]), *(reader.raw[k] for k in _offsets(model))]
+            points = variables.keep(total([*(part.value for part in parts), *reader.checks]))
+            added = [product([float(predictor.per_point), points]), *(reader.raw[k] for k in reader.offsets)]
         else:
             parts, added = _terms(model, reader, variables)
-            strata = [apply("multiply", 0.0, reader.raw[k]) for k, _ in _strata(model)]
-            added += [*reader.checks, *strata]
+            added += reader.checks
         fitted, more = _inverse_link(family, added, predictor.link_model.own.tolist(), variables)
+        for k in reader.exposures:
+            fitted = product([apply(">", reader.raw[k], -math.inf), fitted])
         if len(times):
             fitted = variables.keep(fitted)
             more = _risks(model, fitted, times, reader, variables)
@@ -84,11 +80,6 @@ def _fields(model: Model[Any], reader: Reader) -> tuple[Field, ...]:
     return tuple(fields.values())
 
 
-def _offsets(model: Model[Any]) -> tuple[int, ...]:
-    coding = model.inputs.preparation.coding
-    return coding.formula.offsets if isinstance(coding, CovariateCoding) else ()
-
-
 def _strata(model: Model[Any]) -> list[tuple[int, int]]:
     """Each variable of the strata, and its number of levels."""
     coding = model.inputs.preparation.coding
@@ -116,7 +107,7 @@ def _terms(model: Model[Any], reader: Reader, variables: Variables) -> tuple[lis
         owner = {k: j for j, term in enumerate(terms) if term.kind != "predictor" for k in term.places}
         for block, node in block_parts(preparation.coding, predictor.link_model.slopes, reader.raw, variables):
             share(node, sorted({owner[k] for part in block.parts for k in variables_of(part)}))
-        for k in _offsets(model):
+        for k in reader.offsets:
             share(reader.raw[k], [owner[k]])
     return [Output(term.name, variables.keep(total(own))) for term, own in zip(terms, shares)], added
 
@@ -143,54 +134,19 @@ def _lines(model: Model[Any], names: Sequence[str], reader: Reader, variables: V
     lines, keeps_missing = model.predictor.conditions, model.inputs.preparation.keeps_missing
     names = list(names) or [model.terms[line.variable].name for line in lines]
     return [
-        Output(name, variables.keep(_line(line, reader.values[line.variable], keeps_missing)))
+        Output(name, variables.keep(_line(line, reader, keeps_missing)))
         for name, line in zip(names, lines, strict=True)
     ]
 
 
-def _line(line: Condition, x: Node, keeps_missing: bool) -> Node:
-    points = float(line.points)
+def _line(line: Condition, reader: Reader, keeps_missing: bool) -> Node:
+    x, points = reader.values[line.variable], float(line.points)
     if line.test in COMPARISONS:
-        known = apply("if", apply(line.test, x, line.cut), points, 0.0)
+        known = apply("if", reader.compared(line.variable, line.test, line.cut), points, 0.0)
     else:
         inside, outside = (points, 0.0) if line.test == "in" else (0.0, points)
         known = Lookup(x, tuple(map(float, line.levels)), (inside,) * len(line.levels), outside)
     return apply("coalesce", known, points * line.if_missing) if keeps_missing else known
-
-
-def _min_rule(predictor: ExactPredictor, values: Sequence[Node]) -> Node:
-    functions = [member.function for member in predictor.members]
-    staircases = [function for function in functions if isinstance(function, Monotone)]
-    if len(staircases) < len(functions):
-        raise InputError(
-            "This model is a smoothed grid from a file of format 1, which has no rules to write out. "
-            "Fit it again with smooth=True."
-        )
-    if (count := sum(len(function.lower) for function in staircases)) > MOST_RULES:
-        raise InputError(
-            f"This exact fit has {count:,} rules, and at most {MOST_RULES:,} can be written out. "
-            "Fit it with smooth=True, or use scorecard()."
-        )
-    columns = dict(zip(predictor.used, values))
-    members = [_staircase(*pair, columns) for pair in zip(predictor.members, staircases)]
-    needed = [apply("multiply", 0.0, value) for value in values]
-    return total([product([1 / len(members), total(members)]), *needed])
-
-
-def _staircase(member: Member, function: Monotone, columns: dict[int, Node]) -> Node:
-    """The highest level that has a corner at or below the row, and else the lowest."""
-    rules: list[Node] = []
-    for k in np.argsort(-function.lower_level, kind="stable")[: np.count_nonzero(function.lower_level)]:
-        tests = [
-            apply(">=" if sign > 0 else "<=", columns[column], sign * cut)
-            for column, sign, cut in zip(member.columns, member.signs, function.lower[k])
-        ]
-        rules.append(apply("if", product(tests), function.levels[function.lower_level[k]], None))
-    rules.append(float(function.levels[0]))
-    while len(rules) > 1:
-        runs = [rules[start : start + _MOST_ARGUMENTS] for start in range(0, len(rules), _MOST_ARGUMENTS)]
-        rules = [apply("coalesce", *run) if len(run) > 1 else run[0] for run in runs]
-    return rules[0]
 
 
 def _inverse_link(
@@ -216,7 +172,7 @@ def _inverse_link(
 
 
 def _above(threshold: float, link: Node) -> Node:
-    return apply("divide", 1.0, apply("add", 1.0, apply("exp", apply("subtract", threshold, link))))
+    return apply("logistic", total([link, -threshold]))
 
 
 def _risks(model: Model[Any], link: Node, times: Sequence[float], reader: Reader, variables: Variables) -> list[Output]:

@@ -1,13 +1,15 @@
 """A model as a tree of plain operations on a table's columns, which SQL and a web page can both evaluate.
 
-A missing value is null. As in SQL, an operation on a null gives null, except where it says otherwise.
+A missing value is null. As in SQL, an operation on a null gives null, except where it says otherwise. Arithmetic is
+NumPy's, with its infinities, and with null for NaN.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Value = float | str | bool | None
-Arithmetic = Literal["add", "subtract", "multiply", "divide", "power", "log", "exp", "sqrt", "abs", "floor"]
+Arithmetic = Literal["add", "subtract", "multiply", "divide", "power"]  # "add" takes any number of arguments
+Function = Literal["log", "log2", "log10", "log1p", "exp", "logistic", "sqrt", "abs", "floor"]
 Comparison = Literal["<", "<=", ">", ">=", "==", "!="]  # these give 1 or 0
 Choice = Literal[
     "least",
@@ -34,7 +36,7 @@ class Computed:
 
 @dataclass(frozen=True)
 class Operation:
-    name: Arithmetic | Comparison | Choice
+    name: Arithmetic | Function | Comparison | Choice
     arguments: tuple["Node", ...]
 
 
@@ -57,7 +59,20 @@ class Interpolation:
     values: tuple[float, ...]  # at each combination of knots, with the last argument's running fastest
 
 
-Node = TableColumn | Computed | Operation | Lookup | Interpolation | float | None
+@dataclass(frozen=True)
+class Blend:
+    """What an exact fit's blend rule adds to its lowest level. Only SQL evaluates it.
+
+    Each step from a level to the next adds its rise times q / (p + q), held within 0 and 1. Here p is how far the
+    arguments must all go up to reach one of the step's corners of side 1, and q how far down for one of side -1.
+    """
+
+    of: tuple["Node", ...]
+    rises: tuple[float, ...]
+    corners: tuple[tuple[Any, ...], ...]  # each is a side, its first and last step, and a value for each argument
+
+
+Node = TableColumn | Computed | Operation | Lookup | Interpolation | Blend | float | None
 
 
 @dataclass(frozen=True)

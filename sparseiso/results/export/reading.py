@@ -1,14 +1,18 @@
 """How a description reads a table: each term's value, and the columns that the user must supply."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 from sparseiso.formula.coding import spelt
+from sparseiso.formula.covariates import CovariateCoding
 from sparseiso.formula.terms import Term
-from sparseiso.results.export.building import Variables, apply
+from sparseiso.results.export.building import Variables, apply, finite
 from sparseiso.results.export.nodes import Field, Lookup, Node, TableColumn
 from sparseiso.results.export.translate import Translation, Translator
 from sparseiso.results.records.model import Model
+
+_LAST_BITS = 8  # how many units in the last place two libraries' logarithms and powers may differ by
 
 
 class Reader:
@@ -16,6 +20,8 @@ class Reader:
 
     def __init__(self, model: Model[Any], variables: Variables) -> None:
         self._variables = variables
+        self.keep = variables.keep
+        self._rounded: set[Node] = set()
         self._ranges = model.ranges
         self.fields: dict[str, Field] = {}
         self.checks: list[Node] = []  # each is 0, or null for a row that Python refuses
@@ -24,14 +30,25 @@ class Reader:
             self._read(term, None if preparation.fills is None else preparation.fills[k], preparation.keeps_missing)
             for k, term in enumerate(model.terms)
         ]
-        fills = preparation.covariate_fills
+        fills, coding = preparation.covariate_fills, preparation.coding
+        self.offsets = coding.formula.offsets if isinstance(coding, CovariateCoding) else ()  # places in `raw`
+        self.exposures = self.offsets if model.response.family.link_function.kind == "log" else ()
         self.raw = [
-            self._read(term, None if fills is None else fills[k], False)
+            self._read(term, None if fills is None else fills[k], False, k in self.exposures)
             for k, term in enumerate(model.inputs.covariates)
         ]
 
-    def _read(self, term: Term, fill: float | None, keeps_missing: bool) -> Node:
-        keep = self._variables.keep
+    def compared(self, place: int, test: str, cut: float, nearest: float = math.inf) -> Node:
+        """A predictor against a cut. If its last bits are in doubt, a value that near the cut is taken to be at it.
+
+        `nearest` is the distance to a value that must not be.
+        """
+        x = self.values[place]
+        slack = min(_LAST_BITS * math.ulp(cut), nearest / 4) if x in self._rounded and cut else 0.0
+        return apply(test, x, cut - slack if test in (">=", "<") else cut + slack)
+
+    def _read(self, term: Term, fill: float | None, keeps_missing: bool, is_exposure: bool = False) -> Node:
+        keep, is_rounded = self.keep, False
         may_be_missing = keeps_missing or fill is not None
         levels = None if term.levels is None else tuple(map(spelt, term.levels))
         if isinstance(term.source, str):
@@ -40,6 +57,7 @@ class Reader:
         else:
             translator = Translator(term.source, self._variables)
             found, fields = translator.translate(), translator.fields()
+            is_rounded = translator.is_rounded
             if isinstance(found.value, TableColumn) and levels is not None:
                 fields = [Field(found.value.name, levels, may_be_new=term.unordered)]
         for field in fields:
@@ -49,10 +67,12 @@ class Reader:
             codes = tuple(float(k if term.indicator is None else k == term.indicator) for k in range(len(levels)))
             value = Lookup(value, levels, codes, float(len(levels)) if term.unordered else None)
         value = keep(value)
-        can_fail = not isinstance(found.value, TableColumn) or (levels is not None and not term.unordered)
-        if may_be_missing and can_fail:
-            self.checks.append(apply("if", found.missing, 0.0, apply("multiply", 0.0, value)))
-        return value if fill is None else keep(apply("coalesce", value, fill))
+        check = finite(apply("greatest", value, 0.0) if is_exposure else value)  # an exposure may be 0
+        self.checks.append(apply("if", found.missing, 0.0, check) if may_be_missing else check)
+        value = value if fill is None else keep(apply("coalesce", value, fill))
+        if is_rounded:
+            self._rounded.add(value)
+        return value
 
     def _note(self, field: Field) -> None:
         """A column that several terms read must suit them all."""

@@ -13,19 +13,19 @@ from sparseiso.formula.coding import spelt
 from sparseiso.formula.expression import ALIAS, Expression
 from sparseiso.formula.missing_values import CLEANED
 from sparseiso.results.export.building import Variables, apply, product, total
-from sparseiso.results.export.nodes import Field, Lookup, Node, TableColumn, Value
+from sparseiso.results.export.nodes import Field, Lookup, Node, Operation, TableColumn, Value
 
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide", ast.Pow: "power"}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
-_OVERFLOW = 709.78  # beyond which exp is infinite, and Python refuses the row
+_ROUNDED = {"log", "log2", "log10", "log1p", "exp", "power"}  # whose last bits differ from one library to another
 _FUNCTIONS: dict[Any, Callable[..., Node]] = {
     np.log: lambda x: apply("log", x),
-    np.log2: lambda x: apply("divide", apply("log", x), math.log(2)),
-    np.log10: lambda x: apply("divide", apply("log", x), math.log(10)),
-    np.log1p: lambda x: apply("log", apply("add", 1.0, x)),
-    np.exp: lambda x: apply("exp", apply("if", apply("<", x, _OVERFLOW), x, None)),
+    np.log2: lambda x: apply("log2", x),
+    np.log10: lambda x: apply("log10", x),
+    np.log1p: lambda x: apply("log1p", x),
+    np.exp: lambda x: apply("exp", x),
     np.sqrt: lambda x: apply("sqrt", x),
-    np.square: lambda x: apply("power", x, 2.0),
+    np.square: lambda x: apply("multiply", x, x),
     np.floor: lambda x: apply("floor", x),
     np.abs: lambda x: apply("abs", x),
     np.power: lambda x, y: apply("power", x, y),
@@ -56,6 +56,7 @@ class Translator:
         self._holds_labels = {name for name, numeric in zip(expression.columns, expression.numeric) if not numeric}
         self._labels: dict[str, dict[Value, None]] = {}  # those that the code names, by column
         self._asked: set[str] = set()  # the columns whose missing values it deals with
+        self.is_rounded = False  # after `translate`, whether its last bits may differ from Python's
 
     def translate(self) -> Translation:
         found = self._of(self._program.tree, labels=True)
@@ -88,6 +89,7 @@ class Translator:
                 f"The term {self._expression.name!r} cannot be written outside Python, because of {code}. "
                 "Add the term to the data as a column, and fit again."
             ) from None
+        self.is_rounded |= isinstance(found.value, Operation) and found.value.name in _ROUNDED
         return found._replace(value=self._keep(found.value), missing=self._keep(found.missing))
 
     def _label_column(self, found: Translation) -> str | None:
@@ -215,7 +217,11 @@ class Translator:
         far = 2.0**200  # so far from the mean that the slope has all its digits
         slope = (at(far) - at(-far)) / (2 * far)
         mean = -at(0.0) / slope
-        return _combined(lambda x: product([slope, apply("subtract", x, mean)]), self._of(arguments[0]))
+        mean -= at(mean) / slope  # to the last bit
+        self.is_rounded = True
+        return _combined(
+            lambda x: total([product([slope, apply("subtract", x, mean)]), at(mean)]), self._of(arguments[0])
+        )
 
     def _method(self, method: str, arguments: list[ast.expr], options: dict[str, ast.expr]) -> Translation:
         def given(*names: str) -> list[ast.expr]:
@@ -317,7 +323,11 @@ def _combined(function: Callable[..., Node], *operands: Translation) -> Translat
 
 
 def _compare(test: str, left: Translation, right: Translation) -> Translation:
-    return _combined(lambda x, y: apply(test, x, y), left, right)._replace(is_boolean=True, hides_missing=True)
+    found = _combined(lambda x, y: apply(test, x, y), left, right)._replace(is_boolean=True, hides_missing=True)
+    if all(isinstance(side.value, TableColumn | float) for side in (left, right)):
+        return found
+    # The NaN of 0 / 0 is not a missing value, and is unequal to everything.
+    return found._replace(value=apply("if", found.missing, None, apply("coalesce", found.value, float(test == "!="))))
 
 
 def _negated(found: Translation) -> Translation:
