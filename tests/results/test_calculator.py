@@ -61,6 +61,14 @@ def cases():
     found["names"] = si.sparse_isoreg(f"`{RESPONSE}` ~ .", awkward(data), 2, smooth=True), awkward(study(15, 1))
     typed = pd.DataFrame({"m1": ["1.5", " 1,5 ", "1000", "", "abc", "1,500", "-1"]})
     found["typing"] = si.sparse_isoreg("ill ~ np.log(m1)", data, 1, family="binomial", smooth=True), typed
+    steps = pd.DataFrame({"a": np.repeat([1.0, 10, 100, 1e3, 1e4, 1e5], 5), "b": 1.0})
+    steps["y"] = 2.0 * (steps["a"] >= 1000)
+    edges = pd.DataFrame({"a": [1000, 999, 3, 0], "b": [1, 1, 0, 0]})
+    found["log10"] = si.sparse_isoreg("y ~ np.log10(a)", steps, family="gaussian").scorecard(lines=1), edges[:3]
+    found["ratio"] = si.sparse_isoreg("y ~ I((a / b).fillna(0).clip(upper=500))", steps, smooth=True), edges
+    counts = data.assign(visits=np.round(np.exp(data["m2"])), years=data["age"] / 50)
+    rate = si.sparse_isoreg("visits ~ m2 + site", counts, 2, family="poisson", adjust="offset(np.log(years))")
+    found["rate"] = rate, pd.DataFrame({"m2": 1.0, "site": ["north", "east", "south"], "years": [0.0, 1, 2]})
     return found
 
 
@@ -113,6 +121,13 @@ def test_the_page_gives_the_predictions_and_their_parts(cases, shown):
         elif name == "ordinal":
             assert_allclose(column(page, "more"), model.predict_proba(new), **close)
         assert page["overflow"] == 0 and all(page["reachable"])
+
+
+@pytest.mark.filterwarnings("ignore:.*has not seen", "ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["log10", "ratio", "rate"])
+def test_the_page_calculates_as_numpy_does(cases, shown, name):
+    model, new = cases[name]
+    assert_allclose(column(shown[name], "prediction"), model.predict(new), rtol=1e-9)
 
 
 def test_the_page_answers_in_words_and_says_what_is_amiss(cases, shown):

@@ -200,6 +200,22 @@ def test_labels_differ_by_accent_case_and_spaces(database):
     assert_agrees(database, si.sparse_isoreg("y ~ g", data), rows)
 
 
+def test_levels_are_matched_in_a_column_of_another_type(database):
+    data = pd.DataFrame({"k": pd.Categorical(["0", "1", "2", "3+"] * 15), "g": ["a", "b", "b"] * 20})
+    fit = si.sparse_isoreg("y ~ k + g", data.assign(y=2.0 * data.k.cat.codes + (data.g == "b") + cohort(60).z / 9), s=2)
+    for k in [0, 1, 2, 7], [0.0, 1.0, np.nan, 2.5], ["1", "3+", "01", "1.0"]:
+        rows = pd.DataFrame({"k": k, "g": ["a", "new", "b", "b"]})
+        assert_agrees(database, fit, rows)
+        assert_agrees(database, fit.scorecard(), rows)
+
+
+def test_no_exposure_gives_a_count_of_zero(database):
+    rows = cohort(3).assign(years=[0, 1, -1])
+    for model, *_ in fit_and_card("offset"):
+        found = in_database(database, model.as_sql("rows", database.dialect), rows)["prediction"]
+        assert_allclose(found.astype(float), [0, model.predict(rows[1:2]).item(), np.nan], rtol=1e-9)
+
+
 @pytest.mark.parametrize(("term", "base"), [("np.log10(x)", 10), ("np.log2(x)", 2), ("np.floor(np.log10(x))", 10)])
 def test_a_logarithm_is_whole_at_a_power(database, term, base):
     rows = pd.DataFrame({"x": [float(base) ** k for k in range(-5, 31)], "y": np.arange(36.0)})

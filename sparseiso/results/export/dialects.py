@@ -34,6 +34,20 @@ def _in_subquery(stages: Stages, value: str) -> tuple[str, str]:
     return f"(\n{indented(body)}\n)", ""
 
 
+# Two ways to end the subquery for a `Blend`, after its tables. `{p}` and `{q}` are the least gaps in a group of corners.
+_BLEND_BY_WINDOWS = """
+SELECT SUM(rise * CASE WHEN p <= 0 THEN 1 WHEN q <= 0 THEN 0 ELSE q / (p + q) END)
+FROM (
+  SELECT MIN(rise) AS rise, MIN({p}) OVER (ORDER BY step DESC) AS p, MIN({q}) OVER (ORDER BY step) AS q
+  FROM steps JOIN corners ON step = CASE side WHEN 1 THEN last_step ELSE first_step END GROUP BY step
+) AS gaps"""
+# Slower, but with no subquery in a FROM that must see the outer row. DISTINCT has the join made only once.
+_BLEND_BY_JOIN = """
+SELECT SUM(MIN(rise) * CASE WHEN {p} <= 0 THEN 1 WHEN {q} <= 0 THEN 0 ELSE {q} / ({p} + {q}) END) OVER ()
+FROM (SELECT DISTINCT step, rise, side, {axes} FROM steps JOIN corners ON step BETWEEN first_step AND last_step) AS gaps
+GROUP BY step LIMIT 1"""
+
+
 @dataclass(frozen=True)
 class Dialect:
     """The defaults are standard SQL. In a template, `{x}` stands for a column of any type."""
@@ -51,6 +65,7 @@ class Dialect:
     exact_double: Callable[[float], str] | None = None  # where the last bit counts, if `double` can lose it
     # Makes the stages' names known to a value. Gives the column for that value, and what is joined to the table.
     with_names: Callable[[Stages, str], tuple[str, str]] = _in_subquery
+    blend: str = _BLEND_BY_WINDOWS
     most_inline: int = 150  # a working value is named if its copies would take more characters than this
 
 
@@ -113,6 +128,7 @@ _MARIADB = Dialect(
     name=lambda name: _quoted(name, "`"),
     label=_mariadb_label,
     with_names=_in_json_tables,
+    blend=_BLEND_BY_JOIN,
 )
 
 DIALECTS = {

@@ -6,7 +6,7 @@ user's text.
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -32,7 +32,7 @@ VARIABLE = re.compile(r"\$(\d+)")
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _SPELLINGS = {"==": "=", "!=": "<>"}
 _NAN = "('nan', '-nan', 'NaN')"
-_MOST_BRANCHES = 32  # of one CASE in a curve. A longer one is searched in steps
+_MOST_BRANCHES = 50  # of a curve. A longer one is a table, since PostgreSQL can take minutes to compile a long CASE
 
 
 class Writer:
@@ -230,44 +230,41 @@ class Writer:
         if codes := self._codes(of[0]):
             rows = np.apply_along_axis(lambda column: np.interp(codes, own, column), 0, values)
             return case([(self._exact(code), rest(row)) for code, row in zip(codes, rows)], of=x)
-        is_close = np.diff(own) < 1e-5 * np.abs(own[1:])  # there the curve is so steep that the last bit counts
-        at = [self._literal(knot, exact) for knot, exact in zip(own, np.r_[is_close, False] | np.r_[False, is_close])]
-        pieces = [(at[0], rest(values[0]))]  # each with its upper end
-        for k, (low, high, start, end) in enumerate(zip(own, own[1:], values, values[1:])):
-            if np.all(end == start):
-                pieces.append((at[k + 1], rest(start)))
-                continue
-            if low <= 0 <= high and low > -(least := 1e-30 * high):  # nearer to 0, the product could underflow
-                pieces.append((self._literal(least), rest(start)))
-            pieces.append((at[k + 1], f"{rest(start)} + {rest((end - start) / (high - low))} * ({x} - {at[k]})"))
-        while len(pieces) > _MOST_BRANCHES:
-            runs = [pieces[start : start + _MOST_BRANCHES] for start in range(0, len(pieces), _MOST_BRANCHES)]
-            pieces = [(run[-1][0], case([(f"{x} <= {end}", value) for end, value in run])) for run in runs]
-        return case([*((f"{x} <= {end}", value) for end, value in pieces), (f"{x} IS NOT NULL", rest(values[-1]))])
+        points, rows = np.array(own), values
+        for k in np.flatnonzero(points[:-1] == 0):  # flat just above 0, where a product could underflow
+            if (least := 1e-30 * points[k + 1]) > 0:
+                points, rows = np.insert(points, k + 1, least), np.insert(rows, k + 1, rows[k], axis=0)
+        is_close = np.diff(points) < 1e-5 * np.abs(points[1:])  # there it is so steep that the last bit counts
+        at = list(map(self._literal, points, np.r_[is_close, False] | np.r_[False, is_close]))
+        slopes = (np.diff(rows, axis=0).T / np.diff(points)).T
+        if len(of) == 1 and len(points) > _MOST_BRANCHES:
+            pieces = _table("pieces (low, high, base, slope)", zip(at, at[1:], map(rest, rows), map(rest, slopes)))
+            found = f"WITH {pieces}\nSELECT base + slope * ({x} - low) FROM pieces WHERE {x} > low AND {x} <= high"
+            inner = [(f"{x} <= {at[-1]}", f"(\n{indented(found)}\n)")]
+        else:
+            inner = [
+                (f"{x} <= {high}", rest(base) + (f" + {rest(slope)} * ({x} - {low})" if np.any(slope) else ""))
+                for low, high, base, slope in zip(at, at[1:], rows, slopes)
+            ]
+        return case([(f"{x} <= {at[0]}", rest(rows[0])), *inner, (f"{x} IS NOT NULL", rest(rows[-1]))])
 
     def _blend(self, node: Blend) -> str:
-        """The corners are a small table, grouped by step. MariaDB lets no subquery in a FROM see the outer row."""
+        """The corners are a small table, which each row reads through."""
         axes = [f"share{k}" for k in range(len(node.of))]
         gaps = [f"side * ({axis} - {self._shared(self._number(x))})" for axis, x in zip(axes, node.of)]
         ahead = [(" AND ".join(f"{gap} >= {y}" for y in gaps[k + 1 :]), gap) for k, gap in enumerate(gaps[:-1])]
         p, q = (f"MIN(CASE WHEN side = {side} THEN {case(ahead, gaps[-1])} END)" for side in (1, -1))
-        part = case([(f"{p} <= 0", "1"), (f"{q} <= 0", "0")], f"{q} / ({p} + {q})")
-        steps = [f"({k}, {self._literal(rise)})" for k, rise in enumerate(node.rises)]
-        corners = [
-            f"({side}, {first}, {last}, {', '.join(map(self._literal, at))})" for side, first, last, *at in node.corners
-        ]
-        lines = [
-            "WITH steps (step, rise) AS (VALUES",
-            indented(",\n".join(steps)),
-            f"), corners (side, first_step, last_step, {', '.join(axes)}) AS (VALUES",
-            indented(",\n".join(corners)),
-            f") SELECT SUM(MIN(rise) * {part}) OVER ()",
-            "FROM (",  # DISTINCT has the join made once, and not for each row
-            f"  SELECT DISTINCT step, rise, side, {', '.join(axes)}",
-            "  FROM steps JOIN corners ON step BETWEEN first_step AND last_step",
-            ") AS bounds GROUP BY step LIMIT 1",
-        ]
-        return "(\n" + indented("\n".join(lines)) + "\n)"
+        steps = _table("steps (step, rise)", ((str(k), self._literal(rise)) for k, rise in enumerate(node.rises)))
+        corners = _table(
+            f"corners (side, first_step, last_step, {', '.join(axes)})",
+            ([*map(str, corner[:3]), *map(self._literal, corner[3:])] for corner in node.corners),
+        )
+        query = f"WITH {steps},\n{corners}" + self._dialect.blend.format(p=p, q=q, axes=", ".join(axes))
+        return f"(\n{indented(query)}\n)"
+
+
+def _table(heading: str, rows: Iterable[Sequence[str]]) -> str:
+    return f"{heading} AS (VALUES\n" + ",\n".join(f"  ({', '.join(row)})" for row in rows) + "\n)"
 
 
 def _as_numbers(keys: Sequence[Value]) -> dict[float, int]:
