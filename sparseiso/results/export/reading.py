@@ -31,8 +31,9 @@ class Reader:
             for k, term in enumerate(model.terms)
         ]
         fills, coding = preparation.covariate_fills, preparation.coding
-        self.offsets = coding.formula.offsets if isinstance(coding, CovariateCoding) else ()  # places in `raw`
-        self.exposures = self.offsets if model.response.family.link_function.kind == "log" else ()
+        formula = coding.formula if isinstance(coding, CovariateCoding) else None
+        self.offsets = formula.offsets if formula else ()  # places in `raw`
+        self.exposures = formula.pure_offsets if formula and model.response.family.link_function.kind == "log" else []
         self.raw = [
             self._read(term, None if fills is None else fills[k], False, k in self.exposures)
             for k, term in enumerate(model.inputs.covariates)
@@ -53,19 +54,19 @@ class Reader:
         levels = None if term.levels is None else tuple(map(spelt, term.levels))
         if isinstance(term.source, str):
             found = Translation(TableColumn(term.source), apply("is null", TableColumn(term.source)))
-            fields = [Field(term.source, levels, may_be_new=term.unordered)]
+            fields = [Field(term.source, levels, may_be_new=term.if_new is not None)]
         else:
             translator = Translator(term.source, self._variables)
             found, fields = translator.translate(), translator.fields()
             is_rounded = translator.is_rounded
             if isinstance(found.value, TableColumn) and levels is not None:
-                fields = [Field(found.value.name, levels, may_be_new=term.unordered)]
+                fields = [Field(found.value.name, levels, may_be_new=term.if_new is not None)]
         for field in fields:
             self._note(replace(field, may_be_missing=field.may_be_missing or may_be_missing))
         value = found.value
         if levels is not None:
             codes = tuple(float(k if term.indicator is None else k == term.indicator) for k in range(len(levels)))
-            value = Lookup(value, levels, codes, float(len(levels)) if term.unordered else None)
+            value = Lookup(value, levels, codes, term.if_new)
         value = keep(value)
         check = finite(apply("greatest", value, 0.0) if is_exposure else value)  # an exposure may be 0
         self.checks.append(apply("if", found.missing, 0.0, check) if may_be_missing else check)
