@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
@@ -16,10 +18,12 @@ from sparseiso.api.fitting import Call, fit_design
 from sparseiso.api.options import resolve, smooth_terms
 from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Floats, is_positive
-from sparseiso.core.errors import InputError
+from sparseiso.core.errors import InputError, listing
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.settings import Method
+from sparseiso.formula import coding
 from sparseiso.formula.design import Design
+from sparseiso.formula.frame import Frame, is_polars, quoted, readable
 from sparseiso.formula.incomplete import KEEPING_ROWS
 from sparseiso.results.isotonic import SparseIsoResults
 from sparseiso.solvers.isotonic.monotone import RULES, Rule
@@ -46,13 +50,51 @@ def _only_value(y: Floats, weights: Any) -> float | None:
     return float(y[0]) if len(y) and np.ptp(y) == 0 else None
 
 
+def _is_table(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) or is_polars(X)
+
+
+def _as_numbers(column: pd.Series) -> Floats:
+    """As scikit-learn does, this takes numbers that are written as text."""
+    if column.dtype.kind in "OU" and not coding.holds_numbers(column):
+        column = column.astype(float)
+    return coding.numbers(column, str(column.name))
+
+
+def _is_categorical(dtype: Any) -> bool:
+    return isinstance(dtype, pd.CategoricalDtype) or str(dtype).startswith("dictionary<")
+
+
 def _holds_labels(column: pd.Series) -> bool:
-    """Whether scikit-learn cannot read a column as numbers. Those that it can read stay numbers."""
-    try:
-        column.astype(float)
-    except (TypeError, ValueError):
+    """Whether a column is categorical, or is text that cannot be read as numbers."""
+    if _is_categorical(column.dtype):
         return True
+    try:
+        readable(column).astype(float)
+    except (TypeError, ValueError):
+        return column.dtype.kind in "OUSV"
     return False
+
+
+def _without_labels(table: Frame, labelled: list[int]) -> tuple[pd.DataFrame, dict[int, Any]]:
+    """A table of floats for scikit-learn to check, with 0 for each label; and the labels, by their columns' places."""
+    numbers, labels = np.zeros(table.data.shape, order="F"), {}
+    plain = [k for k, is_plain in enumerate(table.is_plain) if is_plain and k not in labelled]
+    numbers[:, plain] = table.floats(plain)
+    for k in set(range(numbers.shape[1])).difference(plain):
+        column = readable(table.data.iloc[:, k])
+        if k in labelled:
+            labels[k] = (column.astype("category") if _is_categorical(table.dtypes[k]) else column).array
+        else:
+            numbers[:, k] = _as_numbers(column)
+    return pd.DataFrame(numbers, columns=table.data.columns, copy=False), labels
+
+
+def _formula(response: str, frame: pd.DataFrame) -> str:
+    """Every feature. `.` alone would refuse one that counts the rows, as a time index does."""
+    head = frame.iloc[:10].select_dtypes("number")
+    counters = head.columns[(np.diff(head.to_numpy(dtype=float, na_value=np.nan), axis=0) == 1).all(axis=0)]
+    return " + ".join([f"{response} ~ .", *map(quoted, counters if len(head) == 10 else ())])
 
 
 class _SparseIsotonic(SelectorMixin, BaseEstimator):
@@ -101,23 +143,30 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         return tags
 
     def _validated(self, X: Any, *y: Any, reset: bool = True, **checks: Any) -> tuple[pd.DataFrame, Any]:
-        """The features under their names, and any response. scikit-learn checks a column of labels only for NaN."""
+        """The features under their names, and any response."""
         if reset:
-            dtypes = X.dtypes if isinstance(X, pd.DataFrame) else ()
-            self._labelled = [k for k, dtype in enumerate(dtypes) if dtype.kind in "OU" and _holds_labels(X.iloc[:, k])]
-        labels = {}
-        if self._labelled:
-            X = pd.DataFrame(X).copy()
-            labels = {k: X.iloc[:, k].array for k in self._labelled if k < X.shape[1]}
-            for k, values in labels.items():
-                X.isetitem(k, np.where(pd.isna(values), np.nan, 0.0))
-        finite = "allow-nan" if self.missing in KEEPING_ROWS else True
-        checked = validate_data(self, X, *y, reset=reset, ensure_all_finite=finite, **checks)
+            self._labelled: list[int] = []
+        labels: dict[int, Any] = {}
+        if _is_table(X) or self._labelled:
+            table = Frame(X if _is_table(X) else pd.DataFrame(X), "X")
+            if reset:
+                others = (k for k, is_plain in enumerate(table.is_plain) if not is_plain)
+                self._labelled = [k for k in others if _holds_labels(table.data.iloc[:, k])]
+            elif _is_table(X) and hasattr(self, "feature_names_in_") and table.names != list(self.feature_names_in_):
+                # Its error about the names must come before ours about a column that is out of place.
+                validate_data(self, table.data, reset=False, skip_check_array=True)
+            X, labels = _without_labels(table, self._labelled)
+        checked = validate_data(self, X, *y, reset=reset, ensure_all_finite="allow-nan", **checks)
         numbers, response = checked if y else (checked, None)
         names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(numbers.shape[1])])
         frame = pd.DataFrame(numbers, columns=names)
         for k, values in labels.items():
             frame.isetitem(k, values)
+        if self.missing not in KEEPING_ROWS and (incomplete := frame.isna().any()).any():
+            raise InputError(
+                f"X has NaN in {listing(frame.columns[incomplete])}. Fit with missing='level' to give missing values "
+                "an effect of their own, or with missing='impute' to fill them in."
+            )
         return frame, response
 
     def _pose(self, frame: pd.DataFrame, y: Floats, weights: Any, loss: str) -> tuple[Call, Design, Estimator]:
@@ -130,7 +179,7 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
         if self.n_jobs is None:
             settings["n_jobs"] = 1  # scikit-learn's convention
         arguments = replace(Arguments.among(settings), weights=weights, progress=False)
-        call = Call(f"{response} ~ .", frame.assign(**{response: y}), None, arguments)
+        call = Call(_formula(response, frame), frame.assign(**{response: y}), None, arguments)
         design = call.design()
         if self.family == "auto" and smooth_terms(design, arguments) is None:
             arguments = replace(arguments, loss=loss, solver="search" if self.method == "ipir" else "auto")
@@ -160,6 +209,39 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
             chances = self.result_.predict_proba(X)
             return chances.to_numpy() @ chances.columns.to_numpy(dtype=float)
         return self.result_.predict(X, self.rule).to_numpy(copy=True)
+
+    def transform(self, X: Any) -> Any:
+        """Keep the selected features.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The features.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_selected)
+            Of objects, if it has labels. After ``set_output``, a DataFrame with the columns' own types.
+
+        Raises
+        ------
+        sklearn.exceptions.NotFittedError
+            If `fit` has not been called.
+
+        Examples
+        --------
+        >>> from sparseiso.sklearn import SparseIsotonicRegressor
+        >>> SparseIsotonicRegressor(s=1).fit([[1, 5], [2, 3], [3, 4]], [1, 2, 4]).transform([[7, 8]]).tolist()
+        [[7]]
+        """
+        check_is_fitted(self)
+        if issparse(X):
+            return super().transform(X)
+        frame = self._validated(X, reset=False)[0]
+        output = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        if self._labelled and output == "default":  # scikit-learn would cast the labels to floats
+            return frame.loc[:, self.support_].to_numpy(copy=True)
+        return super().transform(X)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -240,11 +322,12 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            The features. A pandas DataFrame may have columns of text, or categoricals of text.
+            The features. In a pandas or polars DataFrame, a column of text or a categorical is a factor.
         y : array-like of shape (n_samples,)
             The numeric response.
         sample_weight : array-like of shape (n_samples,), optional
-            Non-negative weights. Whole numbers act as repeated rows.
+            Non-negative weights, of which only the ratios matter. With ``family="poisson"`` or ``"tweedie"``, give
+            a rate as `y` and its exposure here.
 
         Returns
         -------
@@ -373,11 +456,11 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            The features. A pandas DataFrame may have columns of text, or categoricals of text.
+            The features. In a pandas or polars DataFrame, a column of text or a categorical is a factor.
         y : array-like of shape (n_samples,)
             Labels of two classes.
         sample_weight : array-like of shape (n_samples,), optional
-            Non-negative weights. Whole numbers act as repeated rows.
+            Non-negative weights, of which only the ratios matter.
 
         Returns
         -------

@@ -122,7 +122,7 @@ def _as_pandas(data: Any, argument: str) -> pd.DataFrame:
         return data
     library = type(data).__module__.partition(".")[0]
     try:
-        if library == "polars" and type(data).__name__ == "DataFrame":
+        if is_polars(data):
             return _from_polars(data)
         if isinstance(data, pd.Series):
             return data.to_frame().T.infer_objects()
@@ -137,6 +137,10 @@ def _as_pandas(data: Any, argument: str) -> pd.DataFrame:
         f"{argument} must be a pandas or polars DataFrame, or a dict of columns, not {library}.{type(data).__name__}. "
         "Build one with pandas.DataFrame, or read a file with pandas.read_csv."
     )
+
+
+def is_polars(data: object) -> bool:
+    return type(data).__module__.partition(".")[0] == "polars" and type(data).__name__ == "DataFrame"
 
 
 def _from_polars(data: Any) -> pd.DataFrame:

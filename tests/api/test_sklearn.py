@@ -2,6 +2,9 @@ import pickle
 
 import joblib
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor
@@ -116,3 +119,63 @@ def test_transform_keeps_the_selected_features(auto):
     pipeline = make_pipeline(SparseIsotonicRegressor(2), LinearRegression()).fit(X, auto["mpg"])
     assert pipeline[0].get_feature_names_out().tolist() == ["weight", "year"]
     assert_allclose(pipeline[0].transform(X), X[["weight", "year"]])
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=150), "b": rng.normal(size=150), "code": rng.integers(1, 4, 150)})
+    return X.assign(site=rng.choice(["u", "v", "w"], 150)), 3 * X.a + 4 * (X.code == 2) + rng.normal(0, 0.1, 150)
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize("order", [["b", "a", "code", "site"], ["site", "b", "code", "a"]])
+def test_reordered_columns_are_refused(mixed, kind, order):
+    X, y = mixed
+    estimator = SparseIsotonicRegressor(1).fit(kind(X), y)
+    assert list(estimator.feature_names_in_) == list(X.columns)
+    for method in (estimator.predict, estimator.transform):
+        with pytest.raises(ValueError, match="same order"):
+            method(kind(X[order]))
+
+
+@pytest.mark.parametrize("kind", ["integers", "text", "polars", "view"])
+def test_a_categorical_is_a_factor(mixed, kind):
+    X, y = mixed
+    text = X.code.astype(str)
+    X = {
+        "integers": X.astype({"code": "category"}),
+        "text": X.assign(code=text.astype("category")),
+        "polars": pl.from_pandas(X.assign(code=text)).cast({"code": pl.Categorical}),
+        "view": X.assign(code=pd.arrays.ArrowExtensionArray(pa.array(list("c" + text), pa.string_view()))),
+    }[kind]
+    assert SparseIsotonicRegressor(2).fit(X, y).score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("dtype", [bool, "boolean", "Int64"])
+def test_transform_with_a_categorical_beside_other_types(mixed, dtype):
+    X, y = mixed
+    X = X.assign(code=(X.code == 2).astype(dtype), site=X.site.astype("category"))
+    estimator = SparseIsotonicRegressor(3).fit(X, y + 2 * (X.site == "v"))
+    assert estimator.transform(X).tolist() == X[["a", "code", "site"]].to_numpy().tolist()
+    pd.testing.assert_frame_equal(estimator.set_output(transform="pandas").transform(X), X[["a", "code", "site"]])
+
+
+def test_a_float32_beside_a_float64_is_its_decimal():
+    X = pd.DataFrame({"x": np.float32([0.7, 0.8, 0.9]), "z": [2.0, 1.0, 3.0]})
+    estimator = SparseIsotonicRegressor(1, rule="min").fit(X, [0, 1, 2])
+    assert estimator.predict(X.assign(x=[0.7, 0.8, 0.9])).tolist() == estimator.predict(X).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("column", ["a", "site"])
+def test_the_advice_on_nan_works(mixed, column):
+    X, y = mixed
+    X = X.assign(**{column: X[column].mask(X.index < 5)})
+    with pytest.raises(ValueError, match=f"NaN in '{column}'.*missing='level'"):
+        SparseIsotonicRegressor(1).fit(X, y)
+    assert np.isfinite(SparseIsotonicRegressor(1, missing="level").fit(X, y).predict(X)).all()
+
+
+def test_a_time_index_is_a_feature():
+    X = np.column_stack([np.arange(40), np.arange(40) % 3])
+    assert SparseIsotonicRegressor(1).fit(X, X[:, 0] ** 2).get_support().tolist() == [True, False]
