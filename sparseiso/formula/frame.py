@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arrays import Floats
+from sparseiso.core.arrays import Bools, Floats
 from sparseiso.core.errors import InputError, listing
 from sparseiso.formula.decimals import as_typed, decimals, is_narrow, storage_of
 
@@ -41,7 +41,20 @@ class Frame:
         return [is_plain_number(dtype) for dtype in self.dtypes]
 
     def floats(self, positions: list[int]) -> Floats:
-        """Plain numeric columns as one array.
+        """Plain numeric columns as one array."""
+        floats = self._widened(positions)
+        dtypes = [self.dtypes[position] for position in positions]
+        for narrow in filter(is_narrow, set(dtypes)):
+            places = np.flatnonzero([dtype == narrow for dtype in dtypes])
+            floats.T[places] = decimals(floats.T[places].astype(narrow))
+        return floats
+
+    def gaps(self, positions: list[int]) -> Bools:
+        """Where plain numeric columns are missing."""
+        return np.isnan(self._widened(positions))
+
+    def _widened(self, positions: list[int]) -> Floats:
+        """A copy of the columns as float64.
 
         `read_csv` gives each column a block of its own, and pandas is slow to pass over thousands. So the last
         reading is kept, and the table is read whole if most of it is wanted.
@@ -49,7 +62,7 @@ class Frame:
         if not all(position in self._kept_places for position in positions):
             is_whole = 2 * len(positions) > len(self.names) and all(self.is_plain)
             kept = range(len(self.names)) if is_whole else positions
-            self._kept = _floats(self.data if is_whole else self.data.take(positions, axis=1))
+            self._kept = (self.data if is_whole else self.data.take(positions, axis=1)).to_numpy(dtype=np.float64)
             self._kept_places = {position: place for place, position in enumerate(kept)}
         return self._kept[:, [self._kept_places[position] for position in positions]]
 
@@ -104,17 +117,6 @@ class Frame:
                 "The name is among the first rows' values, so the header is further down. Read the file with header=."
             )
         return suggest(name, self.names)
-
-
-def _floats(table: pd.DataFrame) -> Floats:
-    dtypes = table.dtypes.tolist()
-    narrow_dtypes = list(filter(is_narrow, set(dtypes)))
-    floats: Floats = table.to_numpy(dtype=np.float64, copy=bool(narrow_dtypes))
-    for narrow in narrow_dtypes:
-        places = np.flatnonzero([dtype == narrow for dtype in dtypes])
-        for run in np.array_split(places, min(len(places), 1 + floats.size // _CELLS_AT_ONCE)):
-            floats.T[run] = decimals(floats.T[run].astype(narrow))
-    return floats
 
 
 def _as_pandas(data: Any, argument: str) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def _absent(frame: Frame, sources: list[Source]) -> tuple[list[str], Bools]:
     for name in block if others else ():
         others.pop(name, None)
     positions = [frame.position[name] for name in block]
-    parts = [np.isnan(frame.floats(positions[part])) for part in frame.parts(len(positions))]
+    parts = [frame.gaps(positions[part]) for part in frame.parts(len(positions))]
     return [*block, *others], np.column_stack([*parts, *others.values()])
 
 
