@@ -205,9 +205,10 @@ def _family_of(name: str, values: pd.Series, positive: object, wanted: str) -> F
         coding.refuse_times(values, name)
         coding.refuse_misspelt(levels, name)
     if not numeric and (categorical or not coding.looks_like_numbers(levels)):
+        written = name if re.fullmatch(r"[\w.]+\(.*\)", name) else quoted(name)  # code, or a column's name
         raise InputError(
             f"The response {name!r} has {len(levels):,} classes ({listing(levels)}), and only two can be fitted. Mend "
-            f"any misspelt labels, or compare one class with the rest, as in I({name} == "
+            f"any misspelt labels, or compare one class with the rest, as in I({written} == "
             f"{_in_code(levels[-1])}), or, if they have an order, make them an ordered pandas.Categorical."
         )
     return Gaussian(name)

@@ -1,6 +1,7 @@
 """Running `effects`: which test suits the fit, and its answers as labelled tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,6 +100,8 @@ def _after_selection(training: Training, question: Question, rows: Sample, alpha
 
 def _new_rows(design: Design, columns: tuple[int, ...], frame: Frame, counts: RowCounts) -> tuple[Sample, Bools]:
     inputs = design.inputs(columns)
+    # A new level is on neither side of a contrast of two, so it is refused and not given the average.
+    inputs = replace(inputs, terms=tuple(term._replace(average=None) for term in inputs.terms))
     cases = inputs.read(frame)
     rows, usable = observed_rows(design.response, cases.known, cases.given, frame, counts)
     rows.family.check(rows.outcome)

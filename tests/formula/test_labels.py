@@ -1,5 +1,6 @@
 """Labels of every kind, levels that training lacks, and the advice for a column that cannot be read."""
 
+import re
 import warnings
 
 import numpy as np
@@ -253,6 +254,15 @@ def test_new_levels_on_a_card_and_in_a_validation(names):
     new = data.assign(fuel=data.fuel.mask(data.index < 3, "gas"), y=data.y + 0.1 * data.t)
     with pytest.warns(si.SparseIsoWarning, match="average effect"):
         assert_allclose(model.evaluate(new).predictions, model.predict(new))
+    with pytest.raises(si.InputError, match="'gas', which the fit has not seen"):
+        model.effects(new)
+
+
+@pytest.mark.parametrize("name", ["class", "tumour type", "HLA-B"])
+def test_the_advice_to_compare_one_class_works(name):
+    data = cohort().assign(**{name: lambda rows: rows.k.map({0: "a", 1: "b", 2: "c"})})
+    advised = re.search(r"I\(.*?\)", refusal(f"`{name}` ~ x", data))[0]
+    assert fit(f"{advised} ~ x", data).fittedvalues.mean() == pytest.approx((data.k == 2).mean(), abs=0.01)
 
 
 DATE_FORMATS = (
