@@ -42,7 +42,7 @@ def _orient_and_select(
 
     solution = solve(candidates)
     is_estimated = settings.signs[candidates.column] == AUTO
-    if settings.s == 1 or not is_estimated.any():
+    if settings.s == 1 or not is_estimated.any() or solution.ranked[0].loss == 0:  # then no row opposes the signs
         return solution, ()
     slopes = PartialSlopes.of(candidates, rows.y, rows.w)
     refused = []
