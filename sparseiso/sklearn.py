@@ -21,6 +21,7 @@ from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError, listing
 from sparseiso.estimators.estimator import Estimator
 from sparseiso.estimators.settings import Method
+from sparseiso.families.poisson import is_fraction
 from sparseiso.formula import coding
 from sparseiso.formula.design import Design
 from sparseiso.formula.frame import Frame, is_polars, quoted, readable
@@ -346,7 +347,13 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
         ['x0']
         """
         X, y = self._validated(X, y, y_numeric=True)
-        return self._fit(X, y.astype(float), sample_weight, "squared")
+        y = y.astype(float)
+        if self.family == "poisson" and ((y < 0).any() or (sample_weight is None and is_fraction(y).any())):
+            raise InputError(
+                "family='poisson' needs counts in y: whole numbers of 0 or more. For counts with an exposure, fit the "
+                "rate, as in fit(X, counts / exposure, sample_weight=exposure)."
+            )
+        return self._fit(X, y, sample_weight, "squared")
 
     def predict(self, X: Any) -> Floats:
         """Predict the mean response.

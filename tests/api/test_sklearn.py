@@ -179,3 +179,14 @@ def test_the_advice_on_nan_works(mixed, column):
 def test_a_time_index_is_a_feature():
     X = np.column_stack([np.arange(40), np.arange(40) % 3])
     assert SparseIsotonicRegressor(1).fit(X, X[:, 0] ** 2).get_support().tolist() == [True, False]
+
+
+@pytest.mark.parametrize("family", ["poisson", "tweedie"])
+def test_a_rate_with_its_exposure(family):
+    rng = np.random.default_rng(0)
+    X, exposure = rng.normal(size=(1500, 1)), rng.uniform(0.1, 1, 1500)
+    rate = rng.poisson(exposure * np.exp(0.5 * X[:, 0])) / exposure
+    with pytest.raises(ValueError, match=r"counts / exposure, sample_weight=exposure"):
+        SparseIsotonicRegressor(family="poisson").fit(X, rate)
+    estimator = SparseIsotonicRegressor(family=family).fit(X, rate, sample_weight=exposure)
+    assert_allclose(estimator.predict([[-1], [0], [1]]), np.exp([-0.5, 0, 0.5]), rtol=0.15)
