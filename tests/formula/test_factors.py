@@ -52,7 +52,7 @@ def test_every_family_is_validated_and_saved(table, response, tmp_path):
     assert_allclose(fit.predict(data), fit.predict())
     for validation in fit.cross_validate(cv=2), fit.evaluate(data):
         errors = validation.baselines["error"]
-        assert len(errors) == 5 and errors.notna().all()
+        assert len(errors) == 6 and errors.notna().all()
         assert validation.error < errors["constant"]
     fit.save(tmp_path / "fit.json")
     new = data.assign(site=data.site.replace("west", "abroad"))
