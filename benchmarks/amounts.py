@@ -9,7 +9,7 @@ from harness import run
 
 import sparseiso as si
 
-STUDIES = 200
+STUDIES = 400
 N = 200
 SLOPES = pd.Series({"x": 0.5, "treated": 0.5, "idle": 0.0})
 

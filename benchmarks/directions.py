@@ -1,4 +1,4 @@
-"""Estimated directions in the exact fit, beside the signs of the marginal correlations. docs/methods.md has the rule."""
+"""Estimated directions in the exact fit, beside the signs of the marginal correlations."""
 
 import numpy as np
 import pandas as pd
@@ -7,13 +7,12 @@ from harness import read, run, timed
 
 import sparseiso as si
 
+DIRECTION = {False: "increasing", True: "decreasing"}
+
 
 def marginal_signs(data):
     ranks = data.rank()
     return ranks.drop(columns="response").corrwith(ranks["response"]).round(10).lt(0).map(DIRECTION).to_dict()
-
-
-DIRECTION = {False: "increasing", True: "decreasing"}
 
 
 def both_skills(known, new, **settings):
@@ -26,7 +25,7 @@ def both_skills(known, new, **settings):
 def table(folder, name):
     data = read(folder, name)
     y = data.pop(data.columns[0]).to_numpy(float)
-    return data.assign(response=(y == 2) * 1.0 if name == "khan" else y)
+    return data.copy().assign(response=(y == 2) * 1.0 if name == "khan" else y)
 
 
 def skill(folder):

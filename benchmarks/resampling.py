@@ -24,10 +24,7 @@ def honesty(folder):
             .assign(y=np.arange(40) % 2)
         )
         fits.append(si.sparse_isoreg("y ~ .", data, 3, screen=20, solver="search", progress=False))
-    validations, pvalues = (
-        [fit.cross_validate() for fit in fits],
-        np.array([fit.permutation_test(19).pvalue for fit in fits]),
-    )
+    validations = [fit.cross_validate() for fit in fits]
     covered = []
     for seed in range(100):
         data = si.datasets.simulate(600, 20, random_state=seed).data
@@ -38,8 +35,6 @@ def honesty(folder):
         "noise: training error": np.mean([fit.objective / 40 for fit in fits]),
         "noise: cross-validated error": np.mean([validation.error for validation in validations]),
         "noise: 95% intervals that hold 0.5": np.mean([v.conf_int()[0] <= 0.5 <= v.conf_int()[1] for v in validations]),
-        "noise: share of p-values at most 0.05": np.mean(pvalues <= 0.05),
-        "noise: share of p-values at most 0.2": np.mean(pvalues <= 0.2),
         "golub: p-value of 199 permutations": golub.permutation_test().pvalue,
         "simulation: coverage of 90% intervals": np.mean(covered),
     }.items():

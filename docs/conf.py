@@ -43,6 +43,7 @@ html_theme_options = {"navbar_align": "left", "secondary_sidebar_items": ["page-
 INCLUDED = {
     ROOT / "README.md": DOCS / "index.md",
     ROOT / "CONTRIBUTING.md": DOCS / "site/contributing.md",
+    ROOT / "CHANGELOG.md": DOCS / "site/changelog.md",
     ROOT / "data/README.md": DOCS / "site/datasets.md",
     ROOT / "vignettes/README.md": DOCS / "site/vignettes.md",
 }

@@ -167,7 +167,7 @@ def compare(
         How many identical rows each row stands for, or the name of that column.
     positive : optional
         The positive class of a two-valued response; by default the later category, or the later in sorted order.
-    missing : {"drop", "raise", "impute", "level"}, default "drop"
+    missing : {"auto", "drop", "raise", "impute", "level"}, default "auto"
         What to do about rows with missing values. Imputation is repeated inside each fold.
     time_limit : float or None, optional
         Seconds for each selection, after which the best subset so far is fitted.

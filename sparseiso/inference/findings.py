@@ -59,7 +59,7 @@ class TermModel:
         for place in np.flatnonzero(np.isnan(variable.ends[:, 1])).tolist():
             found.put([place], self._of_missing(k, variable.ends[place, 0]))
         tested = found.value.copy()
-        for place in np.flatnonzero(np.isfinite(found.error[: len(variable.ends) + len(variable.steps)])):
+        for place in np.flatnonzero(np.isfinite(found.error[: len(variable.ends) + len(variable.steps)])).tolist():
             tested[place] *= self.model.wald_shortfall(contrasts[place], self._starts[k])
         return Finding(found, replace(found, value=tested).pvalue(), self.jointly([k]))
 

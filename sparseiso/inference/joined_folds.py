@@ -12,7 +12,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Ints
 from sparseiso.families.abilities import TwoClasses
-from sparseiso.sample.folds import FOLDS, Fold
+from sparseiso.sample.folds import FOLDS, Fold, n_units
 from sparseiso.sample.sample import Sample
 
 
@@ -26,16 +26,16 @@ def joined_folds(sample: Sample, folds: Sequence[Fold]) -> tuple[list[Fold], Int
         return None
     counts = np.array([np.bincount(sample.y[fold.test].astype(int), minlength=2) for fold in folds])
     rarer = counts[:, counts.sum(axis=0).argmin()]
-    if 2 * rarer[counts.all(axis=1)].sum() >= rarer.sum():
+    n_joined = min(np.count_nonzero(counts, axis=0).min(), FOLDS)
+    if 2 * rarer[counts.all(axis=1)].sum() >= rarer.sum() or n_joined < 2:
         return None
     # Dealt out in the order of their share of the rarer class, so that each joined fold gets some of both.
-    n_joined = int(np.clip(np.count_nonzero(counts, axis=0).min(), 2, FOLDS))
     dealt = np.argsort(np.argsort(rarer / counts.sum(axis=1), kind="stable")) % n_joined
     joined = []
     for number in range(n_joined):
         members = [fold for fold, to in zip(folds, dealt) if to == number]
         trained = np.bincount(np.concatenate([np.unique(fold.train) for fold in members]))
         joined.append(Fold(np.flatnonzero(trained == len(members)), np.concatenate([fold.test for fold in members])))
-    if not all(len(fold.train) for fold in joined):
+    if any(n_units(sample.take(fold.train)) < 2 for fold in joined):  # too few for a tuned method's own folds
         return None
     return joined, np.argsort(np.argsort(np.repeat(dealt, counts.sum(axis=1)), kind="stable"))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sparseiso.core.arrays import Bools
+from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError, SparseIsoWarning, warn
 from sparseiso.formula.changes import as_observed
 from sparseiso.formula.design import Design
@@ -98,18 +98,18 @@ def _after_selection(training: Training, question: Question, rows: Sample, alpha
     return _Tested(answers, f"{n_splits} splits", [note, *training.caveats], supports, True)
 
 
-def _new_rows(design: Design, columns: tuple[int, ...], frame: Frame, counts: RowCounts) -> tuple[Sample, Bools]:
+def _new_rows(design: Design, columns: tuple[int, ...], frame: Frame, counts: RowCounts) -> tuple[Sample, Ints]:
     inputs = design.inputs(columns)
     # A new level is on neither side of a contrast of two, so it is refused and not given the average.
     inputs = replace(inputs, terms=tuple(term._replace(average=None) for term in inputs.terms))
     cases = inputs.read(frame)
     rows, usable = observed_rows(design.response, cases.known, cases.given, frame, counts)
     rows.family.check(rows.outcome)
-    X, raw = (term_matrix(terms, frame)[usable] for terms in (inputs.terms, inputs.covariates))
+    X, raw = term_matrix(inputs.terms, frame)[usable], inputs.read_covariates(frame)[usable]
     return as_observed(design, rows, X, raw), usable
 
 
-def _stand_ins_in(frame: Frame, usable: Bools, design: Design, variables: Sequence[Variable]) -> StandIns:
+def _stand_ins_in(frame: Frame, usable: Ints, design: Design, variables: Sequence[Variable]) -> StandIns:
     """New data need only have the selected columns."""
     alike = sorted({column for variable in variables for column in variable.stand_ins})
     present = [k for k in alike if all(name in frame for name in columns_of(design.terms[k].source))]

@@ -190,3 +190,11 @@ def test_a_gamma_interval_has_its_level_at_each_end_and_for_any_mean():
     for beyond in (new["cost"] < found["obs_ci_lower"], new["cost"] > found["obs_ci_upper"]):
         assert beyond.groupby(new["x"] > 0).mean().between(0.02, 0.08).all()
     assert (found["obs_ci_upper"] / found["mean"]).between(3, 5).all()  # the true 95th percentile is 3.84 means
+
+
+def test_a_rate_with_exposure_weights_predicts_the_total_where_short_policies_claim_more():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"young": rng.integers(0, 2, 2000), "years": rng.uniform(0.02, 1, 2000)})
+    data["cost"] = rng.gamma(rng.poisson(0.3 * np.sqrt(data.years) * (1 + data.young)), 800)
+    fit = si.sparse_isoreg("I(cost / years) ~ young", data, family="tweedie", weights="years")
+    assert fit.predict(data) @ data.years == pytest.approx(data.cost.sum(), rel=0.01)

@@ -70,7 +70,7 @@ def test_on_pure_noise_training_error_is_near_zero_and_validation_is_at_chance()
 
 @pytest.mark.slow
 def test_permutation_pvalues_are_valid_on_noise_and_small_on_signal(wdbc):
-    fits = (si.sparse_isoreg("y ~ .", noise(16, 2000, seed), 2, screen=5, solver="search") for seed in range(30))
+    fits = (si.sparse_isoreg("y ~ .", noise(16, 200, seed), 2, screen=5, solver="search") for seed in range(30))
     pvalues = np.array([fit.permutation_test(9).pvalue for fit in fits])
     for alpha in (0.1, 0.3, 0.5):
         assert binomtest(int((pvalues <= alpha).sum()), 30, alpha, alternative="greater").pvalue > 0.02

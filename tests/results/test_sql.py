@@ -5,6 +5,7 @@ from functools import cache
 from itertools import cycle
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -171,6 +172,18 @@ def test_an_exact_fit_by_each_rule_even_at_its_corners(database, name):
     assert fit.as_sql("rows") == fit.as_sql("rows", rule="blend")
     for rule in RULES:
         assert_gives(database, fit, rows, expected[rule], rule=rule)
+
+
+@pytest.mark.slow
+def test_the_default_runs_in_sqlite_and_keeps_the_order_of_rows_in_duckdb():
+    rows = cohort(6000, seed=2)
+    with DATABASES["sqlite"]() as database:
+        for model in exact_fit("plain")[0], fit_and_card("offset")[1][0]:
+            database.store("rows", rows[:50])
+            assert_allclose(database.run(model.as_sql("rows"))["prediction"], model.predict(rows[:50]))
+    with duckdb.connect(config={"threads": 4}) as database:
+        database.register("rows", rows)
+        assert_allclose(database.execute(model.as_sql("rows")).df()["prediction"], model.predict(rows))
 
 
 @pytest.mark.parametrize("kind", ["single", "DECIMAL(20, 9)", "DOUBLE PRECISION"])

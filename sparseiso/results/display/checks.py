@@ -148,6 +148,6 @@ def _methods(findings: Findings) -> Iterator[str]:
     if assumptions and findings.grouped:
         yield "The p-values are robust, and clustered by group."
     elif assumptions and findings.weighted:
-        yield "The p-values take each row as one unit, whatever its weight. If weights count subjects, repeat the rows."
+        yield "The p-values take each row as one unit, whatever its weight. For counts of subjects, use freq_weights."
     if assumptions and findings.has_missing:
         yield "A term is tested on the rows where it is observed."

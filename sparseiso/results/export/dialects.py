@@ -6,7 +6,7 @@ To add one, give it an entry in `DIALECTS`. The tests run every entry, once `tes
 import math
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sparseiso.results.export.clauses import indented
 
@@ -34,7 +34,7 @@ def _in_subquery(stages: Stages, value: str) -> tuple[str, str]:
     return f"(\n{indented(body)}\n)", ""
 
 
-# Two ways to end the subquery for a `Blend`, after its tables. `{p}` and `{q}` are the least gaps in a group of corners.
+# Two ways to end a `Blend`, after its tables. `{p}` and `{q}` are the least gaps in a group of corners.
 _BLEND_BY_WINDOWS = """
 SELECT SUM(rise * CASE WHEN p <= 0 THEN 1 WHEN q <= 0 THEN 0 ELSE q / (p + q) END)
 FROM (
@@ -66,6 +66,7 @@ class Dialect:
     # Makes the stages' names known to a value. Gives the column for that value, and what is joined to the table.
     with_names: Callable[[Stages, str], tuple[str, str]] = _in_subquery
     blend: str = _BLEND_BY_WINDOWS
+    around: str = "{query}"  # the whole query
     most_inline: int = 150  # a working value is named if its copies would take more characters than this
 
 
@@ -109,7 +110,7 @@ def _in_json_tables(stages: Stages, value: str) -> tuple[str, str]:
 
 _DECIMAL = "'^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$'"
 
-# One text for both. SQLite names its types in small letters, and 9e999 - 9e999 is NaN in DuckDB.
+# SQLite names its types in small letters, and 9e999 - 9e999 is NaN in DuckDB.
 _SQLITE_AND_DUCKDB = Dialect(
     number="""CASE
   WHEN typeof({x}) IN ('integer', 'real', 'DOUBLE', 'BOOLEAN') THEN NULLIF(CAST({x} AS DOUBLE), 9e999 - 9e999)
@@ -133,7 +134,8 @@ _MARIADB = Dialect(
 
 DIALECTS = {
     "sqlite": _SQLITE_AND_DUCKDB,
-    "duckdb": _SQLITE_AND_DUCKDB,
+    # Its threads would shuffle the rows at a subquery. This is the default, so it must also run in SQLite.
+    "duckdb": replace(_SQLITE_AND_DUCKDB, around="SELECT * FROM (\n{query}\nORDER BY ROW_NUMBER() OVER ()\n) AS t"),
     "postgres": Dialect(
         number=f"CASE WHEN {{x}}::text ~ {_DECIMAL} OR {{x}}::text ~ '^-?Infinity$' THEN {{x}}::text::float8 END",
         is_number="pg_typeof({x})::text ~ '^(smallint|integer|bigint|numeric|real|double precision|boolean)$'",

@@ -158,7 +158,8 @@ class Writer:
                 return guarded.scale(x, f"{x} / {y}", 1 / divisor)
             case "divide", _, _:
                 return guarded.divide(x, y)
-            case "power", base, exponent:
+            case "power", _, _:
+                base, exponent = arguments
                 size = Operation("multiply", (exponent, Operation("log", (Operation("abs", (base,)),))))
                 return guarded.power(x, y, self._shared(self._number(size)))
             case "least", _, _:  # the databases' own functions disagree about nulls
@@ -191,8 +192,8 @@ class Writer:
                 return case([(self._is_null(x), yes)], no)
             case Operation(name, pair) if name in _OPPOSITES:
                 return case([(self._test(name, pair), yes), (self._test(_OPPOSITES[name], pair), no)])
-        x = self._shared(self._number(condition))
-        return case([(f"{x} <> 0", yes), (f"{x} = 0", no)])
+        truth = self._shared(self._number(condition))
+        return case([(f"{truth} <> 0", yes), (f"{truth} = 0", no)])
 
     def _lookup(self, node: Lookup) -> str:
         """As in Python, the level "2" is matched by that text, or by the number 2 unless another level is too."""

@@ -8,7 +8,7 @@ from sparseiso.core.errors import InputError, SparseIsoWarning, listing, warn
 from sparseiso.results.export.clauses import indented
 from sparseiso.results.export.dialects import DIALECTS, STANDARD, Dialect, Stages
 from sparseiso.results.export.expressions import VARIABLE, Writer
-from sparseiso.results.export.nodes import Description
+from sparseiso.results.export.nodes import Description, Node
 
 MOST_CHARACTERS = 3_000_000
 _MOST_NAMES = 1500  # PostgreSQL takes 1,664 columns in a SELECT
@@ -18,7 +18,7 @@ _MOST_STAGES = 60  # MariaDB joins 61 tables
 def select(description: Description, table: object, dialect: object) -> str:
     _refuse_same_names(field.name for field in description.fields)
     names = _table_names(table)
-    own = DIALECTS.get("sqlite" if dialect is None else str(dialect))
+    own = DIALECTS.get("duckdb" if dialect is None else str(dialect))
     query = _query(description, names, own or STANDARD)
     if len(query) > MOST_CHARACTERS:
         raise size_error(len(query), "Use scorecard(), or fit with smooth=True, interactions=False and fewer levels.")
@@ -33,7 +33,7 @@ def size_error(size: int, advice: str) -> InputError:
 
 def _query(description: Description, table: Sequence[str], dialect: Dialect) -> str:
     writer = Writer(description, dialect)
-    outputs = {"points": description.points} if description.points is not None else {}
+    outputs: dict[str, Node] = {"points": description.points} if description.points is not None else {}
     outputs["prediction"] = description.prediction.value
     values = {name: writer.column(node) for name, node in outputs.items()}
     if "points" in values:
@@ -46,7 +46,8 @@ def _query(description: Description, table: Sequence[str], dialect: Dialect) -> 
             column, joins = dialect.with_names(stages, column)
         columns.append(f"{column} AS {name}")
     source = ".".join(writer.hidden(dialect.name(name)) for name in table)
-    return writer.with_texts("SELECT\n" + indented(",\n".join(columns)) + f"\nFROM {source} AS t{joins}")
+    query = "SELECT\n" + indented(",\n".join(columns)) + f"\nFROM {source} AS t{joins}"
+    return writer.with_texts(dialect.around.format(query=query))
 
 
 def _staged(variables: Sequence[str], values: Iterable[str], most_inline: int) -> tuple[Stages, dict[int, str]]:

@@ -57,9 +57,8 @@ def _bound(member: Member, function: Monotone, places: Sequence[int], reader: Re
     corners, levels = (function.lower, function.lower_level) if side > 0 else (function.upper, function.upper_level)
     last = 0 if side > 0 else len(function.levels) - 1
     gaps = [np.diff(knots, prepend=-np.inf, append=np.inf) for knots in function.knots]
-    nearest = np.column_stack(
-        [np.minimum(gap[1:], gap[:-1])[np.searchsorted(*pair)] for gap, *pair in zip(gaps, function.knots, corners.T)]
-    )
+    at = [np.searchsorted(knots, values) for knots, values in zip(function.knots, corners.T)]
+    nearest = np.column_stack([np.minimum(gap[1:], gap[:-1])[knot] for gap, knot in zip(gaps, at)])
     rules: list[Node] = []
     for k in np.argsort(-side * levels, kind="stable")[: np.count_nonzero(levels != last)]:
         tests = [
