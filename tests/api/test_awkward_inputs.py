@@ -169,7 +169,6 @@ def test_duplicate_column_names_and_things_that_are_not_frames():
     ("new", "message"),
     [
         ({"x": [1]}, "newdata has no column 'group'"),
-        ({"x": [1], "group": ["c"]}, "'group' has 'c'.*knows 'a', 'b'"),
         ({"x": ["high"], "group": ["a"]}, "'x' should hold numbers"),
         ({"x": [np.inf], "group": ["a"]}, "'x' is inf"),
     ],

@@ -72,7 +72,8 @@ def test_pairs_keep_their_rows_when_some_are_dropped(auto):
     predictions = fit.cross_validate([(range(300), range(300, len(auto)))]).predictions.dropna()
     assert predictions.index.equals(auto.index[300:])
     assert_allclose(predictions, si.sparse_isoreg(FORMULA, gaps[:300], 1).predict(auto[300:]))
-    assert fit.cross_validate(KFold(3).split(gaps.dropna())).error == fit.cross_validate(KFold(3)).error
+    pairs = [(train + 5, test + 5) for train, test in KFold(3).split(gaps.dropna())]
+    assert fit.cross_validate(pairs).error == fit.cross_validate(KFold(3)).error
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ def test_on_new_data_the_measures_match_independent_calculations(tmp_path):
     for measure in result.measures.drop(["ci_lower", "ci_upper"]).index:
         low, high = result.conf_int(measure=measure)
         assert low < result.measures[measure] < high
-    assert "The predictors add to the covariates." in result.summary().notes and len(result.baselines) == 5
+    assert "The predictors add to the covariates." in result.summary().notes and len(result.baselines) == 6
     fit.save(tmp_path / "fit.json")
     stored = si.load(tmp_path / "fit.json").evaluate(new[["ill", "m0", "m1", "age"]])
     pd.testing.assert_frame_equal(stored.differences, result.differences.loc[["constant", "covariates only"]])

@@ -57,7 +57,7 @@ def test_order_and_repeated_rows_do_not_change_the_selection(method, seed):
     data, arguments = oracle.random_problem(seed, rows=(10, 40), columns=(4, 12))
     arguments |= {"method": method, "direction": "auto"}
     changed = data.loc[data.index.repeat(data["w"])].sample(frac=1, random_state=0).iloc[:, ::-1]
-    first = si.sparse_isoreg("y ~ .", data, weights="w", **arguments)
+    first = si.sparse_isoreg("y ~ .", data, freq_weights="w", **arguments)
     second = si.sparse_isoreg("y ~ . - w", changed, **arguments)
     assert_allclose(first.scores, second.scores[first.scores.index], atol=1e-6)
     assert first.directions.to_dict() == second.directions.to_dict()
