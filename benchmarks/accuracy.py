@@ -14,12 +14,12 @@ from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 from threadpoolctl import threadpool_limits
 
 import sparseiso as si
-from sparseiso.estimators.link import regression_of
-from sparseiso.estimators.screening import by_strength
-from sparseiso.estimators.smooth import associations_in
-from sparseiso.formula.design import build_design
-from sparseiso.solvers.smooth.candidates import candidates
-from sparseiso.solvers.smooth.residuals import Residuals
+from sparseiso.design.design import build_design
+from sparseiso.estimation.screening import by_strength
+from sparseiso.linear.regression import regression_of
+from sparseiso.linear.residuals import Residuals
+from sparseiso.smooth.candidates import candidates
+from sparseiso.smooth.estimator import associations_in
 
 BINARY = [
     *("all_bcrabl", "alzheimer_csf", "arcene", "breast_er", "cells", "chowdary_tissue", "golub", "hmda"),

@@ -9,8 +9,8 @@ from harness import run
 from scipy.special import expit, ndtr
 
 from sparseiso.families.cox import Cox, Times
-from sparseiso.metrics.reliability import reliability
-from sparseiso.metrics.tested import Forecast, Tested
+from sparseiso.families.measures.reliability import reliability
+from sparseiso.families.measures.tested import Forecast, Tested
 
 STUDIES = 150
 PERCENTILES = [2, *range(10, 100, 10), 98]

@@ -60,13 +60,13 @@ def cost(folder):
     """Where no sign is in doubt, the whole call beside the same call without the look for doubts."""
     from unittest.mock import patch
 
-    from sparseiso.estimators import exact
+    from sparseiso.exact import estimator
 
     for name, s in [("alzheimer_csf", 3), ("all_bcrabl", 2), ("breast_er", 2), ("saheart", 3), ("hmda", 3)]:
         data = table(folder, name)
         seconds = []
         for _ in range(5):
-            with patch.object(exact, "AUTO", None):  # no sign counts as estimated
+            with patch.object(estimator, "AUTO", None):  # no sign counts as estimated
                 without = timed(si.sparse_isoreg, "response ~ .", data, s, n_jobs=1)[0]
             seconds.append((without, timed(si.sparse_isoreg, "response ~ .", data, s, n_jobs=1)[0]))
         without, auto = np.min(seconds, axis=0).tolist()

@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
-from sparseiso.estimators.smooth import associations_in
-from sparseiso.formula.design import build_design
-from sparseiso.inference.humps import humped
+from sparseiso.design.design import build_design
+from sparseiso.model.humps import humped
+from sparseiso.smooth.estimator import associations_in
 
 FAMILIES = ("gaussian", "binomial", "ordinal", "poisson", "cox")
 MONOTONE = {

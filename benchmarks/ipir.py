@@ -10,7 +10,7 @@ import pandas as pd
 from harness import run, timed
 
 import sparseiso as si
-from sparseiso.formula.design import build_design
+from sparseiso.design.design import build_design
 
 LOSSES = ("misclassification", "squared")
 CBC_SECONDS = 120

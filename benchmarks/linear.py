@@ -9,7 +9,7 @@ from statsmodels.duration.hazard_regression import PHReg
 
 import sparseiso as si
 from sparseiso.families.times import Times
-from sparseiso.solvers.linear.cox import cox_scores
+from sparseiso.linear.wide.components import cox_scores
 
 SURVIVAL = "Surv(time, event) ~ ."
 

@@ -11,9 +11,9 @@ from scipy.special import expit
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.cox import Cox, Times
 from sparseiso.families.gaussian import Gaussian
+from sparseiso.families.measures.measure import paired
+from sparseiso.families.measures.tested import Forecast, Tested
 from sparseiso.families.poisson import Poisson
-from sparseiso.metrics.measure import paired
-from sparseiso.metrics.tested import Forecast, Tested
 
 STUDIES = 400
 DESIGNS = {

@@ -4,8 +4,8 @@ import numba
 import numpy as np
 
 from sparseiso.core.native.bits import lowest_bit
-from sparseiso.solvers.selection.search import rows
-from sparseiso.solvers.selection.search.matrices import allocate, fill_matrices
+from sparseiso.exact.search import rows
+from sparseiso.exact.search.matrices import allocate, fill_matrices
 
 
 def matrices(problem):

@@ -8,12 +8,11 @@ from sklearn.linear_model import LassoCV, RidgeCV
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
-from sparseiso.baselines.sklearn_models import logistic
+from sparseiso.analyses.baselines.sklearn_models import logistic
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.gaussian import Gaussian
-from sparseiso.solvers.linear.glm import Scaling
-from sparseiso.solvers.linear.subsets import best_of
+from sparseiso.linear.wide.glm import Scaling, best_of
 
 LASSO_COLUMNS = 2000
 REFITTED = 300  # of all triples, those best by least squares are fitted by their own likelihood

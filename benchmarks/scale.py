@@ -18,11 +18,11 @@ from sparseiso.api.arguments import Arguments
 from sparseiso.api.options import resolve
 from sparseiso.core.parallel import Deadline, Workers
 from sparseiso.core.ranks import rank_columns
-from sparseiso.estimators import screening
-from sparseiso.formula.design import build_design
-from sparseiso.solvers.isotonic.solve import isotonic_regression
-from sparseiso.solvers.selection.problem import pose
-from sparseiso.solvers.selection.search.driver import search
+from sparseiso.design.design import build_design
+from sparseiso.estimation import screening
+from sparseiso.exact.isotonic.solve import isotonic_regression
+from sparseiso.exact.problem import pose
+from sparseiso.exact.search.driver import search
 
 SEARCHES = [("all_bcrabl", 2, None), ("breast_er", 2, None), ("all_bcrabl", 3, 1000), ("breast_er", 3, 500)]
 

@@ -7,8 +7,8 @@ import pandas as pd
 from harness import in_new_process, read, run
 
 import sparseiso as si
+from sparseiso.analyses.risk_groups.curves import between_groups, curve
 from sparseiso.families.times import Times
-from sparseiso.results.follow_up import between_groups, curve
 
 STUDIES = 200
 ENTRY, COMPETING = "Surv(start, stop, event)", "Surv(stop, status, cause=1)"

@@ -1,8 +1,21 @@
 """Exact sparse isotonic regression for wide data. Start with `sparse_isoreg`."""
 
 from sparseiso import datasets, highdim
+from sparseiso.analyses.checks.result import Checks
+from sparseiso.analyses.consistency.theorems import BoundReport
+from sparseiso.analyses.effects.result import Effects
+from sparseiso.analyses.intervals.prediction import Prediction
+from sparseiso.analyses.permutation import PermutationTest
+from sparseiso.analyses.risk_groups.result import RiskGroups
+from sparseiso.analyses.stability import Stability
+from sparseiso.analyses.validation.scores import Scores
+from sparseiso.analyses.validation.validation import Validation
 from sparseiso.api.compare import compare
 from sparseiso.api.isoreg import cv_sparse_isoreg, sparse_isoreg
+from sparseiso.api.results.card import ScoreCard
+from sparseiso.api.results.fit import SparseIsoResults, load
+from sparseiso.api.results.side_by_side import summary_col
+from sparseiso.api.tuning import Tuning
 from sparseiso.core.errors import (
     ComparabilityWarning,
     DegeneracyWarning,
@@ -15,22 +28,9 @@ from sparseiso.core.errors import (
     TimeLimitWarning,
 )
 from sparseiso.datasets.simulation import Simulation
-from sparseiso.results.bound_report import BoundReport
-from sparseiso.results.checks import Checks
-from sparseiso.results.display.tables import Summary
-from sparseiso.results.effects import Effects
-from sparseiso.results.isotonic import SparseIsoResults, load
-from sparseiso.results.linear import LinearResults
-from sparseiso.results.permutation import PermutationTest
-from sparseiso.results.prediction import Prediction
-from sparseiso.results.rules import Rules
-from sparseiso.results.scorecard import ScoreCard
-from sparseiso.results.scores import Scores
-from sparseiso.results.side_by_side import summary_col
-from sparseiso.results.stability import Stability
-from sparseiso.results.survival import RiskGroups
-from sparseiso.results.tuning import Tuning
-from sparseiso.results.validation import Validation
+from sparseiso.highdim.results import LinearResults
+from sparseiso.model.rules import Rules
+from sparseiso.report.tables import Summary
 
 __version__ = "0.3.0"
 

@@ -12,22 +12,21 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sparseiso.api.arguments import Arguments
-from sparseiso.api.choices import Average, Directions, FamilyName, Missing, Smooth
+from sparseiso.api.arguments import Arguments, Average, Directions, FamilyName, Missing, Smooth
 from sparseiso.api.fitting import Call, fit_design
 from sparseiso.api.options import resolve, smooth_terms
+from sparseiso.api.results.fit import SparseIsoResults
 from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Floats, is_positive
 from sparseiso.core.errors import InputError, listing
-from sparseiso.estimators.estimator import Estimator
-from sparseiso.estimators.settings import Method
+from sparseiso.design import coding
+from sparseiso.design.design import Design
+from sparseiso.design.frame import Frame, is_polars, quoted, readable
+from sparseiso.design.incomplete import KEEPING_ROWS
+from sparseiso.estimation.settings import Method
+from sparseiso.estimation.solution import RULES, Rule
 from sparseiso.families.poisson import is_fraction
-from sparseiso.formula import coding
-from sparseiso.formula.design import Design
-from sparseiso.formula.frame import Frame, is_polars, quoted, readable
-from sparseiso.formula.incomplete import KEEPING_ROWS
-from sparseiso.results.isotonic import SparseIsoResults
-from sparseiso.solvers.isotonic.monotone import RULES, Rule
+from sparseiso.model.estimator import Estimator
 
 __all__ = ["SparseIsotonicClassifier", "SparseIsotonicRegressor"]
 

@@ -12,19 +12,19 @@ import sparseiso
 PACKAGE = Path(sparseiso.__file__).parent
 LAYERS = [
     ["core"],
-    ["metrics"],
-    ["families"],
-    ["sample"],
-    ["solvers"],
-    ["estimators"],
-    ["inference"],
-    ["baselines"],
-    ["formula"],
-    ["results"],
+    ["report", "families"],
+    ["design"],
+    ["linear"],
+    ["estimation"],
+    ["exact", "smooth"],
+    ["model"],
+    ["analyses"],
+    ["export"],
     ["api"],
     ["sklearn", "highdim", "datasets"],
     ["__init__"],
 ]
+NUMERICAL = {"core", "families", "linear", "estimation", "exact", "smooth"}
 LAYER = {package: height for height, packages in enumerate(LAYERS) for package in packages}
 TREES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): ast.parse(path.read_text(encoding="utf-8"))
@@ -49,7 +49,7 @@ def test_imports_run_one_way(package):
         for library, *rest in (name.split(".") for name in imports(module)):
             if library == "sparseiso":
                 assert rest[0] == package or LAYER[rest[0]] < LAYER[package], module
-            if LAYER[package] < LAYER["formula"]:
+            if package in NUMERICAL:
                 assert library not in ("pandas", "patsy", "matplotlib"), module
 
 

@@ -1,12 +1,23 @@
-"""A fit's arguments as the user gave them, unchecked; and where a formula looks its names up."""
+"""A fit's arguments as the user gave them, the words that they take, and where a formula looks its names up."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 from sparseiso.core.arguments import whole_number
 from sparseiso.core.parallel import Workers
-from sparseiso.estimators.estimator import Estimator
-from sparseiso.formula.incomplete import MISSING
+from sparseiso.design.incomplete import MISSING
+from sparseiso.estimation.solution import Loss
+from sparseiso.model.estimator import Estimator
+
+# Any name in `families.by_name()` will do, so a new family needs no edit here. Editors offer those that are listed.
+FamilyName = Literal["auto", "gaussian", "binomial", "ordinal", "poisson", "gamma", "tweedie", "cox"] | str
+Missing = Literal["auto", "drop", "raise", "impute", "level"]
+Direction = Literal["auto", "increasing", "decreasing", "both", "free"]
+Directions = Direction | Mapping[str, Direction]
+LossName = Literal["auto"] | Loss
+Smooth = bool | Literal["auto"]
+Average = int | Literal["all"]
 
 
 @dataclass(frozen=True)

@@ -9,34 +9,33 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from sparseiso.api import arguments as fit_arguments
-from sparseiso.api.arguments import ABOUT_DATA, Arguments, callers_namespace
-from sparseiso.api.choices import Directions, FamilyName, Missing
-from sparseiso.api.fitting import Call
-from sparseiso.api.options import check_linear, resolve, smooth_terms
-from sparseiso.baselines import generalised, sklearn_models
-from sparseiso.baselines.arrays import Learner, OnColumns, fit_screened, on_numbers, screen_sample
-from sparseiso.baselines.baselines import (
+from sparseiso.analyses.baselines import generalised, sklearn_models
+from sparseiso.analyses.baselines.arrays import Learner, OnColumns, fit_screened, on_numbers, screen_sample
+from sparseiso.analyses.baselines.baselines import (
     COVARIATES_ONLY,
     MOST_COLUMNS,
     fit_constant,
     fit_covariates_only,
     fit_null,
 )
+from sparseiso.analyses.resample import Refit, cross_predict
+from sparseiso.analyses.training import plan_folds
+from sparseiso.analyses.validation.run import Criteria
+from sparseiso.analyses.validation.scores import Scores
+from sparseiso.api import arguments as fit_arguments
+from sparseiso.api.arguments import ABOUT_DATA, Arguments, Directions, FamilyName, Missing, callers_namespace
+from sparseiso.api.fitting import Call
+from sparseiso.api.options import check_linear, resolve, smooth_terms
 from sparseiso.core.arguments import UnknownKeyword, check_keywords, checks_keywords, one_of
 from sparseiso.core.errors import InputError, listing
-from sparseiso.estimators.estimator import Estimator
-from sparseiso.formula.design import Design
-from sparseiso.inference.resample import Refit, cross_predict
-from sparseiso.metrics.tested import THRESHOLD
-from sparseiso.results.run_validation import Criteria
-from sparseiso.results.scores import Scores
-from sparseiso.results.training import plan_folds
-from sparseiso.sample.folds import FOLDS
-from sparseiso.sample.sample import Sample
-from sparseiso.solvers.linear import tuned
-from sparseiso.solvers.linear.components import partial_least_squares
-from sparseiso.solvers.linear.subsets import best_subset
+from sparseiso.design.design import Design
+from sparseiso.design.folds import FOLDS
+from sparseiso.design.sample import Sample
+from sparseiso.families.measures.tested import THRESHOLD
+from sparseiso.linear.wide import tuned
+from sparseiso.linear.wide.components import partial_least_squares
+from sparseiso.linear.wide.glm import best_subset
+from sparseiso.model.estimator import Estimator
 
 MethodName = Literal[
     "ipir",

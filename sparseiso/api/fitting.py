@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from sparseiso.analyses.training import Training
 from sparseiso.api.arguments import ABOUT_DATA, NAMES, Arguments
 from sparseiso.api.options import resolve
+from sparseiso.api.results.fit import Origin, SparseIsoResults
 from sparseiso.core.arguments import check_keywords
 from sparseiso.core.errors import (
     ComparabilityWarning,
@@ -16,15 +18,13 @@ from sparseiso.core.errors import (
     TimeLimitWarning,
     warn,
 )
-from sparseiso.estimators.estimator import Estimator
-from sparseiso.formula.design import Design, build_design
-from sparseiso.results.display import data_notes, proof
-from sparseiso.results.isotonic import Origin, SparseIsoResults
-from sparseiso.results.records.labelling import record_fit
-from sparseiso.results.records.model import Model
-from sparseiso.results.records.names import with_labels
-from sparseiso.results.records.record import ExactRecord, Record
-from sparseiso.results.training import Training
+from sparseiso.design.design import Design, build_design
+from sparseiso.design.names import with_labels
+from sparseiso.model.estimator import Estimator
+from sparseiso.model.labelling import record_fit
+from sparseiso.model.model import Model
+from sparseiso.model.record import ExactRecord, Record
+from sparseiso.model.summary import data_notes, proof
 
 
 @dataclass(frozen=True)

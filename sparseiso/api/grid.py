@@ -8,16 +8,16 @@ from typing import Any
 
 import pandas as pd
 
+from sparseiso.analyses.training import plan_folds
+from sparseiso.analyses.validation.model_choice import Choose, choose, fit_tuned, try_settings
 from sparseiso.api.arguments import Arguments
 from sparseiso.api.fitting import Call, fit_design
 from sparseiso.api.options import possible_sizes, resolve
+from sparseiso.api.tuning import Tuning
 from sparseiso.core.arguments import seed, whole_number
 from sparseiso.core.errors import InputError
-from sparseiso.formula.design import Design
-from sparseiso.inference.model_choice import Choose, choose, fit_tuned, try_settings
-from sparseiso.results.training import plan_folds
-from sparseiso.results.tuning import Tuning
-from sparseiso.sample.folds import FOLDS, is_count
+from sparseiso.design.design import Design
+from sparseiso.design.folds import FOLDS, is_count
 
 DEFAULT_SIZES = range(1, 6)
 _OPTIMISTIC = "The settings were chosen on these same rows, so this is optimistic. nested() allows for the choice."

@@ -6,17 +6,26 @@ from typing import Any
 
 import pandas as pd
 
-from sparseiso.api.arguments import NAMES, Arguments, callers_namespace
-from sparseiso.api.choices import Average, Directions, FamilyName, LossName, Missing, Smooth
+from sparseiso.analyses.validation.model_choice import CHOICES, Choose
+from sparseiso.api.arguments import (
+    NAMES,
+    Arguments,
+    Average,
+    Directions,
+    FamilyName,
+    LossName,
+    Missing,
+    Smooth,
+    callers_namespace,
+)
 from sparseiso.api.fitting import Call
 from sparseiso.api.grid import DEFAULT_SIZES, tune
+from sparseiso.api.results.fit import SparseIsoResults
+from sparseiso.api.tuning import Tuning
 from sparseiso.core.arguments import checks_keywords, one_of
-from sparseiso.estimators.settings import Method
-from sparseiso.inference.model_choice import CHOICES, Choose
-from sparseiso.results.isotonic import SparseIsoResults
-from sparseiso.results.tuning import Tuning
-from sparseiso.sample.folds import FOLDS
-from sparseiso.solvers.selection.ipir import Solver
+from sparseiso.design.folds import FOLDS
+from sparseiso.estimation.settings import Method
+from sparseiso.estimation.solution import Solver
 
 
 @checks_keywords()

@@ -12,13 +12,12 @@ from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError
 from sparseiso.core.limits import MAX_N_BEST, MAX_S, MAX_SURVIVAL_ROWS
 from sparseiso.core.parallel import Workers
-from sparseiso.estimators.estimator import Estimator
-from sparseiso.estimators.screening import BOTH, FREE, SIGNS
-from sparseiso.estimators.settings import METHODS
+from sparseiso.design.design import Design
+from sparseiso.estimation.screening import BOTH, FREE, SIGNS
+from sparseiso.estimation.settings import METHODS
+from sparseiso.estimation.solution import SOLVERS, Loss
 from sparseiso.families.abilities import Survival
-from sparseiso.formula.design import Design
-from sparseiso.solvers.selection.ipir import SOLVERS
-from sparseiso.solvers.selection.problem import Loss
+from sparseiso.model.estimator import Estimator
 
 _MOST_UNSELECTED = 10  # where `.` brings them in, since a wide table is seldom meant to be used whole
 _AVERAGED_SIZE = 3  # of the supports that average="all" selects, unless s is given

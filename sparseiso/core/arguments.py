@@ -1,21 +1,21 @@
-"""Checks on single arguments. Each returns the value in its plain Python type."""
+"""Checks of a public function's arguments, whose errors name the argument, the value and the way out."""
 
 import difflib
 import inspect
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import wraps
 from numbers import Real
 from typing import ParamSpec, TypeVar
 
 import numpy as np
 
+from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
 
 T = TypeVar("T", bound=str)
 P = ParamSpec("P")
 R = TypeVar("R")
-
 # Keywords of R and of other libraries: the argument that does their work here, and how to write it.
 _OUR_SPELLING = {
     "strata": ("adjust", 'Write adjust="strata(centre)".'),
@@ -108,3 +108,15 @@ def seed(random_state: object) -> int:
         generator = np.random.default_rng() if random_state is None else random_state
         return int.from_bytes(generator.bytes(4), "little")
     return whole_number("random_state", random_state, 0, 2**32 - 1)
+
+
+def numbers(name: str, given: object, example: str) -> Floats:
+    """At least one, and all finite."""
+    if isinstance(given, np.ndarray):
+        given = given.tolist()
+    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping) else [given]
+    wrong = [v for v in values if isinstance(v, bool) or not isinstance(v, Real) or not np.isfinite(float(v))]
+    if wrong or not values:
+        fault = f"has {wrong[0]!r}" if wrong else "is empty"
+        raise InputError(f"{name} {fault}. Give one or more finite numbers, such as {example}.")
+    return np.array(values, float)

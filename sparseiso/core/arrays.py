@@ -21,7 +21,7 @@ def is_positive(probability: Floats, threshold: float = 0.5) -> Bools:
     return probability >= threshold - 1e-12
 
 
-def as_counts(w: Floats) -> Floats:
+def mean_one(w: Floats) -> Floats:
     """Weights scaled to average 1, so that they add up to the number of rows. Equal weights become exactly 1."""
     w = w / w.max()
     return w / w.mean()
@@ -51,3 +51,17 @@ def sum_by(codes: Ints, rows: Floats, count: int) -> Floats:
     sums = np.zeros((count, rows.shape[1]))
     np.add.at(sums, codes, rows)
     return sums
+
+
+def roundest(low: float, high: float) -> float:
+    """The number of fewest digits that is above `low` and at most `high`; a 5 is rounder than its neighbours."""
+    if low < 0 <= high:
+        return 0.0
+    exponent = math.ceil(math.log10(max(abs(low), abs(high))))
+    for power in range(exponent, exponent - 15, -1):
+        for digit in (5, 1):
+            step = digit * 10.0**power
+            for count in (round((low + high) / 2 / step), round(high / step)):
+                if low < (number := float(f"{digit * count}e{power}")) <= high:
+                    return number
+    return high

@@ -1,5 +1,6 @@
-"""Parallel work through joblib, with a progress bar when it is long."""
+"""Parallel work through joblib, with a progress bar when it is long; time limits; and pausing the collector."""
 
+import gc
 import math
 import multiprocessing
 import threading
@@ -19,9 +20,7 @@ from sparseiso.core.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
-
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
-
 _QUIET_SECONDS = 2.0  # work that ends sooner shows no progress bar, unless one is asked for
 _GRACE_SECONDS = 1.0  # for a remote job that stops at the deadline to send its result
 _BLAS_LOCK = threading.Lock()  # held by the one call that sets BLAS's thread count, which is global
@@ -169,3 +168,14 @@ class Deadline:
 def _arrived(left: float, sent_at: float) -> Deadline:
     # A machine whose clock is behind the sender's gains no time from that.
     return Deadline(left - max(0.0, time.time() - sent_at))
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()

@@ -10,7 +10,7 @@ from sparseiso.core.arguments import number_between, one_of, whole_number
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.core.limits import check_table_size
-from sparseiso.formula.frame import Frame
+from sparseiso.design.frame import Frame
 
 
 @dataclass(frozen=True)

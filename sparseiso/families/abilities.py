@@ -13,9 +13,9 @@ from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError
 from sparseiso.families.base import Family
 from sparseiso.families.likelihood import Likelihood
+from sparseiso.families.measures.measure import Measure, mean_of
+from sparseiso.families.measures.tested import Forecast, Tested
 from sparseiso.families.times import Times
-from sparseiso.metrics.measure import Measure, mean_of
-from sparseiso.metrics.tested import Forecast, Tested
 
 Ability = TypeVar("Ability")
 

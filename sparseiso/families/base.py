@@ -13,8 +13,8 @@ from typing import Any, ClassVar, Generic, Literal
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.families.likelihood import Likelihood
-from sparseiso.metrics.measure import Measure
-from sparseiso.metrics.tested import Forecast, Outcome, Tested
+from sparseiso.families.measures.measure import Measure
+from sparseiso.families.measures.tested import Forecast, Outcome, Tested
 
 Facts = tuple[tuple[str, object], ...]
 

@@ -9,12 +9,12 @@ import numpy as np
 from sparseiso.core.arrays import Bools, Floats, Ints, is_positive, logistic, softplus
 from sparseiso.families.abilities import Numeric, Risks, TwoClasses
 from sparseiso.families.base import Facts, LinkFunction, Words
-from sparseiso.families.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.gaussian import least_squares
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
-from sparseiso.metrics.measure import Measure, mean_of, observed_expected
-from sparseiso.metrics.ranking import auc
-from sparseiso.metrics.tested import Forecast, Tested
+from sparseiso.families.measures.calibration import calibration_intercept, calibration_slope
+from sparseiso.families.measures.measure import Measure, mean_of, observed_expected
+from sparseiso.families.measures.ranking import auc
+from sparseiso.families.measures.tested import Forecast, Tested
 
 SUREST = 14.0  # log odds, of about a million to one: no study supports more
 _NEAREST = float(np.finfo(float).eps)  # to 0 or 1, for the log loss, as in scikit-learn

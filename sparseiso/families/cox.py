@@ -1,4 +1,8 @@
-"""Censored times, with any delayed entry, under proportional hazards. A prediction is a log relative hazard."""
+"""Censored times under proportional hazards, with any delayed entry; and Fine and Gray's (1999) competing risks.
+
+It is Cox's model, except that a row which ended in another cause stays in the risk sets. So the baseline gives the
+cumulative incidence of the cause, which rises with the prediction at every time.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,16 +15,16 @@ from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, SparseIsoWarning, warn
 from sparseiso.families.abilities import CompetingRisks, Risks, Survival
 from sparseiso.families.base import Facts, Family, LinkFunction, Words
-from sparseiso.families.calibration import calibration_slope
 from sparseiso.families.likelihood import Likelihood
+from sparseiso.families.measures.calibration import calibration_slope
+from sparseiso.families.measures.censoring import aalen_johansen, among, known_at, rounding, tied
+from sparseiso.families.measures.measure import Information, Measure, mean_of, observed_expected
+from sparseiso.families.measures.ranking import auc
+from sparseiso.families.measures.tested import Forecast, Tested
 from sparseiso.families.partial_likelihood import BaselineHazard
 from sparseiso.families.times import Times
-from sparseiso.metrics.censoring import aalen_johansen, known_at
-from sparseiso.metrics.measure import Measure, mean_of, observed_expected
-from sparseiso.metrics.ranking import auc
-from sparseiso.metrics.tested import Forecast, Tested
-from sparseiso.metrics.ties import among, rounding, tied
-from sparseiso.metrics.variance import Information
+
+CENSORED, CAUSE = 0, 1  # the codes of a status. Any higher one is a competing event
 
 
 @dataclass(frozen=True)
@@ -271,3 +275,43 @@ def _past_follow_up(time: float, follow_up: Floats) -> list[str]:
         f"The time {time:g} is past the last follow-up in training, {follow_up.min():g}{where}. The curve is carried "
         "on flat, which understates the risk."
     ]
+
+
+@dataclass(frozen=True)
+class FineGray(Cox, CompetingRisks):
+    name = "fine-gray"
+    link_function = LinkFunction("identity", "log relative subdistribution hazard")
+    words = replace(
+        Cox.words,
+        linear="Fine-Gray",
+        effect="subdistribution hazard ratio",
+        fit_notes=("Ties are Efron's. predict() gives a risk score; predict_incidence(), the cumulative incidence.",),
+    )
+
+    def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Times:
+        status = columns[1]
+        return replace(super().outcome(columns, labels), event=status == CAUSE, competing=status > CAUSE)
+
+    def columns(self, outcome: Times) -> list[Floats]:
+        return [outcome.time, 2.0 * outcome.ended - outcome.event]
+
+    def check(self, outcome: Times) -> None:
+        if not outcome.event.any():
+            raise InputError(f"{self.response} has no event of that cause: every row is censored, or ended in another.")
+
+    def counts(self, outcome: Times) -> dict[str, Any]:
+        return super().counts(outcome) | {"competing": int((outcome.ended & ~outcome.event).sum())}
+
+    def facts(self, counts: Mapping[str, Any]) -> Facts:
+        return (*super().facts(counts), ("No. Competing Events", counts["competing"]))
+
+    def at_time(self, time: object) -> "FineGrayAtTime":
+        return FineGrayAtTime(self.response, number_between("time", time, 0))
+
+    def validation_notes(self, tested: Mapping[str, Tested[Times]]) -> list[str]:
+        return ["A row with a competing event counts as never having the event, as in Wolbers' concordance."]
+
+
+@dataclass(frozen=True)
+class FineGrayAtTime(CoxAtTime, FineGray):
+    """For validation: a forecast also has the cumulative incidence at `horizon`."""

@@ -8,10 +8,10 @@ import numpy as np
 from sparseiso.core.arrays import Floats, near_one, standardised
 from sparseiso.families.abilities import Intervals, Numeric
 from sparseiso.families.base import LinkFunction, Words
-from sparseiso.families.calibration import calibration_slope
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
-from sparseiso.metrics.measure import Measure, mean_of, mean_square, share_removed
-from sparseiso.metrics.tested import Forecast, Tested
+from sparseiso.families.measures.calibration import calibration_slope
+from sparseiso.families.measures.measure import Measure, mean_of, mean_square, share_removed
+from sparseiso.families.measures.tested import Forecast, Tested
 
 
 @dataclass(frozen=True)

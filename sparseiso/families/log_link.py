@@ -9,9 +9,9 @@ import numpy as np
 from sparseiso.core.arrays import Floats
 from sparseiso.families.abilities import Intervals, Numeric
 from sparseiso.families.base import LinkFunction
-from sparseiso.families.calibration import calibration_intercept, calibration_slope
-from sparseiso.metrics.measure import Measure, mean_of, observed_expected, share_removed, skewed
-from sparseiso.metrics.tested import Forecast, Tested
+from sparseiso.families.measures.calibration import calibration_intercept, calibration_slope
+from sparseiso.families.measures.measure import Measure, mean_of, observed_expected, share_removed, skewed
+from sparseiso.families.measures.tested import Forecast, Tested
 
 _LARGEST_LINK = 100.0  # a mean of 3e43, whose powers are still finite
 

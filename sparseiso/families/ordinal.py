@@ -15,8 +15,8 @@ from sparseiso.families.abilities import Intervals, Labelled, Numeric
 from sparseiso.families.base import Facts, LinkFunction, Words
 from sparseiso.families.binomial import SUREST
 from sparseiso.families.likelihood import Course, Drift, Expansion, Likelihood, Proportional, Working
-from sparseiso.metrics.measure import Measure, mean_of
-from sparseiso.metrics.tested import Forecast, Tested
+from sparseiso.families.measures.measure import Measure, mean_of
+from sparseiso.families.measures.tested import Forecast, Tested
 
 MAX_LEVELS = 50
 _UNSEEN_WEIGHT = 0.5  # the rows that a level is given in a fold that has none of it

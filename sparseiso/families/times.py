@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.arrays import Bools, Floats, Ints, roundest
+from sparseiso.families.measures.ranking import discordant_pairs
 from sparseiso.families.partial_likelihood import PartialLikelihood
-from sparseiso.metrics.ranking import discordant_pairs
 
 
 @dataclass(frozen=True)
@@ -63,3 +63,9 @@ def _weight_from(times: Floats, values: Floats, w: Floats) -> Floats:
     """For each time, the weight of the values that are at least that."""
     order = np.argsort(values)
     return np.r_[np.cumsum(w[order][::-1])[::-1], 0][values[order].searchsorted(times)]
+
+
+def round_times(event_times: Floats) -> tuple[float, ...]:
+    """Round numbers near their quartiles."""
+    ends: Floats = np.quantile(event_times, [[0.15, 0.35], [0.4, 0.6], [0.65, 0.9]])
+    return tuple(sorted({roundest(low, high) if low < high else high for low, high in ends.tolist()}))

@@ -8,21 +8,21 @@ from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 import numpy as np
 
+from sparseiso.analyses.baselines.arrays import fit_unscreened
+from sparseiso.analyses.training import Training
 from sparseiso.api.arguments import Arguments
 from sparseiso.api.options import check_linear, resolve
-from sparseiso.baselines.arrays import fit_unscreened
 from sparseiso.core.arguments import flag, one_of, whole_number
-from sparseiso.core.arrays import as_counts
+from sparseiso.core.arrays import mean_one
 from sparseiso.core.errors import InputError
 from sparseiso.core.parallel import SERIAL
-from sparseiso.estimators.estimator import Estimator
+from sparseiso.design.design import Design, build_design
+from sparseiso.design.names import with_labels
 from sparseiso.families import by_name
 from sparseiso.families.gaussian import Gaussian
-from sparseiso.formula.design import Design, build_design
-from sparseiso.results.linear import LinearResults
-from sparseiso.results.records.names import with_labels
-from sparseiso.results.training import Training
-from sparseiso.solvers.linear.tuned import Context, LinearFit
+from sparseiso.highdim.results import LinearResults
+from sparseiso.linear.wide.tuned import Context, LinearFit
+from sparseiso.model.estimator import Estimator
 
 T = TypeVar("T")
 LinearFamily = Literal["auto", "gaussian", "binomial", "cox"]
@@ -85,7 +85,7 @@ class LinearCall:
         tuned = [
             name.removesuffix("s") if name == "alphas" else name for name, value in settings.items() if value is None
         ]
-        fit = method(replace(design.sample, w=as_counts(design.sample.w)), context, **settings)
+        fit = method(replace(design.sample, w=mean_one(design.sample.w)), context, **settings)
         return LinearResults(title, fit, training, context.standardize, tuned)
 
     def component_counts(self, n_features: object, n_components: object) -> dict[str, int | None]:

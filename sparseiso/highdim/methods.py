@@ -11,9 +11,9 @@ from sparseiso.api.arguments import callers_namespace
 from sparseiso.core.arguments import checks_keywords, flag, number_between, whole_number
 from sparseiso.families.abilities import Survival, require
 from sparseiso.highdim.call import Common, begin, documents_common, number_or_cv
-from sparseiso.results.linear import LinearResults
-from sparseiso.solvers.linear import tuned
-from sparseiso.solvers.linear.components import partial_least_squares
+from sparseiso.highdim.results import LinearResults
+from sparseiso.linear.wide import tuned
+from sparseiso.linear.wide.components import partial_least_squares
 
 _MAX_STEPS = 10_000_000  # the path keeps 24 bytes a step
 _positive = partial(number_between, low=0)

@@ -16,8 +16,8 @@ from scipy.optimize import isotonic_regression
 import sparseiso as si
 from sparseiso.core import limits
 from sparseiso.core.ranks import rank_columns
-from sparseiso.solvers.isotonic import solve
-from sparseiso.solvers.selection.search import driver
+from sparseiso.exact.isotonic import solve
+from sparseiso.exact.search import driver
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.ComparabilityWarning")
 

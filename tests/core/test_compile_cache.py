@@ -39,7 +39,7 @@ def test_a_changed_step_compiles_its_kernel_again(tmp_path):
 
 
 def test_the_key_follows_imports_all_the_way():
-    covered = {name.rpartition(".")[2] for name in sources_of("sparseiso.solvers.isotonic.solve")}
+    covered = {name.rpartition(".")[2] for name in sources_of("sparseiso.exact.isotonic.solve")}
     assert {"solve", "cut", "tree", "bits", "vectors", "jit"} <= covered
 
 

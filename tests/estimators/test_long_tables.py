@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose
 
 import sparseiso as si
 from sparseiso.core.chunks import CHUNK_ROWS, matrix_of
-from sparseiso.estimators.link import regression_of
 from sparseiso.families.partial_likelihood import PartialLikelihood
-from sparseiso.solvers.linear import ridge, subsets
-from sparseiso.solvers.smooth import ensemble
+from sparseiso.linear.regression import regression_of
+from sparseiso.linear.wide import glm, ridge
+from sparseiso.smooth import ensemble
 
 LONG = cohort(CHUNK_ROWS + 900)
 
@@ -79,9 +79,9 @@ def test_one_step_gives_each_folds_ridge(monkeypatch):
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
 def test_forward_selection_by_scores_finds_the_best_subset(family, monkeypatch):
     sample = sample_of(family)._training.design.sample
-    every = subsets.best_subset(sample, 2)
-    monkeypatch.setattr(subsets, "_ALL_SUBSETS_CELLS", 0)
-    assert_allclose(subsets.best_subset(sample, 2).slopes, every.slopes, atol=1e-6)
+    every = glm.best_subset(sample, 2)
+    monkeypatch.setattr(glm, "_ALL_SUBSETS_CELLS", 0)
+    assert_allclose(glm.best_subset(sample, 2).slopes, every.slopes, atol=1e-6)
 
 
 def test_a_long_table_keeps_the_whole_of_an_interaction():

@@ -14,11 +14,11 @@ from scipy.stats import multivariate_t
 
 import sparseiso as si
 from sparseiso.families.gaussian import Gaussian
+from sparseiso.linear.regression import Regression
 from sparseiso.sklearn import SparseIsotonicClassifier
-from sparseiso.solvers.smooth.basis import number_basis
-from sparseiso.solvers.smooth.constraint import Monotonicity, project
-from sparseiso.solvers.smooth.regression import Regression
-from sparseiso.solvers.smooth.shapes import support_shape
+from sparseiso.smooth.basis import number_basis
+from sparseiso.smooth.constraint import Monotonicity, project
+from sparseiso.smooth.shapes import support_shape
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 KINDS = [{"smooth": True}, {"average": "all"}, {"smooth": True, "average": 3}]

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import sparseiso as si
-from sparseiso.inference import permutation
-from sparseiso.sample.folds import random_half
+from sparseiso.analyses import permutation
+from sparseiso.design.folds import random_half
 from sparseiso.sklearn import SparseIsotonicRegressor
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

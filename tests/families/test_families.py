@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import sparseiso as si
-from sparseiso.metrics.ranking import discordant_pairs
+from sparseiso.families.measures.ranking import discordant_pairs
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

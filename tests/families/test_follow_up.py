@@ -9,9 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sparseiso as si
+from sparseiso.families.measures.censoring import aalen_johansen
 from sparseiso.families.times import Times
-from sparseiso.metrics.censoring import aalen_johansen
-from sparseiso.solvers.linear.cox import cox_scores
+from sparseiso.linear.wide.components import cox_scores
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 R = json.loads((REFERENCE / "follow_up.json").read_text())

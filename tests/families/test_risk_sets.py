@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
 
-from sparseiso.families.newton import PenalisedLikelihood
+from sparseiso.families.likelihood import PenalisedLikelihood
 from sparseiso.families.partial_likelihood import PartialLikelihood
 
 

@@ -10,10 +10,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sparseiso as si
-from sparseiso.formula import covariates, resolve
-from sparseiso.formula.design import build_design
-from sparseiso.formula.frame import Frame
-from sparseiso.formula.spellings import SPELLINGS
+from sparseiso.design.covariates import columns as covariates
+from sparseiso.design.design import build_design
+from sparseiso.design.expressions import resolve
+from sparseiso.design.expressions.r_habits import SPELLINGS
+from sparseiso.design.frame import Frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.MissingDataWarning")
 RNG = np.random.default_rng(0)

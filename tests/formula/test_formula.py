@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sparseiso as si
-from sparseiso.formula.design import build_design
+from sparseiso.design.design import build_design
 
 NAMES = ["y", "a", "b", "HLA", "DRB1", "HLA-DRB1", "NKX2", "NKX2-1", "1007_s_at", "C", "I", "lambda", "Sepal.Length"]
 DATA = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (9, len(NAMES))), columns=NAMES)

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sparseiso as si
-from sparseiso.formula.coding import level_codes
+from sparseiso.design.coding import level_codes
 
 GRADES = ["none", "mild", "moderate", "severe"]
 KINDS = {

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import sparseiso as si
-from sparseiso.formula.decimals import decimals
+from sparseiso.design.frame import decimals
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.MissingDataWarning")
 COLUMNS = {"x": [1.0, 2.0, np.nan, 4.0], "y": [1, 2, 9, 4]}

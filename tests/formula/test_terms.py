@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats  # noqa: F401 (used in a formula)
 
 import sparseiso as si
-from sparseiso.formula.design import build_design
-from sparseiso.formula.frame import Frame
+from sparseiso.design.design import build_design
+from sparseiso.design.frame import Frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.MissingDataWarning")
 NAN = np.nan

@@ -13,7 +13,7 @@ from statsmodels.duration.hazard_regression import PHReg
 import sparseiso as si
 from sparseiso import highdim
 from sparseiso.families.times import Times
-from sparseiso.solvers.linear.cox import cox_scores
+from sparseiso.linear.wide.components import cox_scores
 
 NUMERIC, SURVIVAL = "y ~ . - time - event", "Surv(time, event) ~ . - y"
 METHODS = [getattr(highdim, name) for name in highdim.__all__]

@@ -9,8 +9,8 @@ from scipy import stats
 from sklearn.model_selection import StratifiedKFold
 
 import sparseiso as si
-from sparseiso.inference.effects import holm
-from sparseiso.sample.folds import random_half
+from sparseiso.analyses.effects.direct import holm
+from sparseiso.design.folds import random_half
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::sparseiso.SparseIsoWarning")
 

@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 from statsmodels.duration.survfunc import SurvfuncRight
 
 import sparseiso as si
-from sparseiso.estimators.link import regression_of
+from sparseiso.linear.regression import regression_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 SLOPES = {"gaussian": 1, "binomial": 1, "ordinal": 1, "poisson": 0.5, "cox": 1}

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sparseiso import sparse_isoreg
-from sparseiso.inference.effects import holm
+from sparseiso.analyses.effects.direct import holm
 
 
 def table(n=400, seed=0):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from sparseiso import sparse_isoreg
-from sparseiso.inference.humps import humped
+from sparseiso.model.humps import humped
 
 
 def named(formula, data, **options):

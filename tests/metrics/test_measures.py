@@ -12,10 +12,10 @@ from sklearn.model_selection import LeaveOneOut
 import sparseiso as si
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.gaussian import Gaussian
-from sparseiso.metrics import tested as held_out
-from sparseiso.metrics.measure import mean_of, paired
-from sparseiso.metrics.ranking import roc
-from sparseiso.metrics.ties import tied
+from sparseiso.families.measures import tested as held_out
+from sparseiso.families.measures.censoring import tied
+from sparseiso.families.measures.measure import mean_of, paired
+from sparseiso.families.measures.ranking import roc
 
 SURV = "Surv(t, e) ~ x"
 

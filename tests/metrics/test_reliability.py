@@ -9,9 +9,9 @@ from sklearn.isotonic import IsotonicRegression
 from statsmodels.stats.proportion import proportion_confint
 
 import sparseiso as si
-from sparseiso.metrics import tested
-from sparseiso.metrics.censoring import known_at
-from sparseiso.metrics.reliability import reliability
+from sparseiso.families.measures import tested
+from sparseiso.families.measures.censoring import known_at
+from sparseiso.families.measures.reliability import reliability
 
 plt.switch_backend("agg")
 RNG = np.random.default_rng(0)

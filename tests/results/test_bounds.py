@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import beta
 
 import sparseiso as si
-from sparseiso.inference import bounds
+from sparseiso.analyses.consistency import bounds
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,9 @@ from sklearn.linear_model import RidgeClassifier
 from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
 import sparseiso as si
+from sparseiso.analyses.validation.decision import net_benefit
 from sparseiso.families.cox import CoxAtTime, Times
-from sparseiso.metrics import tested
-from sparseiso.results.decision import net_benefit
+from sparseiso.families.measures import tested
 
 plt.switch_backend("agg")
 # The fitted risks are 0.2 and 0.7.

@@ -10,7 +10,7 @@ from statsmodels.duration.survfunc import SurvfuncRight
 from statsmodels.stats.proportion import proportion_confint
 
 import sparseiso as si
-from sparseiso.results.display.forest import forest
+from sparseiso.analyses.effects.plots import forest
 
 plt.switch_backend("agg")
 FORMULA = "Surv(time, event) ~ nodes + progesterone"

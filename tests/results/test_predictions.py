@@ -13,11 +13,10 @@ from numpy.testing import assert_allclose
 
 import sparseiso as si
 from sparseiso.core.errors import SeparationWarning
-from sparseiso.estimators.link import regression_of
 from sparseiso.families.partial_likelihood import PartialLikelihood
+from sparseiso.linear.regression import Regression, regression_of
+from sparseiso.linear.separation import restrained
 from sparseiso.sklearn import SparseIsotonicClassifier, SparseIsotonicRegressor
-from sparseiso.solvers.smooth.regression import Regression
-from sparseiso.solvers.smooth.separation import restrained
 
 NO_PARAMETERS = np.empty(0)
 

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import sparseiso as si
-from sparseiso.inference import conformal
+from sparseiso.analyses.intervals import conformal
 
 LEVELS = [0.05, 0.5, 0.95]
 FINE = np.r_[1e-12, np.arange(1, 200) / 200, 1 - 1e-12]

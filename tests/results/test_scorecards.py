@@ -10,7 +10,7 @@ from cohorts import MARKERS, RESPONSES, cohort
 from numpy.testing import assert_allclose
 
 import sparseiso as si
-from sparseiso.estimators.conditions import roundest
+from sparseiso.core.arrays import roundest
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -14,7 +14,7 @@ from databases import DATABASES
 from numpy.testing import assert_allclose
 
 import sparseiso as si
-from sparseiso.results.export.dialects import DIALECTS
+from sparseiso.export.sql.dialects import DIALECTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.SparseIsoWarning", "ignore::RuntimeWarning")
 STORED = Path(__file__).parents[1] / "stored"

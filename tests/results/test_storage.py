@@ -12,7 +12,7 @@ from numpy import log1p  # noqa: F401 (used in a formula)
 from pandas.testing import assert_series_equal
 
 import sparseiso as si
-from sparseiso.results.storage import envelope as storage
+from sparseiso.model.storage import envelope as storage
 
 STORED = Path(__file__).parents[1] / "stored"
 FITS = {

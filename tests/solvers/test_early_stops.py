@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from sparseiso.core.ranks import rank_columns, rank_correlations
-from sparseiso.solvers.selection.problem import Candidates, isotonic_loss, pose
-from sparseiso.solvers.selection.search import rows
-from sparseiso.solvers.selection.search.leaders import Leaders
-from sparseiso.solvers.selection.search.shard import SearchSpace, split
-from sparseiso.solvers.selection.search.tree import Tree
-from sparseiso.solvers.selection.search.walk import walk
+from sparseiso.exact.problem import Candidates, isotonic_loss, pose
+from sparseiso.exact.search import rows
+from sparseiso.exact.search.leaders import Leaders
+from sparseiso.exact.search.shard import SearchSpace, split
+from sparseiso.exact.search.tree import Tree
+from sparseiso.exact.search.walk import walk
 
 
 def awkward_table(seed, n, d, levels=None):

@@ -9,9 +9,9 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import sparseiso as si
 from sparseiso.core.ranks import rank_columns
-from sparseiso.solvers.selection import cbc
-from sparseiso.solvers.selection.problem import isotonic_loss
-from sparseiso.solvers.selection.search import driver, rows
+from sparseiso.exact import cbc
+from sparseiso.exact.problem import isotonic_loss
+from sparseiso.exact.search import driver, rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.ComparabilityWarning")
 needs_cbc = pytest.mark.skipif(not cbc.available(), reason="CBC has no build for this platform")

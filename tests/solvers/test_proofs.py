@@ -13,8 +13,8 @@ import sparseiso as si
 from sparseiso.core.arrays import standardised
 from sparseiso.core.parallel import Deadline
 from sparseiso.core.ranks import rank_columns
-from sparseiso.solvers.selection import cbc
-from sparseiso.solvers.selection.problem import isotonic_loss
+from sparseiso.exact import cbc
+from sparseiso.exact.problem import isotonic_loss
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.SparseIsoWarning")
 needs_cbc = pytest.mark.skipif(not cbc.available(), reason="CBC has no build for this platform")

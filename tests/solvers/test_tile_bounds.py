@@ -15,13 +15,13 @@ from sparseiso.api.arguments import Arguments
 from sparseiso.api.options import resolve
 from sparseiso.core.parallel import Deadline, in_turn
 from sparseiso.core.ranks import rank_columns
-from sparseiso.estimators import screening
-from sparseiso.formula.design import build_design
-from sparseiso.solvers.selection.problem import Problem, isotonic_loss, pose
-from sparseiso.solvers.selection.search import driver, rows
-from sparseiso.solvers.selection.search.certificate import certify
-from sparseiso.solvers.selection.search.leaders import Leaders, entry
-from sparseiso.solvers.selection.search.shard import SearchSpace, split
+from sparseiso.design.design import build_design
+from sparseiso.estimation import screening
+from sparseiso.exact.problem import Problem, isotonic_loss, pose
+from sparseiso.exact.search import driver, rows
+from sparseiso.exact.search.certificate import certify
+from sparseiso.exact.search.leaders import Leaders, entry
+from sparseiso.exact.search.shard import SearchSpace, split
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.ComparabilityWarning", "ignore::sparseiso.DirectionWarning")
 

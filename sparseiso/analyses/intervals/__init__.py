@@ -1,0 +1,1 @@
+"""Prediction intervals and quantiles of a new response."""

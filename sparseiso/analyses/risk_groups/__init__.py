@@ -1,0 +1,1 @@
+"""The Kaplan-Meier curves of risk groups, and the test between them."""

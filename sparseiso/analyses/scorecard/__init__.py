@@ -1,0 +1,1 @@
+"""From a fit to its score card. Start at `run`."""

@@ -1,0 +1,1 @@
+"""The ``adjust=`` formula: reading it (`adjust`), making its columns (`columns`), and its contrasts (`changes`)."""

@@ -1,0 +1,121 @@
+"""The arrays that every method is fitted on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.families.abilities import Numeric, require
+from sparseiso.families.base import Family
+
+
+@dataclass(frozen=True)
+class Covariates:
+    Z: Floats  # (n, q): centred and scaled on the training rows, where they are of full rank
+    offset: Floats
+    stratum: Ints
+
+    @classmethod
+    def none(cls, n: int) -> "Covariates":
+        return cls(np.empty((n, 0)), np.zeros(n), np.zeros(n, int))
+
+    def __getitem__(self, rows: Any) -> "Covariates":
+        return Covariates(self.Z[rows], self.offset[rows], self.stratum[rows])
+
+
+class Coding(Protocol):
+    """From the covariates' raw values, a number or a level's code each, to a model's columns."""
+
+    def apply(self, raw: Floats) -> Covariates: ...
+
+
+class Adjustment(Protocol):
+    """An ``adjust=`` formula, before it has seen any rows. `formula/covariates.py` provides it."""
+
+    def learn(self, raw: Floats, w: Floats) -> Coding: ...
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What `preparation` is to learn from a sample's rows. The kinds are None unless values are to be imputed."""
+
+    predictor_kinds: Ints | None = None
+    covariate_kinds: Ints | None = None
+    adjustment: Adjustment | None = None
+    keeps_missing: bool = False  # whether a predictor's missing values stay NaN, to get an effect of their own
+    n_levels: Ints | None = None  # for each predictor: the levels of an unordered factor, whose codes X holds; else 0
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Rows of positive weight. Every field but `family` and `recipe` has an entry a row, or is None.
+
+    A model is given a prepared sample, in which any missing values are imputed and the covariates are coded.
+    """
+
+    family: Family[Any]
+    X: Floats  # (n, d)
+    outcome: Any  # of the family's own type
+    w: Floats
+    groups: Ints | None = None  # rows with the same code stay in one fold
+    raw: Floats | None = None  # (n, k): the covariates' variables
+    covariates: Covariates | None = None  # once prepared
+    recipe: Recipe = Recipe()
+
+    @property
+    def given(self) -> Covariates:
+        return self.covariates or Covariates.none(self.n)
+
+    @property
+    def n(self) -> int:
+        return len(self.w)
+
+    @property
+    def n_levels(self) -> Ints:
+        return np.zeros(self.X.shape[1], int) if self.recipe.n_levels is None else self.recipe.n_levels
+
+    @property
+    def is_constant(self) -> Bools:
+        """For each predictor, whether it is the same in every row. A missing value differs from any other."""
+        return np.asarray((self.X[0] == self.X).all(axis=0) | np.isnan(self.X).all(axis=0))
+
+    @property
+    def is_numbers(self) -> bool:
+        """Whether, once prepared, X has no factor's codes and no missing values."""
+        return self.recipe.n_levels is None and not self.recipe.keeps_missing
+
+    @property
+    def y(self) -> Floats:
+        """The outcome as a number a row. Survival has none, and raises."""
+        require(self.family, Numeric, "resid")
+        return np.asarray(self.outcome)
+
+    @property
+    def has_exact_fit(self) -> bool:
+        """Only a mean or a probability, with no covariates, can be fitted exactly or by the usual linear methods."""
+        return self.raw is None and bool(self.family.losses)
+
+    @property
+    def strata(self) -> Ints | None:
+        """The classes that resampling keeps in proportion."""
+        return self.family.strata(self.outcome)
+
+    @property
+    def units(self) -> Ints:
+        """For each row, a code for what is taken to be independent: its group, or else the row."""
+        return np.arange(self.n) if self.groups is None else self.groups
+
+    def take(self, rows: Ints | Bools) -> Self:
+        by_row = {
+            field.name: getattr(self, field.name) for field in fields(self) if field.name not in ("family", "recipe")
+        }
+        return replace(self, **{name: values[rows] for name, values in by_row.items() if values is not None})
+
+    def on(self, columns: Sequence[int] | Ints) -> Self:
+        n_levels = None if self.recipe.n_levels is None else self.recipe.n_levels[list(columns)]
+        return replace(self, X=self.X[:, list(columns)], recipe=replace(self.recipe, n_levels=n_levels))
+
+    def without_predictors(self) -> Self:
+        return self.on([])

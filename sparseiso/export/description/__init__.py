@@ -1,0 +1,1 @@
+"""A fitted model as a tree of plain operations. Start at `describe`."""

@@ -1,0 +1,1 @@
+"""A description as one SELECT. Start at `query`; `dialects` has all that differs between databases."""

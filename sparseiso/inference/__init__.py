@@ -1,1 +1,0 @@
-"""What can be said about new data: bounds, and resampling of a whole estimator."""

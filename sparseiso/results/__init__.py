@@ -1,1 +1,0 @@
-"""The result classes. Each is built from finished numbers, and fits nothing in its constructor."""

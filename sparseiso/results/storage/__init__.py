@@ -1,1 +1,0 @@
-"""Saved models. docs/storage.md describes the formats."""

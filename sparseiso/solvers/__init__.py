@@ -1,1 +1,0 @@
-"""The numerical methods: arrays in, arrays out. Nothing here knows of names or data frames."""

@@ -1,1 +1,0 @@
-"""The numerics of the linear methods, on arrays."""
