@@ -10,7 +10,7 @@ import rivals
 import statsmodels.api as sm
 from harness import read, run
 from scipy.special import logit
-from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
+from splits import BINARY, NUMERIC, SET_ASIDE, splits
 from threadpoolctl import threadpool_limits
 
 import sparseiso as si
@@ -18,29 +18,10 @@ from sparseiso.design.design import build_design
 from sparseiso.estimation.screening import by_strength
 from sparseiso.linear.regression import regression_of
 from sparseiso.linear.residuals import Residuals
-from sparseiso.smooth.candidates import candidates
-from sparseiso.smooth.estimator import associations_in
+from sparseiso.smooth.candidates import associations_in, candidates
 
-BINARY = [
-    *("all_bcrabl", "alzheimer_csf", "arcene", "breast_er", "cells", "chowdary_tissue", "golub", "hmda"),
-    *("ischemic_stroke", "khan", "nakayama_sarcoma", "saheart", "spam", "steroid_toxicity", "wdbc"),
-]
-NUMERIC = [
-    *("abalone", "ames", "auto", "concrete", "cpus", "diabetes", "diamonds", "firstyeargpa", "hitters", "nir_soil"),
-    *("rat_eye", "solubility", "tecator"),
-]
-SET_ASIDE = BINARY[2::3] + NUMERIC[2::3]  # docs/accuracy.md says what they are worth
-SEED = 2026  # the method was chosen on other splits
 OURS = {"exact": {"screen": 20, "solver": "search"}, "smooth": {"smooth": True}, "all": {"average": "all"}}
 OURS |= {f"{key}, free": OURS[key] | {"direction": "free"} for key in ("smooth", "all")}
-
-
-def splits(n, strata=None):
-    """Train on 75% of the rows, at most 300; test on up to 800 others."""
-    n_train = min(300, int(0.75 * n))
-    kind = ShuffleSplit if strata is None else StratifiedShuffleSplit
-    splitter = kind(16 if n <= 150 else 8, train_size=n_train, test_size=min(800, n - n_train), random_state=SEED)
-    return splitter.split(np.zeros(n), strata)
 
 
 def in_parallel(function, folder, names):

@@ -7,10 +7,11 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
-from accuracy import BINARY, NUMERIC, in_parallel, skill_of, splits
+from accuracy import in_parallel, skill_of
 from harness import read, run, timed
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
+from splits import BINARY, NUMERIC, splits
 
 import sparseiso as si
 

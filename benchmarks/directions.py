@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from accuracy import BINARY, NUMERIC, splits
 from harness import read, run, timed
+from splits import BINARY, NUMERIC, splits
 
 import sparseiso as si
 

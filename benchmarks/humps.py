@@ -12,7 +12,7 @@ import pandas as pd
 
 from sparseiso.design.design import build_design
 from sparseiso.model.humps import humped
-from sparseiso.smooth.estimator import associations_in
+from sparseiso.smooth.candidates import associations_in
 
 FAMILIES = ("gaussian", "binomial", "ordinal", "poisson", "cox")
 MONOTONE = {

@@ -5,8 +5,8 @@ The forest needs the package quantile-forest.
 
 import numpy as np
 import pandas as pd
-from accuracy import NUMERIC, SET_ASIDE, splits
 from harness import read, run
+from splits import NUMERIC, SET_ASIDE, splits
 
 import sparseiso as si
 

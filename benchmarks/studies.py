@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from accuracy import candidates_of, in_parallel, splits, with_means
+from accuracy import candidates_of, in_parallel, with_means
 from harness import in_new_process, read, run, timed
+from splits import ORDINAL, SURVIVAL, splits
 
 import sparseiso as si
 
-SURVIVAL = ["breast_sorlie", "dlbcl_surv", "flchain", "gbsg2", "lymphoma_lenz", "pbc"]
-ORDINAL = ["hepatic_injury", "math_grade", "self_rated_health", "wine_red"]
 COUNTS = ["visits", "hospital"]  # columns of self_rated_health
 
 

@@ -5,16 +5,15 @@ EBM needs the package interpret-core.
 
 import numpy as np
 import pandas as pd
-from accuracy import SEED, in_parallel, skill_of
+from accuracy import in_parallel, skill_of
 from harness import read, run, timed
 from sklearn import ensemble
 from sklearn.model_selection import ShuffleSplit
+from splits import OTHERS, SEED, SIX
 from threadpoolctl import threadpool_limits
 
 import sparseiso as si
 
-SIX = ["bikeshare", "electricity", "ionosphere", "ames_factors", "titanic", "developer_pay"]
-OTHERS = ["auto", "diabetes", "hitters", "math_grade", "saheart", "wdbc", "wine_red"]  # no part in choosing the method
 FREE = {"average": "all", "direction": "free", "missing": "level"}
 OURS = {
     "monotone": {"average": "all", "missing": "level"},

@@ -28,7 +28,10 @@ def midrank_shares(ranks: Ints, w: Floats) -> Floats:
 def rank_shares(X: Floats, w: Floats) -> Floats:
     """Each value of X (n, d) as its mid-rank share within its column."""
     n, d = X.shape
-    cells = rank_columns(X) + n * np.arange(d)[:, None]
+    ranks = rank_columns(X)
+    if w.min() == w.max() and (ranks.max(axis=1) == n - 1).all():  # no weights and no ties
+        return (ranks.T + 0.5) / n
+    cells = ranks + n * np.arange(d)[:, None]
     mass = np.bincount(cells.ravel(), np.tile(w / w.sum(), d), n * d).reshape(d, n)
     return (np.cumsum(mass, axis=1) - mass / 2).ravel()[cells].T
 

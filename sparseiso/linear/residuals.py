@@ -55,12 +55,12 @@ class Residuals:
         return gram - explained.T @ explained, moments
 
     def correlations(self, columns: Floats, response: Floats) -> Floats:
-        """Partial correlations with a scaled response; 0 for a column that adds nothing."""
-        left = self.unexplained(columns)
-        squares = np.einsum("ij,ij->j", left, left)
-        adds = squares > 1e-20 * (self.root**2 @ columns**2)
-        norms = np.sqrt(squares * (response @ response))
-        return np.divide(response @ left, norms, out=np.zeros(len(norms)), where=adds & (norms > 0))
+        """Partial correlations with `response` or `robust`; 0 for a column that adds nothing."""
+        centred = columns - columns[0]  # which loses no digits to a large mean
+        whole = np.einsum("i,ij,ij->j", self.root**2, centred, centred)
+        squares = whole - (((self.given.T * self.root) @ centred) ** 2).sum(axis=0)
+        norms = np.sqrt(np.where(squares > 1e-12 * whole, squares, 0) * (response @ response))
+        return np.divide((response * self.root) @ centred, norms, out=np.zeros(len(norms)), where=norms > 0)
 
     def with_columns(self, columns: Floats) -> "Residuals":
         """With these columns (n, k) in the model too."""

@@ -12,7 +12,8 @@ from sparseiso.estimation.fit import Fit
 from sparseiso.estimation.screening import FREE
 from sparseiso.exact.problem import isotonic_loss
 from sparseiso.model.estimator import Estimator
-from sparseiso.smooth.estimator import associations_in, null_predictor
+from sparseiso.smooth.candidates import associations_in
+from sparseiso.smooth.estimator import null_predictor
 from sparseiso.smooth.surface import SmoothPredictor
 
 _BACKGROUND_ROWS = 500  # over which the other predictors are averaged; more would only cost time

@@ -18,10 +18,10 @@ from sparseiso.core.chunks import Matrix
 from sparseiso.families.likelihood import Likelihood, damped
 from sparseiso.linear.regression import Regression
 from sparseiso.smooth.basis import LEVEL, MISSING, WAVE, ColumnBasis
-from sparseiso.smooth.shapes import Product, Shape
+from sparseiso.smooth.priors import Product, Shape
 
 _PAIR = MISSING + 1  # the kind of a pair's block
-_DECAY = _PAIR_DECAY = 2.0  # the k-th cosine's variance falls as this power of k, as in the grid of priors
+_DECAY = 2.0  # the k-th cosine's variance falls as this power of k, as in the grid of priors
 _LUCK = 0.7  # times the log of the number of pairs: about the best evidence among so many that do nothing
 _PRICE = 0.1  # the log evidence that fitting one block's variance gains by luck
 _FIRST_VARIANCE = 0.1  # in units of the noise. The updates forget it
@@ -139,23 +139,24 @@ def _best_pairs(
     # Where the residuals are wider than the model says, as around an outlier, a product needs a larger score.
     spreads = (rows.T**2 * score**2) @ rows**2 / (sizes + 1e-300)
     moments = ((rows.T * score) @ rows) ** 2 / np.maximum(dispersion, spreads)
-    waves = [np.maximum(column.waves[own], 1) for column, own in zip(shape.columns, slow)]
+    waves = [tuple(np.maximum(column.waves[own], 1).tolist()) for column, own in zip(shape.columns, slow)]
     taken = {(product.first, product.second) for product in shape.products}
-    found = []
+    alike: dict[tuple[tuple[int, ...], tuple[int, ...]], list[tuple[int, int]]] = {}
     for j, k in combinations(range(len(slow)), 2):
-        shares = 1 / np.outer(waves[j], waves[k]) ** _PAIR_DECAY
-        if (j, k) in taken or not shares.size:
-            continue
+        if (j, k) not in taken and waves[j] and waves[k]:
+            alike.setdefault((waves[j], waves[k]), []).append((j, k))
+    found = []
+    for both, pairs in alike.items():  # pairs with the same products are scored together
+        shares = 1 / np.outer(*both) ** _DECAY
         # Products of equal share stay or go together.
-        first, second = np.nonzero(
-            shares > np.sort(np.r_[np.zeros(_MOST_PRODUCTS + 1), shares.ravel()])[-_MOST_PRODUCTS - 1]
-        )
-        cells = starts[j] + first, starts[k] + second
-        prior = np.outer(_PAIR_VARIANCES, shares[first, second]) * regression.likelihood.noise
-        evidence = (moments[cells] / (sizes[cells] + 1 / prior) - np.log1p(prior * sizes[cells])).sum(axis=1) / 2
-        if evidence.max() > luck + _LEAST_EVIDENCE:
-            product = Product(j, k, slow[j][first], slow[k][second])
-            found.append(
-                (-evidence.max().round(6), (product, shares[first, second], _PAIR_VARIANCES[evidence.argmax()]))
-            )
+        least = np.sort(np.r_[np.zeros(_MOST_PRODUCTS + 1), shares.ravel()])[-_MOST_PRODUCTS - 1]
+        first, second = np.nonzero(shares > least)
+        corners = starts[np.array(pairs)]
+        cells = corners[:, :1] + first, corners[:, 1:] + second
+        prior = np.outer(_PAIR_VARIANCES, shares[first, second])[:, None] * regression.likelihood.noise
+        evidence = (moments[cells] / (sizes[cells] + 1 / prior) - np.log1p(prior * sizes[cells])).sum(axis=2) / 2
+        for place in np.flatnonzero(evidence.max(axis=0) > luck + _LEAST_EVIDENCE):
+            (j, k), own = pairs[place], evidence[:, place]
+            pair = Product(j, k, slow[j][first], slow[k][second]), shares[first, second], _PAIR_VARIANCES[own.argmax()]
+            found.append(((-own.max().round(6), j, k), pair))
     return [pair for _, pair in sorted(found, key=lambda entry: entry[0])[:_PAIRS_PER_ROUND]]

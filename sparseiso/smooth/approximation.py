@@ -16,8 +16,8 @@ from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.chunks import Matrix, beside
 from sparseiso.families.likelihood import Expansion
 from sparseiso.linear.regression import Regression
-from sparseiso.smooth.shapes import Shape
-from sparseiso.smooth.supports import FreeFit
+from sparseiso.smooth.fits import FreeFit
+from sparseiso.smooth.priors import Shape
 
 _MOST_REFITS = 4  # a budget
 _DOUBT = 0.15  # an approximate evidence can be wrong by about this share of its fit's distance from the leader's
@@ -99,10 +99,6 @@ def _charged(fit: FreeFit, price: float) -> FreeFit:
     return replace(fit, price=price) if price else fit
 
 
-def likeliest(fits: Sequence[FreeFit]) -> int:
-    return int(np.argmax([round(fit.evidence, 6) for fit in fits]))
-
-
 def on_the_rows(fit: FreeFit) -> FreeFit:
     """The fit under the true likelihood."""
     if not isinstance(fit.regression, Quadratic):
@@ -110,19 +106,13 @@ def on_the_rows(fit: FreeFit) -> FreeFit:
     return replace(fit, regression=fit.regression.true, start=fit.posterior.mean, price=0.0)
 
 
-def warm_started(fit: FreeFit, other: FreeFit | None = None) -> FreeFit:
-    """The same fit, to start from the columns' curves in another; or from straight lines, which are cheap to fit."""
+def warm_started(fit: FreeFit) -> FreeFit:
+    """The same fit, to start from straight lines, which are cheap to fit."""
     regression, shape = fit.regression, fit.shape
+    lines = Shape(shape.columns, [own[:1] for own in shape.functions], [], np.ones((1, len(shape.columns))))
+    places = [*range(regression.n_free), *(regression.n_free + own.start for own in shape.slices[: len(shape.columns)])]
     start = np.zeros(regression.n_free + shape.width)
-    free, coefficients = np.split(start, [regression.n_free])
-    if other is None:
-        lines = Shape(shape.columns, [own[:1] for own in shape.functions], [], np.ones((1, len(shape.columns))))
-        other = FreeFit(regression, lines, fit.columns)
-    free[:], known = np.split(other.posterior.mean, [regression.n_free])
-    for column, functions, place in zip(other.columns, other.shape.functions, other.shape.slices):
-        k = fit.columns.tolist().index(column)
-        _, here, there = np.intersect1d(shape.functions[k], functions, return_indices=True)
-        coefficients[shape.slices[k]][here] = known[place][there]
+    start[places] = FreeFit(regression, lines, fit.columns).posterior.mean
     return replace(fit, start=start)
 
 

@@ -14,7 +14,8 @@ from functools import cached_property
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints
+from sparseiso.core.arrays import Bools, Floats, Ints, mean_one
+from sparseiso.design.sample import Sample
 from sparseiso.linear.numbers import MOST_INDICATORS, LevelScores
 from sparseiso.linear.residuals import Residuals
 from sparseiso.smooth.surface import locate
@@ -31,6 +32,7 @@ _TIED_SHARE, _TIED_RATIO = 0.05, 3
 _MOST_ROWS_IN_DOUBLE = 300_000  # past this the functions would fill the memory, and are kept to seven digits
 # The kinds of function. Each kind of one column is a block, which may be given a prior variance of its own.
 LINE, WAVE, STEP, TAIL, LEVEL, MISSING = range(6)
+_ROWS_PER_NUISANCE = 10  # with fewer rows a function, the other candidates would absorb the levels' effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +59,31 @@ class ColumnBasis:
         return not self.is_free and self.kinds[-1] != MISSING
 
 
-def number_basis(x: Floats, w: Floats, is_free: bool = False) -> ColumnBasis:
+def _distribution(x: Floats, w: Floats) -> tuple[Floats, Floats, Floats, float]:
+    """The distinct values; each one's share of the weight; the share at or below it; and the median."""
     missing = np.isnan(x)
     values, which = np.unique(np.zeros(1) if missing.all() else x[~missing], return_inverse=True)
     mass = np.ones(1) if missing.all() else np.bincount(which, w[~missing]) / w[~missing].sum()
     through = np.cumsum(mass).round(10)
+    median = values[np.searchsorted(through, 0.5)] / 2 + values[np.searchsorted(through, 0.5, "right")] / 2
+    return values, mass, through, median
+
+
+def line_basis(x: Floats, w: Floats, is_free: bool) -> ColumnBasis:
+    """The first function of `number_basis` alone, which is much quicker to find."""
+    values, _, through, median = _distribution(x, w)
+    fences = _fences(values, through)
+    knots, (low, high) = np.unique(fences), fences[_MOST_TAILS : _MOST_TAILS + 2]
+    line = (np.r_[knots, median, np.where(np.isnan(x), median, x)].clip(low, high) - low) / (high - low or 1.0)
+    at_nodes, at_rows = np.split(line[:, None], [len(knots) + 1])
+    line -= w @ at_rows / w.sum()
+    line /= np.sqrt(w @ at_rows**2 / w.sum()) if high > low else 1.0
+    return ColumnBasis(knots, at_nodes, at_rows, np.array([LINE]), np.ones(1), is_free)
+
+
+def number_basis(x: Floats, w: Floats, is_free: bool = False) -> ColumnBasis:
+    missing = np.isnan(x)
+    values, mass, through, median = _distribution(x, w)
     knots, tied = _knots(values, mass, through, is_free)
     fences = _fences(values, through)
     knots = np.union1d(knots, fences)
@@ -73,7 +95,6 @@ def number_basis(x: Floats, w: Floats, is_free: bool = False) -> ColumnBasis:
     waves = np.cos(np.pi * np.arange(1, n_waves + 1) * share[:, None])
     at_knots = np.column_stack([value, waves, knots[:, None] == tied, tails])
     kinds = np.repeat([LINE, WAVE, STEP, TAIL], [1, n_waves, len(tied), tails.shape[1]])
-    median = values[np.searchsorted(through, 0.5)] / 2 + values[np.searchsorted(through, 0.5, "right")] / 2
     at_nodes = np.vstack([at_knots, [np.interp(median, knots, function) for function in at_knots.T]])
     if missing.any():
         at_nodes = np.column_stack([at_nodes, np.arange(len(at_nodes)) == len(knots)])
@@ -150,3 +171,17 @@ def factor_basis(codes: Floats, n_levels: int, w: Floats, residuals: Residuals) 
     at_nodes[mass == 0] = 0
     kinds = np.full(at_nodes.shape[1], LEVEL)
     return ColumnBasis(np.arange(n_levels + 1.0), at_nodes, at_rows, kinds, np.zeros(len(kinds)), True)
+
+
+def bases(sample: Sample, is_free: Bools, residuals: Residuals) -> list[ColumnBasis]:
+    """A factor of many levels comes last, since its scores are of what the other columns leave."""
+    w = mean_one(sample.w)
+    basis: dict[int, ColumnBasis] = {}
+    for k in np.argsort(sample.n_levels, kind="stable").tolist():
+        if not (n_levels := sample.n_levels[k]):
+            basis[k] = number_basis(sample.X[:, k], w, bool(is_free[k]))
+            continue
+        others = [column.at_rows[:, column.waves <= WAVES] for column in basis.values() if n_levels > MOST_INDICATORS]
+        given = np.column_stack([np.empty((sample.n, 0)), *others])[:, : int(w.sum()) // _ROWS_PER_NUISANCE]
+        basis[k] = factor_basis(sample.X[:, k], n_levels, w, residuals.with_columns(given))
+    return [basis[k] for k in range(len(basis))]

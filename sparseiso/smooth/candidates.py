@@ -8,9 +8,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, sum_by
+from sparseiso.core.arrays import Bools, Floats, Ints, mean_one, sum_by
 from sparseiso.core.ranks import rank_shares
+from sparseiso.design.sample import Sample
+from sparseiso.estimation.screening import FREE, by_strength
+from sparseiso.estimation.settings import Settings
+from sparseiso.estimation.solution import DECIMALS, natural_signs
+from sparseiso.linear.numbers import AsNumbers
+from sparseiso.linear.regression import regression_of
 from sparseiso.linear.residuals import Residuals
+from sparseiso.linear.separation import restrained
+from sparseiso.smooth.fits import PriorSigns
 
 # Budgets, not derived values: the cost of the search for supports grows with the number of candidates.
 STRONG = 30
@@ -20,18 +28,18 @@ _CHUNK_CELLS = 250_000  # only a chunk size: 2 MB of floats
 _DECIMALS = 10  # so that rounding error does not break ties
 _BENDS = (0.3, 0.5, 0.7)  # the rank shares at which a V is tried
 TURNS = (0.2, 0.35, 0.5, 0.65, 0.8)  # and those at which the two sides are tested apart
+_CLEAR_BEND = 3.0  # the z-score from which a free column's bend counts toward its strength
+_ANCHORS = 3  # the strongest columns, given which bends are looked for
 
 
-def chunks(X: Floats, columns: Ints) -> Iterator[Floats]:
+def chunks(X: Floats) -> Iterator[Floats]:
     width = max(8, _CHUNK_CELLS // len(X))
-    return (X[:, columns[start : start + width]] for start in range(0, len(columns), width))
+    return (X[:, start : start + width] for start in range(0, X.shape[1], width))
 
 
 def associations(X: Floats, w: Floats, residuals: Residuals) -> Floats:
     """Each column's rank correlation with the working response, given what the model holds already."""
-    return np.concatenate(
-        [residuals.correlations(rank_shares(part, w), residuals.robust) for part in chunks(X, np.arange(X.shape[1]))]
-    )
+    return np.concatenate([residuals.correlations(rank_shares(part, w), residuals.robust) for part in chunks(X)])
 
 
 def candidates(X: Floats, residuals: Residuals, by_strength: Ints, forced: Ints, s: int) -> Ints:
@@ -45,15 +53,18 @@ def candidates(X: Floats, residuals: Residuals, by_strength: Ints, forced: Ints,
     for _ in range(_PARTNER_ROUNDS):
         for anchor in anchors:
             residuals = residuals.with_columns(unit_range(X[:, [anchor]]))
-        parts = chunks(X, by_strength)
-        strength = np.abs(
-            np.concatenate([residuals.correlations(unit_range(part), residuals.response) for part in parts])
-        )
+        found = [residuals.correlations(part / _size(part), residuals.response) for part in chunks(X)]
+        strength = np.abs(np.concatenate(found))[by_strength]
         order = np.argsort(-strength.round(_DECIMALS), kind="stable")
         partners = order[~chosen[order]][:_PARTNERS_PER_ROUND]
         chosen[partners[strength[partners] * np.sqrt(residuals.n) > threshold]] = True
         anchors = by_strength[order[:1]]
     return by_strength[chosen]
+
+
+def _size(columns: Floats) -> Floats:
+    """A power of two, by which they can be divided exactly so that no square overflows."""
+    return np.ldexp(1.0, np.frexp(np.maximum(columns.max(axis=0), -columns.min(axis=0)))[1] - 1)
 
 
 def unit_range(columns: Floats) -> Floats:
@@ -66,7 +77,7 @@ def unit_range(columns: Floats) -> Floats:
 def bend_strengths(X: Floats, w: Floats, residuals: Residuals) -> Floats:
     """Each column's largest absolute correlation with the residuals through a V in its ranks, less the V's slope."""
     found = []
-    for part in chunks(X, np.arange(X.shape[1])):
+    for part in chunks(X):
         shares = rank_shares(part, w)
         centred = shares - w @ shares / w.sum()
         squares = w @ centred**2 + 1e-300
@@ -98,3 +109,44 @@ def side_slopes(x: Floats, w: Floats, units: Ints, residuals: Residuals) -> Floa
             # Few units, like few rows, give a variance that is itself uncertain.
             score[:] = (slopes / np.sqrt(np.maximum(robust, plain) * (1 + 20 / (units.max() + 1)) + 1e-300))[:2]
     return scores
+
+
+def associations_in(sample: Sample) -> Floats:
+    """Each column's rank correlation with the response's residuals from the model with no predictors."""
+    return associations(
+        AsNumbers.learn(sample).training.X, mean_one(sample.w), Residuals.of(restrained(regression_of(sample)))
+    )
+
+
+def ranked_columns(
+    settings: Settings, sample: Sample, numbers: AsNumbers, residuals: Residuals
+) -> tuple[Ints, PriorSigns]:
+    """The columns that the screen leaves, forced ones first and then the strongest; and every column's sign."""
+    is_free = (settings.signs == FREE) | (sample.n_levels > 0)
+    correlation = associations(numbers.training.X, mean_one(sample.w), residuals)
+    strength = _strengths(sample, numbers, is_free, correlation, residuals)
+    is_idle = sample.is_constant & ~np.isin(np.arange(len(strength)), settings.include)
+    allowed = by_strength(np.where(is_idle, 0, strength + 1), settings.name_order, settings.include)
+    n_columns = max(int((~is_idle).sum()), settings.s)  # a constant costs no evidence, so it must not compete
+    stated = np.where(np.abs(settings.signs) == 1, settings.signs, 0)
+    return allowed[:n_columns][: settings.screen], PriorSigns(stated, natural_signs(correlation) * ~is_free)
+
+
+def _strengths(sample: Sample, numbers: AsNumbers, is_free: Bools, correlation: Floats, residuals: Residuals) -> Floats:
+    """On the scale of a correlation, with what levels, missing values and a free column's bends add to it."""
+    w = mean_one(sample.w)
+    strength = np.abs(correlation)
+    for k, scores in numbers.scores.items():
+        strength[k] = scores.strength
+    is_number = sample.n_levels == 0
+    if sample.recipe.keeps_missing:
+        missing = np.isnan(sample.X)
+        found = np.flatnonzero(missing.any(axis=0) & is_number)
+        squares = residuals.correlations(missing[:, found] * 1.0, residuals.robust) ** 2
+        strength[found] = np.sqrt(strength[found] ** 2 + np.maximum(squares - 1 / residuals.n, 0))
+    if len(found := np.flatnonzero(is_free & is_number)):
+        X = numbers.training.X
+        anchors = np.argsort(-strength.round(DECIMALS), kind="stable")[:_ANCHORS]
+        bends = bend_strengths(X[:, found], w, residuals.with_columns(rank_shares(X[:, anchors], w)))
+        strength[found] = np.hypot(strength[found], bends * (bends * np.sqrt(residuals.n) > _CLEAR_BEND))
+    return strength

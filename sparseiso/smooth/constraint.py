@@ -9,16 +9,44 @@ to find.
 solved by Goldfarb and Idnani's dual method, which starts at the unconstrained optimum and adds the worst constraint.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.smooth.shapes import Shape
+from sparseiso.smooth.priors import Shape
 from sparseiso.smooth.surface import Surface
 
 _SLACK = 1e-7  # of the largest coefficient; what is left of a violation is mended directly
 _STEPS_PER_PARAMETER = 6  # only a cap, so that rounding cannot make the steps go on for ever
+
+
+class _Sides(NamedTuple):
+    """Each pair, once for each of its columns that has a sign. The arrays are padded with rises of 0."""
+
+    steps: Ints  # (sides, steps): which of the shape's steps these are
+    places: Ints  # (sides, functions): the pair's coefficients
+    rises: Floats  # (sides, steps, functions): of that column's factor in each product
+    other: Floats  # (sides, functions, nodes): the other column's factor
+
+    @classmethod
+    def of(cls, sides: Sequence[tuple[int, int, Floats, Floats]]) -> "_Sides":
+        """Each has its first step, its first coefficient, its rises and its other factor."""
+        n_steps, n_functions, n_nodes = np.max([(*rises.shape, other.shape[1]) for *_, rises, other in sides], axis=0)
+        steps, places = np.zeros((len(sides), n_steps), int), np.zeros((len(sides), n_functions), int)
+        padded = cls(steps, places, np.zeros((*steps.shape, n_functions)), np.zeros((*places.shape, n_nodes)))
+        for k, (step, place, rises, other) in enumerate(sides):
+            count, width = rises.shape
+            steps[k, :count], places[k, :width] = range(step, step + count), range(place, place + width)
+            padded.rises[k, :count, :width] = rises
+            padded.other[k, :width] = other[:, np.arange(n_nodes) % other.shape[1]]
+        return padded
+
+    def rises_at(self, coefficients: Floats) -> Floats:
+        """(sides, steps, the other column's nodes)."""
+        return (self.rises * coefficients[self.places][:, None]) @ self.other
 
 
 class Monotonicity:
@@ -35,12 +63,13 @@ class Monotonicity:
             self._own[self._steps[k], shape.slices[k]] = self._rises(
                 k, shape.columns[k].at_nodes[:, shape.functions[k]]
             )
-        self._sides = []
+        sides = []
         for product, place in zip(shape.products, shape.slices[len(signs) :]):
             first, second = shape.at_nodes(product)
             for k, own, other in ((product.first, first, second), (product.second, second, first)):
                 if counts[k]:
-                    self._sides.append((self._steps[k], place, self._rises(k, own), other.T.copy()))
+                    sides.append((self._steps[k].start, place.start, self._rises(k, own), other.T))
+        self._sides = _Sides.of(sides) if sides else None
 
     def _rises(self, column: int, at_nodes: Floats) -> Floats:
         return self._signs[column] * np.diff(at_nodes[:-1], axis=0)
@@ -48,8 +77,8 @@ class Monotonicity:
     def least_rises(self, coefficients: Floats) -> Floats:
         """For each step of each column, the least signed rise, wherever the other columns are."""
         least = self._own @ coefficients
-        for steps, place, rises, other in self._sides:
-            least[steps] += ((rises * coefficients[place]) @ other).min(axis=1)
+        if sides := self._sides:
+            least += np.bincount(sides.steps.ravel(), sides.rises_at(coefficients).min(axis=2).ravel(), len(least))
         return least
 
     def worst(self, coefficients: Floats) -> Floats | None:
@@ -59,10 +88,11 @@ class Monotonicity:
             return None
         step = int(least.argmin())
         row = self._own[step].copy()
-        for steps, place, rises, other in self._sides:
-            if steps.start <= step < steps.stop:
-                rise = rises[step - steps.start]
-                row[place] = rise * other[:, ((rise * coefficients[place]) @ other).argmin()]
+        if sides := self._sides:
+            side, own = np.nonzero(sides.steps == step)
+            rises, other = sides.rises[side, own], sides.other[side]
+            node = ((rises * coefficients[sides.places[side]])[:, None] @ other)[:, 0].argmin(axis=1)
+            np.add.at(row, sides.places[side], rises * other[np.arange(len(side)), :, node])
         return row
 
     def mended(self, coefficients: Floats) -> Surface:
@@ -76,7 +106,7 @@ class Monotonicity:
         return surface.with_trends(self._signs)
 
 
-def project(centre: Floats, metric: Floats, n_free: int, monotonicity: Monotonicity) -> Floats:
+def nearest_monotone(centre: Floats, metric: Floats, n_free: int, monotonicity: Monotonicity) -> Floats:
     """The parameters nearest to `centre` whose coefficients, which follow `n_free` others, satisfy the constraints."""
     if monotonicity.worst(centre[n_free:]) is None:
         return centre

@@ -1,38 +1,35 @@
-"""The smooth estimator: screen, find candidates, shortlist supports, fit and weigh them. `smooth/` has the numerics."""
+"""The smooth estimator: find the candidates, fit the reference model, and project it onto s of them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats, Ints, mean_one
+from sparseiso.core.arrays import Floats, Ints, mean_one
 from sparseiso.core.chunks import CHUNK_ROWS
 from sparseiso.core.parallel import one_blas_thread
-from sparseiso.core.ranks import quantile_bins, rank_columns, rank_shares
+from sparseiso.core.ranks import quantile_bins, rank_columns
 from sparseiso.design.sample import Sample
 from sparseiso.estimation.fit import Fit, Weighing
-from sparseiso.estimation.screening import FREE, by_strength, precondition
+from sparseiso.estimation.screening import precondition
 from sparseiso.estimation.settings import Settings
-from sparseiso.estimation.solution import DECIMALS, Solution, SolverWork, Support, natural_signs
-from sparseiso.linear.numbers import MOST_INDICATORS, AsNumbers
+from sparseiso.estimation.solution import Solution, SolverWork, Support
+from sparseiso.linear.numbers import AsNumbers
 from sparseiso.linear.regression import LinkModel, Regression, regression_of
 from sparseiso.linear.residuals import Residuals
 from sparseiso.linear.separation import restrained
-from sparseiso.smooth.basis import WAVES, ColumnBasis, factor_basis, number_basis
-from sparseiso.smooth.candidates import associations, bend_strengths, candidates
-from sparseiso.smooth.ensemble import Ensemble, Mixture, weights_of
-from sparseiso.smooth.net import POOL, fit_net
+from sparseiso.smooth.basis import bases
+from sparseiso.smooth.candidates import (
+    candidates,
+    ranked_columns,
+)
+from sparseiso.smooth.projection import Projection, projections
+from sparseiso.smooth.reference import Mixture, ReferenceModel, weights_of
 from sparseiso.smooth.shortlist import shortlist
-from sparseiso.smooth.supports import MonotoneFit, PriorSigns
 from sparseiso.smooth.surface import SmoothPredictor, Surface
 
-SHORTLIST = 20
+_SHORTLIST = 20
 _LONGEST_SHORTLIST = 100
-_CLEAR_BEND = 3.0  # the z-score from which a free column's bend counts toward its strength
-_ANCHORS = 3  # the strongest columns, given which bends are looked for
-_ROWS_PER_NUISANCE = 10  # with fewer rows a function, the other candidates would absorb the levels' effects
-_NET_SHARE = 0.5  # of the average, where the columns far outnumber the rows
-_LEAST_WIDE = 0.1  # columns over columns plus rows; below this the net's share is not worth its time
 
 
 def null_predictor(sample: Sample, adjusted: bool = True) -> SmoothPredictor:
@@ -43,13 +40,6 @@ def null_predictor(sample: Sample, adjusted: bool = True) -> SmoothPredictor:
     link_model = LinkModel.of(regression, regression.null, np.zeros(sample.n))
     link_model = replace(link_model, slopes=np.pad(link_model.slopes, (0, n_covariates - len(link_model.slopes))))
     return SmoothPredictor(sample.family, (), (), Surface(), link_model)
-
-
-def associations_in(sample: Sample) -> Floats:
-    """Each column's rank correlation with the response's residuals from the model with no predictors."""
-    return associations(
-        AsNumbers.learn(sample).training.X, mean_one(sample.w), Residuals.of(restrained(regression_of(sample)))
-    )
 
 
 @one_blas_thread()
@@ -68,111 +58,40 @@ def _fit(settings: Settings, sample: Sample) -> Fit:
         guide, stand_in = precondition(guide, settings.s)
         target = replace(sample, family=stand_in.family, outcome=stand_in.outcome)
     regression = restrained(regression_of(target))
-    residuals = Residuals.of(regression_of(guide) if settings.precondition else regression)
-    w = mean_one(sample.w)
-    is_free = (settings.signs == FREE) | (sample.n_levels > 0)
-    correlation = associations(guide.X, w, residuals)
-    strength = _strengths(sample, numbers, is_free, correlation, residuals)
-    is_idle = sample.is_constant & ~np.isin(np.arange(len(strength)), settings.include)
-    allowed = by_strength(np.where(is_idle, 0, strength + 1), settings.name_order, settings.include)
-    n_columns = max(int((~is_idle).sum()), settings.s)  # a constant costs no evidence, so it must not compete
-    allowed = allowed[:n_columns][: settings.screen]
+    residuals = Residuals.of(regression)
+    guiding = Residuals.of(regression_of(guide)) if settings.precondition else residuals
+
+    allowed, signs = ranked_columns(settings, sample, numbers, guiding)
     forced = np.arange(len(settings.include))
-    columns = candidates(guide.X, residuals, allowed, forced, settings.s)
-    candidate = sample.on(columns)
-    coarse = basis = _bases(
-        candidate, is_free[columns], Residuals.of(regression) if settings.precondition else residuals
+    columns = candidates(guide.X, guiding, allowed, forced, settings.s)
+    known = signs.among(columns)
+    basis = bases(sample.on(columns), known.marginal == 0, residuals)
+    coarse = (
+        basis
+        if settings.bins is None
+        else bases(_binned(sample, guide, columns, settings.bins), known.marginal == 0, guiding)
     )
-    if settings.bins is not None:
-        bins = quantile_bins(rank_columns(guide.X[:, columns]), w, settings.bins).T
-        binned = np.where(np.isnan(candidate.X) | (candidate.n_levels > 0), candidate.X, bins)
-        coarse = _bases(replace(candidate, X=binned), is_free[columns], residuals)
-    prior_signs = PriorSigns(_stated(settings)[columns], natural_signs(correlation[columns]) * ~is_free[columns])
-    count = int(np.clip(settings.average, SHORTLIST, _LONGEST_SHORTLIST))
-    supports = shortlist(coarse, residuals, settings.s, forced, prior_signs.stated, count)
-    adapts = settings.average_all or not all(column.is_plain for column in basis)
-    ensemble = Ensemble(regression, basis, prior_signs, supports, settings.interactions, adapts, settings.average > 1)
-    return _finished(settings, target, guide.X, ensemble, columns, allowed, n_columns)
+    count = int(np.clip(settings.average, _SHORTLIST, _LONGEST_SHORTLIST))
+    supports = shortlist(coarse, guiding, settings.s, forced, known.stated, count)
 
-
-def _strengths(sample: Sample, numbers: AsNumbers, is_free: Bools, correlation: Floats, residuals: Residuals) -> Floats:
-    """On the scale of a correlation, with what levels, missing values and a free column's bends add to it."""
-    w = mean_one(sample.w)
-    strength = np.abs(correlation)
-    for k, scores in numbers.scores.items():
-        strength[k] = scores.strength
-    is_number = sample.n_levels == 0
-    if sample.recipe.keeps_missing:
-        missing = np.isnan(sample.X)
-        found = np.flatnonzero(missing.any(axis=0) & is_number)
-        squares = residuals.correlations(missing[:, found] * 1.0, residuals.robust) ** 2
-        strength[found] = np.sqrt(strength[found] ** 2 + np.maximum(squares - 1 / residuals.n, 0))
-    if len(found := np.flatnonzero(is_free & is_number)):
-        X = numbers.training.X
-        anchors = np.argsort(-strength.round(DECIMALS), kind="stable")[:_ANCHORS]
-        bends = bend_strengths(X[:, found], w, residuals.with_columns(rank_shares(X[:, anchors], w)))
-        strength[found] = np.hypot(strength[found], bends * (bends * np.sqrt(residuals.n) > _CLEAR_BEND))
-    return strength
-
-
-def _bases(sample: Sample, is_free: Bools, residuals: Residuals) -> list[ColumnBasis]:
-    """A factor of many levels comes last, since its scores are of what the other columns leave."""
-    w = mean_one(sample.w)
-    basis: dict[int, ColumnBasis] = {}
-    for k in np.argsort(sample.n_levels, kind="stable").tolist():
-        if not (n_levels := sample.n_levels[k]):
-            basis[k] = number_basis(sample.X[:, k], w, bool(is_free[k]))
-            continue
-        others = [column.at_rows[:, column.waves <= WAVES] for column in basis.values() if n_levels > MOST_INDICATORS]
-        given = np.column_stack([np.empty((sample.n, 0)), *others])[:, : int(w.sum()) // _ROWS_PER_NUISANCE]
-        basis[k] = factor_basis(sample.X[:, k], n_levels, w, residuals.with_columns(given))
-    return [basis[k] for k in range(len(basis))]
-
-
-def _stated(settings: Settings) -> Ints:
-    return np.where(np.abs(settings.signs) == 1, settings.signs, 0)
-
-
-def _finished(
-    settings: Settings, target: Sample, X: Floats, ensemble: Ensemble, columns: Ints, allowed: Ints, n_columns: int
-) -> Fit:
-    """`columns` are the candidates, and `allowed` all that the screen left of `n_columns`, strongest first."""
-    wide = len(allowed) / (len(allowed) + mean_one(target.w).sum())
-    has_net = False
+    reference = ReferenceModel(regression, target, guide.X, allowed, signs, columns, basis, settings.interactions)
+    is_mean = settings.average_all or (settings.average > 1 and len(supports) > 1)  # whose parts must agree in sign
+    projected = projections(reference, supports, reference.signs if is_mean else known, settings.n_best)
     if settings.average_all:
-        fits, mixture = ensemble.averaged()
-        mixture = mixture.among(columns)
-        if len(allowed) > len(columns) and wide > _LEAST_WIDE:
-            pool = allowed[target.n_levels[allowed] == 0][:POOL]
-            if net := _net(settings, target, X, ensemble.regression, mixture, pool):
-                mixture, has_net = mixture.joined_by(net, _NET_SHARE * wide), True
+        mixture = reference.monotone()
     else:
-        fits = ensemble.sparse(settings.n_best, wide)
-        averaged = fits[: settings.average]
-        mixture = Mixture(averaged, weights_of([fit.evidence for fit in averaged])).among(columns)
-        if len(ensemble.shortlist) > 1:
-            mixture = ensemble.doubted(mixture, settings.s - len(settings.include), n_columns)
-    predictor, fitted = _predictor(target, ensemble.regression, mixture)
-    solution = Solution(_ranked(fits, columns), np.nan, "heuristic", SolverWork("evidence"))
-    return Fit(
-        solution, predictor, np.sort(allowed), target, fitted, Weighing(len(ensemble.shortlist), len(columns), has_net)
-    )
+        mixture = Mixture.by_evidence([found.fit for found in projected[: settings.average]]).among(columns)
+
+    predictor, fitted = _predictor(target, regression, mixture)
+    solution = Solution(_ranked(projected, columns), np.nan, "heuristic", SolverWork("evidence"))
+    weighing = Weighing(len(supports), len(columns), settings.average_all and reference.net_share > 0)
+    return Fit(solution, predictor, np.sort(allowed), target, fitted, weighing)
 
 
-def _net(
-    settings: Settings, target: Sample, X: Floats, regression: Regression, mixture: Mixture, pool: Ints
-) -> MonotoneFit | None:
-    """The net keeps the signs that the mixture has, so that the whole is monotone."""
-    signs = _stated(settings)
-    for fit in mixture.fits:
-        signs[fit.columns] = fit.signs
-    is_free = settings.signs[pool] == FREE
-
-    def basis_of(k: int) -> ColumnBasis:
-        return number_basis(target.X[:, pool[k]], mean_one(target.w), bool(is_free[k]))
-
-    net = fit_net(regression, X[:, pool], signs[pool], basis_of) if len(pool) else None
-    return None if net is None else replace(net.among(pool), signs=net.signs * ~is_free[net.columns])
+def _binned(sample: Sample, guide: Sample, columns: Ints, n_bins: int) -> Sample:
+    part = sample.on(columns)
+    bins = quantile_bins(rank_columns(guide.X[:, columns]), mean_one(sample.w), n_bins).T
+    return replace(part, X=np.where(np.isnan(part.X) | (part.n_levels > 0), part.X, bins))
 
 
 def _predictor(target: Sample, regression: Regression, mixture: Mixture) -> tuple[SmoothPredictor, Floats]:
@@ -187,9 +106,9 @@ def _predictor(target: Sample, regression: Regression, mixture: Mixture) -> tupl
     return predictor, link_model.forecast(target.family, added, target.given).value
 
 
-def _ranked(fits: Sequence[MonotoneFit], columns: Ints) -> tuple[Support, ...]:
+def _ranked(projected: Sequence[Projection], columns: Ints) -> tuple[Support, ...]:
     supports = []
-    for fit, weight in zip(fits, weights_of([fit.evidence for fit in fits])):
+    for (fit, evidence), weight in zip(projected, weights_of([found.fit.evidence for found in projected])):
         own, signs = zip(*sorted(zip(columns[fit.columns].tolist(), fit.signs.tolist())))
-        supports.append(Support(own, signs, -fit.evidence, float(weight)))
+        supports.append(Support(own, signs, -evidence, float(weight)))
     return tuple(supports)

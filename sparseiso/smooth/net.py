@@ -5,7 +5,7 @@ columns that say something else, and its penalty pays for having looked at them 
 
 The path is followed by Newton's method on the columns in use, under the family's own likelihood. It stops at the
 penalty of best leave-one-out likelihood, approximated from the leverages (Rad and Maleki, 2020). So no folds are
-drawn.
+drawn. The penalty that selects best shrinks too much, so the slopes are then scaled to fit the same left-out links.
 """
 
 from collections.abc import Callable
@@ -17,15 +17,16 @@ from sparseiso.core.arrays import Floats, Ints
 from sparseiso.linear.regression import FLAT, Regression
 from sparseiso.smooth.basis import ColumnBasis
 from sparseiso.smooth.candidates import unit_range
-from sparseiso.smooth.supports import MonotoneFit
+from sparseiso.smooth.fits import MonotoneFit
 from sparseiso.smooth.surface import MainTerm, Surface
 
+_SCALE_VARIANCE = 0.1  # of the prior on that scale, about 1. It keeps the scale finite where the classes separate
 POOL = 2000  # the strongest columns, among which it chooses
 MOST_USED = 150  # columns; a cap on the size of the linear systems
 _RIDGE = 1.0  # the penalty is its size times (the sum of |slope| + _RIDGE times half the sum of squares)
 _SHRINK = 0.75  # from one penalty to the next
 _MOST_PENALTIES = 30  # by which the penalty is under a thousandth of the first
-_PATIENCE = 6  # penalties with no gain, after which the path ends
+_PATIENCE = 3  # penalties with no gain, after which the path ends
 _MOST_LEVERAGE = 0.5  # on average. Nearer to interpolation the approximation flatters a fit
 _MOST_ROUNDS = 8  # for one penalty; only a cap on the work
 _JOINING = 15  # columns a round
@@ -41,32 +42,31 @@ class Net:
     penalty: float
 
 
-def fit_net(
-    regression: Regression, X: Floats, stated: Ints, basis_of: Callable[[int], ColumnBasis]
-) -> MonotoneFit | None:
-    """The net on the columns of X, each with its `stated` sign or 0; None if it uses no column."""
+def fit_net(regression: Regression, X: Floats, stated: Ints, basis_of: Callable[[int], ColumnBasis]) -> MonotoneFit:
+    """The net on the columns of X, each with its `stated` sign or 0. It may use none, and is then the constant."""
     w = regression.likelihood.w
     Z = unit_range(X)
     Z -= w @ Z / w.sum()
     Z /= np.sqrt(w @ Z**2 / w.sum()) + 1e-300
     found = _best_net(regression, Z, stated)
-    if not len(found.columns):
-        return None
+
     # Once more on the basis's own lines, which tame a wild value, and can be added to the other fits.
     basis = [basis_of(k) for k in found.columns]
     signs = np.sign(found.parameters[regression.n_free :]).astype(int)
-    net = _refitted(
-        regression,
-        np.column_stack([column.at_rows[:, 0] for column in basis]),
-        signs,
-        replace(found, columns=np.arange(len(signs))),
-    )
-    if not len(net.columns):
-        return None
-    free, slopes = np.split(net.parameters, [regression.n_free])
-    lines = [MainTerm(basis[k].knots, basis[k].at_nodes[:, 0] * b, np.zeros(2)) for k, b in zip(net.columns, slopes)]
-    surface = Surface(tuple(lines)).with_trends(signs[net.columns] * [not basis[k].is_free for k in net.columns])
-    return MonotoneFit(found.columns[net.columns], signs[net.columns], np.nan, free, surface)
+    lines = np.column_stack([Z[:, :0], *(column.at_rows[:, 0] for column in basis)])
+    net = _refitted(regression, lines, signs, replace(found, columns=np.arange(len(signs))))
+    slopes = net.parameters[regression.n_free :] * _scale(regression, lines, net)
+    free = replace(regression, offset=regression.offset + lines[:, net.columns] @ slopes).null
+    terms = [MainTerm(basis[k].knots, basis[k].at_nodes[:, 0] * b, np.zeros(2)) for k, b in zip(net.columns, slopes)]
+    signs = signs[net.columns] * np.array([not basis[k].is_free for k in net.columns], int)
+    return MonotoneFit(found.columns[net.columns], signs, np.nan, free, Surface(tuple(terms)).with_trends(signs))
+
+
+def _scale(regression: Regression, Z: Floats, net: Net) -> float:
+    """The response's slope on the net's left-out links."""
+    left_out = Z[:, net.columns] @ net.parameters[regression.n_free :] + _left_out_change(regression, Z, net)[0]
+    about_one = replace(regression, offset=regression.offset + left_out)
+    return max(1 + float(about_one.mode(left_out[:, None], np.array([_SCALE_VARIANCE]))[-1]), 0.0)
 
 
 def _best_net(regression: Regression, Z: Floats, stated: Ints) -> Net:
@@ -101,8 +101,8 @@ def _refitted(regression: Regression, Z: Floats, stated: Ints, start: Net) -> Ne
         pull = regression.working(Z[:, columns], parameters).score @ Z
         excess = np.where(stated == 0, np.abs(pull), pull * stated) / (penalty or 1.0) - 1
         excess[columns] = 0
-        joining = np.argsort(-excess.round(9), kind="stable")[:_JOINING]
-        joining = joining[excess[joining] > _SETTLED]
+        joining = np.flatnonzero(excess > _SETTLED)
+        joining = joining[np.argsort(-excess[joining].round(9), kind="stable")[:_JOINING]]
         signs = np.r_[np.sign(parameters[n_free:]), np.sign(pull[joining])]
         columns = np.r_[columns, joining]
         parameters, gain = _newton_step(
@@ -151,17 +151,20 @@ def _newton_step(
     return parameters, 0.0
 
 
-def _left_out_value(regression: Regression, Z: Floats, net: Net) -> float:
-    """The log-likelihood, with each row's link as it would about be if the row were left out."""
-    likelihood = regression.likelihood
+def _left_out_change(regression: Regression, Z: Floats, net: Net) -> tuple[Floats, float]:
+    """About how each row's link would change if the row were left out; and the mean leverage."""
     design = Z[:, net.columns]
     score, curvature = regression.working(design, net.parameters)
-    link, own = regression.split(design, net.parameters)
-    rows = np.column_stack([np.ones(len(link)), regression.covariates, design])
-    precision = np.r_[FLAT, _precision(regression, net.penalty, len(net.columns))[len(own) :]]
+    rows = np.column_stack([np.ones(len(Z)), regression.covariates, design])
+    precision = np.r_[FLAT, _precision(regression, net.penalty, len(net.columns))[len(regression.likelihood.start) :]]
     spread = (rows @ np.linalg.inv((rows.T * curvature) @ rows + np.diag(precision)) * rows).sum(axis=1)
     leverage = np.minimum(spread * curvature, 1 - 1e-6)
-    if leverage.mean() > _MOST_LEVERAGE:
+    return -spread * score / (1 - leverage), float(leverage.mean())
+
+
+def _left_out_value(regression: Regression, Z: Floats, net: Net) -> float:
+    change, leverage = _left_out_change(regression, Z, net)
+    if leverage > _MOST_LEVERAGE:
         return -np.inf
-    value = likelihood.values((link - spread * score / (1 - leverage))[None], own[None])
-    return float(likelihood.profiled(value)[0])
+    link, own = regression.split(Z[:, net.columns], net.parameters)
+    return float(regression.likelihood.profiled(regression.likelihood.values((link + change)[None], own[None]))[0])

@@ -13,7 +13,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.linear.residuals import Residuals
 from sparseiso.smooth.basis import ColumnBasis
-from sparseiso.smooth.shapes import Shape, own_variances, up_to
+from sparseiso.smooth.priors import Shape, own_variances, up_to
 
 _BEAM = 40  # supports kept at each size: a budget, not a derived value
 _PRIORS = ((0.3, 1, 2), (1e4, 0, 0), (0.3, 0, 0))  # the size, the bend and the waves: curves, free lines, stiff lines

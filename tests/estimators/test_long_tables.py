@@ -10,7 +10,7 @@ from sparseiso.core.chunks import CHUNK_ROWS, matrix_of
 from sparseiso.families.partial_likelihood import PartialLikelihood
 from sparseiso.linear.regression import regression_of
 from sparseiso.linear.wide import glm, ridge
-from sparseiso.smooth import ensemble
+from sparseiso.smooth import projection
 
 LONG = cohort(CHUNK_ROWS + 900)
 
@@ -26,7 +26,7 @@ def test_the_approximation_leaves_the_fit_as_it_was(family, monkeypatch):
         return si.sparse_isoreg(RESPONSES[family] + MARKERS, LONG, 2, family=family, adjust="age")
 
     quick = fitted()
-    monkeypatch.setattr(ensemble, "approximated", list)
+    monkeypatch.setattr(projection, "approximated", list)
     plain = fitted()
     assert quick.selected == plain.selected
     assert_allclose(quick.predict_terms(), plain.predict_terms(), atol=0.01)

@@ -18,7 +18,7 @@ from sparseiso.linear.regression import Regression
 from sparseiso.sklearn import SparseIsotonicClassifier
 from sparseiso.smooth.basis import number_basis
 from sparseiso.smooth.constraint import Monotonicity, project
-from sparseiso.smooth.shapes import support_shape
+from sparseiso.smooth.priors import support_shape
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 KINDS = [{"smooth": True}, {"average": "all"}, {"smooth": True, "average": 3}]

@@ -15,7 +15,7 @@ from sparseiso.linear.residuals import Residuals
 from sparseiso.linear.separation import restrained
 from sparseiso.linear.wide.glm import Scaling
 from sparseiso.model.estimator import Estimator
-from sparseiso.smooth.estimator import associations_in
+from sparseiso.smooth.candidates import associations_in
 from sparseiso.smooth.shortlist import best_lines
 
 _REFITTED = 30  # of the subsets that are best by least squares, which ranks them only roughly as the likelihood does

@@ -19,7 +19,7 @@ from sparseiso.design.sample import Sample
 from sparseiso.linear.contrasts import Estimates, filled
 from sparseiso.linear.curves import MOST_LEVELS, ROWS_PER_FUNCTION, informative_rows
 from sparseiso.model.humps import MOST_ROWS, thinned
-from sparseiso.smooth.estimator import associations_in
+from sparseiso.smooth.candidates import associations_in
 
 _MOST_CANDIDATES = 50  # of a full model. Its cost grows as their square, and rows for more would make splits sharp too
 _ROWS_PER_STAND_IN = 10  # the usual least for a regression's column

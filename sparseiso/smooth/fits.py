@@ -1,4 +1,4 @@
-"""The monotone fit on one set of columns."""
+"""The posterior on one set of columns, and the monotone fit that is nearest to it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,11 +8,10 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.chunks import Matrix
 from sparseiso.linear.regression import Posterior, Regression
-from sparseiso.smooth.constraint import Monotonicity, project
-from sparseiso.smooth.shapes import Shape
+from sparseiso.smooth.constraint import Monotonicity, nearest_monotone
+from sparseiso.smooth.priors import Shape
 from sparseiso.smooth.surface import Surface
 
-_REVERSAL = 3.0  # the log evidence that a sign must gain to oppose the column's own correlation
 _MOST_STEPS = 8  # Newton steps, and halvings of each; only a cap on the work
 _SETTLED = 0.05  # the steps end when the quadratic approximation predicts the loss this closely
 
@@ -35,15 +34,12 @@ class PriorSigns:
         found = np.where(slopes * self.marginal < -1e-9, -self.marginal, self.marginal)
         return np.where(self.stated == 0, found, self.stated)
 
-    def price(self, signs: Ints) -> float:
-        return _REVERSAL * int(((self.stated == 0) & (signs != self.marginal)).sum())
-
 
 @dataclass(frozen=True)
 class MonotoneFit:
     columns: Ints  # among the candidates
     signs: Ints
-    evidence: float  # in logs, over that of no predictors, and less what the signs cost
+    evidence: float  # in logs, over that of no predictors, and less what the constraint costs
     free: Floats  # the parameters that come before the design's
     surface: Surface
 
@@ -87,23 +83,18 @@ class FreeFit:
         parts = zip(self.shape.columns, self.shape.functions, self.shape.slices)
         return np.array([column.trend[functions] @ coefficients[own] for column, functions, own in parts])
 
-    def best_signed(self, prior_signs: PriorSigns) -> MonotoneFit:
-        """The better of the fits with the columns' own signs, and with the signs of their slopes here."""
-        prior_signs = prior_signs.among(self.columns)
-        joint = prior_signs.following(self.slopes)
-        marginal = prior_signs.following(np.zeros(len(joint)))
-        best = self._signed(joint, prior_signs.price(joint))
-        if prior_signs.price(joint) == 0:
-            return best
-        other = self._signed(marginal, 0.0)
-        return best if best.evidence > other.evidence else other
+    def monotone(self, prior_signs: PriorSigns) -> MonotoneFit:
+        """Where no sign is stated, the better of the fits with the signs of its slopes and with the columns' own."""
+        known = prior_signs.among(self.columns)
+        tried = dict.fromkeys(tuple(known.following(slopes)) for slopes in (0 * self.slopes, self.slopes))
+        return max((self._with_signs(np.array(signs)) for signs in tried), key=lambda fit: fit.evidence)
 
-    def _signed(self, signs: Ints, price: float) -> MonotoneFit:
+    def _with_signs(self, signs: Ints) -> MonotoneFit:
         monotonicity = Monotonicity(self.shape, signs)
         parameters, lost = self._constrained(monotonicity)
         posterior = self.posterior
         before, after = self.regression.likelihood.profiled(np.array([posterior.value, posterior.value - lost]))
-        evidence = self.evidence - (before - after) - price
+        evidence = self.evidence - (before - after)
         n_free = self.regression.n_free
         surface = monotonicity.mended(parameters[n_free:])
         return MonotoneFit(self.columns, signs, float(evidence), parameters[:n_free], surface)
@@ -133,7 +124,7 @@ class FreeFit:
         gradient: Floats = np.zeros(len(mean))
         for _ in range(_MOST_STEPS):
             metric = information + np.diag(precision)
-            trial = project(point + np.linalg.solve(metric, gradient), metric, regression.n_free, monotonicity)
+            trial = nearest_monotone(point + np.linalg.solve(metric, gradient), metric, regression.n_free, monotonicity)
             step = trial - point
             expected = point_loss - gradient @ step + step @ metric @ step / 2
             found = loss(trial)
