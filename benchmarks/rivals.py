@@ -12,7 +12,7 @@ from sparseiso.analyses.baselines.sklearn_models import logistic
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.gaussian import Gaussian
-from sparseiso.linear.wide.glm import Scaling, best_of
+from sparseiso.linear.wide.glm import Scaling, fit_glm
 
 LASSO_COLUMNS = 2000
 REFITTED = 300  # of all triples, those best by least squares are fitted by their own likelihood
@@ -35,7 +35,9 @@ def best_triples(Z, y):
 def best_three(Z, y, new, binary):
     """Logistic slopes have a standard normal prior, without which separable data has no fit."""
     family = Binomial("y", (0, 1)) if binary else Gaussian("y")
-    triple, theta = best_of(family.likelihood(np.asarray(y, float), np.ones(len(y))), Z, best_triples(Z, y))
+    likelihood, triples = family.likelihood(np.asarray(y, float), np.ones(len(y))), best_triples(Z, y)
+    thetas, values = fit_glm(likelihood, Z[:, triples].transpose(1, 0, 2), float(binary))
+    triple, theta = triples[values.argmax()], thetas[values.argmax()]
     return family.inverse_link(theta[0] + new[:, triple] @ theta[1:])
 
 

@@ -13,6 +13,19 @@ from sparseiso.core import parallel
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+QUICK_SEEDS = 10
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A sweep over many seeds runs its first few by default. A long test is also a slow one."""
+    for item in items:
+        seed = getattr(item, "callspec", SimpleNamespace(params={})).params.get("seed")
+        if isinstance(seed, int) and seed >= QUICK_SEEDS:
+            item.add_marker("long")
+        if item.get_closest_marker("long"):
+            item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def reference():

@@ -56,7 +56,7 @@ def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     plt.close("all")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_readme_shows_real_output(tmp_path, monkeypatch):
     pytest.importorskip("mip")
     monkeypatch.chdir(tmp_path)
@@ -118,7 +118,7 @@ def same_number(fresh, shown):
     return abs(float(fresh) - float(shown)) <= tolerance
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("source", BUILD["SOURCES"], ids=lambda source: source.stem)
 def test_a_vignette_runs_and_its_page_is_up_to_date(source, tmp_path, monkeypatch):
     monkeypatch.setenv("SPARSEISO_QUICK", "1")

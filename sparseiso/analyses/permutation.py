@@ -22,7 +22,8 @@ from sparseiso.analyses.validation.scores import ALPHA
 from sparseiso.core.arrays import Floats, Ints, mean_one, sum_by
 from sparseiso.design.preparation import prepared
 from sparseiso.design.sample import Sample
-from sparseiso.linear.curves import Indicators, main_levels
+from sparseiso.design.terms import main_levels
+from sparseiso.linear.curves import MOST_LEVELS, Indicators
 from sparseiso.linear.numbers import AsNumbers
 from sparseiso.linear.regression import regression_of
 from sparseiso.linear.residuals import Residuals
@@ -104,7 +105,7 @@ def _functions(sample: Sample, column: int) -> Floats:
     if not sample.n_levels[column]:
         return number_basis(x, sample.w).at_rows
     codes = np.nan_to_num(x, nan=-1)  # a missing value is one more level
-    return Indicators.of(codes, sample.w, main_levels(codes, sample.w)).at(codes)
+    return Indicators.of(codes, sample.w, main_levels(codes, sample.w, MOST_LEVELS)).at(codes)
 
 
 def _within(strata: Ints, values: Floats) -> Floats:
@@ -193,14 +194,6 @@ class PermutationTest(Report):
         -------
         Summary
             Print it, or convert it to HTML, LaTeX or CSV.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> fit.permutation_test(n_permutations=1).summary().title
-        'Permutation Test'
         """
         facts = Table.of_facts(
             [
@@ -243,12 +236,5 @@ class PermutationTest(Report):
         -------
         matplotlib.axes.Axes
             The axes that were drawn on.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> ax = fit.permutation_test(n_permutations=3).plot()
         """
         return plots.null_distribution(self.null, self.statistic, self.pvalue, _STATISTIC, ax)

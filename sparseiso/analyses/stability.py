@@ -63,14 +63,6 @@ class Stability(Report):
         -------
         Summary
             Print it, or convert it to HTML, LaTeX or CSV.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> fit.stability(n_resamples=3).summary().tables[0].data[1]
-        ['weight', '1.00', 'yes']
         """
         by_name = [(name, f"{share:.2f}", name in self._selected) for name, share in self._shown(_SHOWN).items()]
         by_support = [(f"{share:.2f}", ", ".join(terms)) for terms, share in self._supports[:5]]
@@ -104,13 +96,6 @@ class Stability(Report):
         -------
         matplotlib.axes.Axes
             The axes that were drawn on.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> ax = fit.stability(n_resamples=3).plot()
         """
         ax = plots.bars(self._shown(15), "share of resamples (in colour: in the fit)", ax, self._selected)
         ax.set_xlim(0, 1)

@@ -26,6 +26,7 @@ class Training:
     refit: Callable[[Sample], Any]
     estimator: Estimator  # has the seed and the workers; and the size and the screen of the baselines
     caveats: tuple[str, ...] = ()  # for any validation of it
+    is_exact: bool = False  # whether `refit` gives a step function
 
     @cached_property
     def fitted_baselines(self) -> dict[str, Forecasts]:

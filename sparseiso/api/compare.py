@@ -14,7 +14,6 @@ from sparseiso.analyses.baselines.arrays import Learner, OnColumns, fit_screened
 from sparseiso.analyses.baselines.baselines import (
     COVARIATES_ONLY,
     MOST_COLUMNS,
-    fit_constant,
     fit_covariates_only,
     fit_null,
 )
@@ -34,7 +33,6 @@ from sparseiso.design.sample import Sample
 from sparseiso.families.measures.tested import THRESHOLD
 from sparseiso.linear.wide import tuned
 from sparseiso.linear.wide.components import partial_least_squares
-from sparseiso.linear.wide.glm import best_subset
 from sparseiso.model.estimator import Estimator
 
 MethodName = Literal[
@@ -227,12 +225,9 @@ def compare(
     settings |= {name: dict(given) for name, given in (estimators or {}).items() if isinstance(given, Mapping)}
     own_options = {name: resolve(design, replace(shared, **arguments)) for name, arguments in settings.items()}
     notes = _screening_notes(design, run, own_options) + _weight_notes(design, names, estimators or {})
-    if _by_likelihood(design) and run.screen is None and len(design.terms) > MOST_COLUMNS:
-        notes += [
-            f"{name} had the {MOST_COLUMNS} strongest columns."
-            for name in ("linear-subset", "linear-l2")
-            if name in names
-        ]
+    if run.screen is None and len(design.terms) > MOST_COLUMNS:
+        capped = ("linear-subset", "linear-l2")[: 1 + bool(_by_likelihood(design))]
+        notes += [f"{name} had the {MOST_COLUMNS} strongest columns." for name in capped if name in names]
     return Scores(criteria.trial(tested, scheme, sample, notes))
 
 
@@ -275,17 +270,14 @@ def _named(name: str, design: Design, shared: Arguments, run: Estimator) -> Refi
         if design.adjust is None:
             raise InputError(f"The method {name!r} needs covariates. Give adjust.")
         return partial(fit_covariates_only, run)
-    if _by_likelihood(design) and name not in LINEAR:
-        like = replace(resolve(design, shared), screen=run.screen or MOST_COLUMNS)
-        fits = {"linear-subset": generalised.best_terms, "linear-l2": generalised.ridge}
-        return on_numbers(partial(fits[name], like)) if name in fits else fit_null
     if name == "constant":
-        return fit_constant
+        return fit_null
+    if name == "linear-subset" or (name == "linear-l2" and _by_likelihood(design)):
+        like = replace(resolve(design, shared), screen=run.screen or MOST_COLUMNS)
+        return on_numbers(partial(generalised.best_terms if name == "linear-subset" else generalised.ridge, like))
     learner: Learner = partial(sklearn_models.fit_rival, name, run.seed)
     if name in LINEAR:
         learner = partial(LINEAR[name], context=tuned.Context(design.sample.family, seed=run.seed))
-    if name == "linear-subset":
-        learner = partial(best_subset, s=resolve(design, shared).s)
     return on_numbers(partial(fit_screened, learner, run))
 
 

@@ -69,7 +69,7 @@ def fit_design(call: Call, design: Design, estimator: Estimator, caveats: tuple[
     record = record_fit(design, estimator, fit, family_stated=call.arguments.family != Arguments.family)
     _warn_of_weakness(record)
     model = Model(design.response, design.inputs(fit.predictor.used), fit.predictor, design.ranges(fit.predictor.used))
-    training = Training(design, estimator.for_refits().fit, estimator, caveats)
+    training = Training(design, estimator.for_refits().fit, estimator, caveats, is_exact=not estimator.smooth)
     return SparseIsoResults(record, model, Origin(training, fit, partial(call.again, design)))
 
 

@@ -1,6 +1,7 @@
 """From a fit's arguments, which speak of names, to a checked estimator, which speaks of positions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from sparseiso.api.arguments import Arguments
 from sparseiso.core.arguments import flag, number_between, one_of, seed, whole_number
 from sparseiso.core.arrays import Ints
-from sparseiso.core.errors import InputError
+from sparseiso.core.errors import InputError, SparseIsoWarning, warn
 from sparseiso.core.limits import MAX_N_BEST, MAX_S, MAX_SURVIVAL_ROWS
 from sparseiso.core.parallel import Workers
 from sparseiso.design.design import Design
@@ -20,21 +21,20 @@ from sparseiso.families.abilities import Survival
 from sparseiso.model.estimator import Estimator
 
 _MOST_UNSELECTED = 10  # where `.` brings them in, since a wide table is seldom meant to be used whole
+_OF_THE_SEARCH = ("loss", "solver", "presolve")
+_LOSSES = ("auto", "squared", "misclassification")
 _AVERAGED_SIZE = 3  # of the supports that average="all" selects, unless s is given
 
 
 def resolve(design: Design, given: Arguments) -> Estimator:
     average_all = isinstance(given.average, str) and bool(one_of("average", given.average, ("all",)))
     average = 1 if average_all else whole_number("average", given.average, 1, MAX_N_BEST)
-    _check_smooth_terms(design, given)
-    needed_by = _smooth_only(design, given) or smooth_terms(design, given)
-    smooth = _smooth(given.smooth, needed_by or ("average='all'" if average_all else None))
-    # Grouped trials are asked for as R's glm fits them, so they are smooth unless the call says otherwise.
-    smooth |= design.response.is_grouped and isinstance(given.smooth, str) and not _exact_arguments(given)
+    smooth = _is_smooth(design, given, average_all)
+    given = _without_idle(given, smooth)
     by_squares = (smooth or given.precondition) and given.loss == "auto"
     estimator = Estimator(
         s=_size(design, given, average_all),
-        method=one_of("method", given.method, METHODS),
+        method=given.method,
         signs=_signs(design, given.direction),
         name_order=design.name_order,
         loss=_loss(design, "squared" if by_squares else given.loss),
@@ -47,8 +47,8 @@ def resolve(design: Design, given: Arguments) -> Estimator:
         n_best=max(whole_number("n_best", given.n_best, 1, MAX_N_BEST), average),
         average=average,
         average_all=average_all,
-        solver=one_of("solver", given.solver, SOLVERS),
-        presolve=flag("presolve", given.presolve),
+        solver=given.solver,
+        presolve=given.presolve,
         time_limit=None if given.time_limit in (None, np.inf) else number_between("time_limit", given.time_limit, 0),
         seed=seed(given.random_state),
         workers=Workers.checked(given.n_jobs, given.progress),
@@ -89,33 +89,46 @@ def smooth_terms(design: Design, given: Arguments) -> str | None:
     return None if flag("interactions", given.interactions) else "interactions=False"
 
 
-def _exact_arguments(given: Arguments) -> list[str]:
-    """Those that were given and that only an exact fit takes, as they were written."""
-    names = ("method", "loss", "solver", "presolve")
-    return [f"{name}={getattr(given, name)!r}" for name in names if getattr(given, name) != getattr(Arguments, name)]
-
-
-def _check_smooth_terms(design: Design, given: Arguments) -> None:
-    exact = _exact_arguments(given)
-    if not (isinstance(given.smooth, str) or flag("smooth", given.smooth)):
-        exact.append("smooth=False")
-    if exact:
+def _is_smooth(design: Design, given: Arguments, average_all: bool) -> bool:
+    """The one decision between the exact and the smooth fit. Only a call that asks for both is refused."""
+    cause = smooth_terms(design, given) or ("average='all'" if average_all else None)
+    if not design.sample.has_exact_fit:
+        if given.precondition:
+            check_linear(design, "precondition=True", takes_times=True)
+        else:
+            cause = "adjust" if design.adjust is not None else f"family={design.sample.family.name!r}"
+    is_auto = isinstance(given.smooth, str) and given.smooth == "auto"
+    exact = [] if is_auto or flag("smooth", given.smooth) else ["smooth=False"]
+    if one_of("method", given.method, METHODS) != Arguments.method:
+        exact.append(f"method={given.method!r}")
+    if cause and exact:
         design.refuse_factors(f"leave out {' and '.join(exact)}")
-    if _exact_arguments(given) and (cause := smooth_terms(design, given)):
         raise InputError(f"{exact[0]} is for an exact fit, and {cause} needs the smooth one. Leave one of them out.")
+    if not is_auto:
+        return bool(given.smooth)
+    # Grouped trials are asked for as R's glm fits them, so they are smooth unless the call says otherwise.
+    return bool(cause) or (design.response.is_grouped and not exact and not _stated(given, _OF_THE_SEARCH))
 
 
-def _smooth_only(design: Design, given: Arguments) -> str | None:
-    """What about the data has no exact fit, if anything. An argument that cannot go with that is refused."""
-    if design.sample.has_exact_fit:
-        return None
-    cause = "adjust" if design.adjust is not None else f"family={design.sample.family.name!r}"
-    if given.precondition:
-        check_linear(design, "precondition=True", takes_times=True)
-        return None
-    if exact := _exact_arguments(given):
-        raise InputError(f"{exact[0]} is for an exact fit, and {cause} needs the smooth one. Leave it out.")
-    return cause
+def _stated(given: Arguments, names: Sequence[str]) -> list[str]:
+    return [name for name in names if getattr(given, name) != getattr(Arguments, name)]
+
+
+def _without_idle(given: Arguments, smooth: bool) -> Arguments:
+    """An argument that does not apply to this kind of fit is warned of, and left at its default."""
+    given = replace(
+        given,
+        loss=one_of("loss", given.loss, _LOSSES),
+        solver=one_of("solver", given.solver, SOLVERS),
+        presolve=flag("presolve", given.presolve),
+    )
+    if smooth:
+        idle, kind = _stated(given, _OF_THE_SEARCH), "a smooth fit"
+    else:
+        idle, kind = _stated(given, _OF_THE_SEARCH[1:]) * (given.method != "ipir"), f"method={given.method!r}"
+    for name in idle:
+        warn(f"{name}={getattr(given, name)!r} is for the exact search, and has no effect on {kind}.", SparseIsoWarning)
+    return replace(given, **{name: getattr(Arguments, name) for name in idle})
 
 
 def check_linear(design: Design, method: str, takes_times: bool) -> None:
@@ -136,15 +149,6 @@ def check_linear(design: Design, method: str, takes_times: bool) -> None:
         raise InputError(
             f"The data has {sample.n:,} rows, and for {method} the limit with {name} is {MAX_SURVIVAL_ROWS:,}."
         )
-
-
-def _smooth(smooth: object, needed_by: str | None) -> bool:
-    """Whether the fit is smooth. `needed_by` names what in the call has no exact fit."""
-    if isinstance(smooth, str) and smooth == "auto":
-        return needed_by is not None
-    if not flag("smooth", smooth) and needed_by:
-        raise InputError(f"{needed_by} needs the smooth fit, but smooth=False. Leave one of them out.")
-    return bool(smooth)
 
 
 def possible_sizes(design: Design, include: Any, screen: object) -> range:
@@ -181,31 +185,22 @@ def _check_sizes(estimator: Estimator) -> None:
 
 
 def _check_combinations(estimator: Estimator) -> None:
-    if estimator.method != "ipir" and (estimator.solver != "auto" or not estimator.presolve):
-        argument = "presolve=False" if estimator.solver == "auto" else f"solver={estimator.solver!r}"
-        raise InputError(
-            f"{argument} is for method='ipir'; method={estimator.method!r} is solved by linprog. Leave it out."
-        )
+    """Refuse two arguments that contradict each other."""
     if estimator.method == "lpsr" and (estimator.signs == BOTH).any():
         raise InputError(
             "method='lpsr' cannot take direction='both': a column and its negation together satisfy nearly every "
             "pair, and the linear programme has no way to forbid that. Use direction='auto', or method='slpsr'."
         )
-    if (estimator.smooth or estimator.precondition) and estimator.loss != "squared":
-        cause = "smooth" if estimator.smooth else "precondition"
+    if estimator.precondition and estimator.loss != "squared":
         raise InputError(
-            f"{cause}=True selects by squared loss, so it cannot take loss='misclassification'. Use loss='auto'."
-        )
-    if estimator.average_all and estimator.method != "ipir":
-        raise InputError(
-            f"average='all' needs many supports, and method={estimator.method!r} gives only one. Leave one of them out."
+            "precondition=True selects by squared loss, so it cannot take loss='misclassification'. Use loss='auto'."
         )
     if estimator.average > 1 and (estimator.method != "ipir" or not estimator.presolve):
         cause = "presolve=False" if estimator.method == "ipir" else f"method={estimator.method!r}"
         raise InputError(
             f"average={estimator.average} needs ranked supports, and {cause} gives only one. Leave one of them out."
         )
-    if estimator.average > 1 and (estimator.signs == BOTH).any():
+    if estimator.average > 1 and not estimator.smooth and (estimator.signs == BOTH).any():
         raise InputError(
             f"average={estimator.average} cannot take direction='both': the supports could disagree on a sign, and "
             "their mean would not be monotone. Use direction='auto'."
@@ -219,7 +214,7 @@ def _check_combinations(estimator: Estimator) -> None:
 def _loss(design: Design, loss: object) -> Loss:
     # A response with no loss of its own is fitted through a stand-in score.
     possible: Any = design.sample.family.losses or ("squared",)
-    if one_of("loss", loss, ("auto", "squared", "misclassification")) not in ("auto", *possible):
+    if loss not in ("auto", *possible):
         raise InputError(
             f"loss='misclassification' needs a two-valued response, but {design.response.name!r} is not one. "
             "Use loss='squared'."

@@ -97,13 +97,6 @@ class Tuning(Report):
         -------
         matplotlib.axes.Axes
             The axes that were drawn on.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> tuning = si.cv_sparse_isoreg("mpg ~ weight + year", auto[::4], cv=2, smooth=True)
-        >>> ax = tuning.plot()
         """
         return plots.error_by_size(self.table, f"error ({self._error_name})", ax)
 
@@ -114,14 +107,6 @@ class Tuning(Report):
         -------
         Summary
             Print it, or convert it to HTML, LaTeX or CSV.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> tuning = si.cv_sparse_isoreg("mpg ~ weight + year", auto[::4], cv=2, smooth=True)
-        >>> tuning.summary().notes[0]
-        'Selected on all rows: weight, year.'
         """
         rule = "least error" if self._rule == "min" else "one standard error"
         facts = Table.of_facts(

@@ -43,12 +43,6 @@ def load(name: Name) -> pd.DataFrame:
     See Also
     --------
     sparseiso.datasets.describe : Each data set's columns, source and licence.
-
-    Examples
-    --------
-    >>> import sparseiso as si
-    >>> si.datasets.load("auto").shape
-    (392, 8)
     """
     return pd.read_csv(_folder() / f"{one_of('name', name, list(_descriptions()))}.csv.gz").copy()
 

@@ -1,7 +1,6 @@
 """A formula and a data frame, as a sample with names."""
 
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -404,8 +403,7 @@ def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tu
             if not levels:
                 raise InputError(f"Every value of {piece.name!r} is missing. Leave it out.")
             shown = range(len(levels) == 2, len(levels))  # of two levels, one indicator says it all
-            labels = _indicator_labels(source, levels, frame)
-            terms += [Term(f"C({piece.name})[{labels[k]}]", source, levels, k) for k in shown]
+            terms += [Term(f"C({piece.name})[{levels[k]}]", source, levels, k) for k in shown]
         elif piece.is_column and frame.is_plain[frame.position[piece.name]]:
             terms.append(Term(piece.name, source))
         else:
@@ -415,14 +413,3 @@ def _learn_terms(pieces: list[Piece], sources: list[Source], frame: Frame) -> tu
         if piece.direction and not (piece.swept and terms[-1].unordered):
             directions |= dict.fromkeys(range(first, len(terms)), piece.direction)
     return tuple(terms), directions
-
-
-def _indicator_labels(source: Source, levels: tuple[Any, ...], frame: Frame) -> tuple[Any, ...]:
-    """Scripts hold names such as ``C(I(a // 3))[0.0]``, so levels are spelt as they come out on floats."""
-    if isinstance(source, str):
-        return levels
-    with suppress(InputError):
-        on_floats = tuple(map(coding.spelt, coding.observed_levels(read(replace(source, own_dtypes=False), frame))))
-        if on_floats == levels:
-            return on_floats
-    return levels

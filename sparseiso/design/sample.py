@@ -113,9 +113,21 @@ class Sample:
         }
         return replace(self, **{name: values[rows] for name, values in by_row.items() if values is not None})
 
+    def thinned(self, most: int) -> Self:
+        return self if self.n <= most else self.take(some_rows(self.X, most))
+
     def on(self, columns: Sequence[int] | Ints) -> Self:
         n_levels = None if self.recipe.n_levels is None else self.recipe.n_levels[list(columns)]
         return replace(self, X=self.X[:, list(columns)], recipe=replace(self.recipe, n_levels=n_levels))
 
     def without_predictors(self) -> Self:
         return self.on([])
+
+
+def some_rows(values: Floats, most: int) -> Ints:
+    """Drawn at random, from an order that their values give them, so that the table's own order plays no part."""
+    if len(values) <= most:
+        return np.arange(len(values))
+    generator = np.random.default_rng(0)
+    order = np.argsort(np.nan_to_num(values) @ (generator.random(values.shape[1]) / max(values.shape[1], 1)))
+    return np.sort(order[generator.choice(len(values), most, replace=False)])

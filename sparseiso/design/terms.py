@@ -1,6 +1,6 @@
 """Predictors and responses: what is needed to compute them again from any data frame."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -120,16 +120,17 @@ def shown(term: Term, value: float) -> object:
     return float(value) if term.levels is None or term.indicator is not None else term.levels[int(value)]
 
 
-def commonest(codes: Floats, w: Floats, most: int) -> Floats:
-    """The codes of a factor's observed levels of most weight, ascending."""
-    known = ~np.isnan(codes)
-    totals = np.bincount(codes[known].astype(int), w[known])
-    return np.sort(np.argsort(-totals, kind="stable")[: min(most, np.count_nonzero(totals))]).astype(float)
+def main_levels(codes: Floats, w: Floats, most: int) -> Floats:
+    """The commonest observed code, and then in their order the others of the `most` commonest."""
+    observed = ~np.isnan(codes)
+    levels, which = np.unique(codes[observed], return_inverse=True)
+    kept = levels[np.argsort(-np.bincount(which, w[observed]), kind="stable")[:most]]
+    return np.r_[kept[:1], np.sort(kept[1:])]
 
 
-def contrast(x: Floats, w: Floats) -> Floats:
-    """A low and a high observed value: the 10th and the 90th percentile, or the extremes where those are equal."""
-    w = w[~np.isnan(x)]
-    x = x[~np.isnan(x)]
-    ends = np.quantile(x, [0.1, 0.9], weights=w, method="inverted_cdf")
-    return ends if ends[0] < ends[1] else np.array([x.min(), x.max()])
+def covariate_groups(variables: Sequence[Term], places: Iterable[int]) -> list[list[int]]:
+    """Variables that are made from the same columns, such as age and I(age**2), are one term. A plain column leads."""
+    together: dict[frozenset[str], list[int]] = {}
+    for k in dict.fromkeys(places):
+        together.setdefault(frozenset(columns_of(variables[k].source)), []).append(k)
+    return [sorted(group, key=lambda k: not isinstance(variables[k].source, str)) for group in together.values()]

@@ -173,14 +173,6 @@ class LinearResults(FittedModel):
         See Also
         --------
         plot : Draws the path.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> data = si.datasets.load("diabetes")
-        >>> fit = si.highdim.forward_stagewise("progression ~ .", data, 1.0, 20)
-        >>> fit.path.shape
-        (21, 2)
         """
         steps = self._fit.steps
         if steps is None:
@@ -260,14 +252,6 @@ class LinearResults(FittedModel):
         See Also
         --------
         cross_validate : Estimates the error on new data.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> data = si.datasets.load("diabetes")
-        >>> fit = si.highdim.supervised_pc("progression ~ .", data, 3, 1)
-        >>> "bmi" in fit.summary().as_text()
-        True
         """
         design = self._design
         family = self._fit.model.family

@@ -93,15 +93,6 @@ def _indicators(codes: Floats, levels: Floats) -> Floats:
     return np.where(np.isnan(codes)[:, None], np.nan, columns)
 
 
-def main_levels(codes: Floats, w: Floats) -> Floats:
-    """The observed codes in their order; or if there are too many, the commonest, and the commonest of all first."""
-    observed = ~np.isnan(codes)
-    levels, which = np.unique(codes[observed], return_inverse=True)
-    if len(levels) <= MOST_LEVELS:
-        return levels
-    return levels[np.argsort(-np.bincount(which, w[observed]), kind="stable")[:MOST_LEVELS]]
-
-
 def _quantiles(x: Floats, w: Floats, levels: Floats | list[float]) -> Floats:
     return np.quantile(x, levels, weights=w, method="inverted_cdf")
 

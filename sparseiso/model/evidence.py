@@ -8,6 +8,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats, is_positive, near_one
 from sparseiso.core.concordance import concordant_pairs, distinct_pairs
 from sparseiso.core.ranks import rank_columns, rank_correlations
+from sparseiso.design.sample import some_rows
 from sparseiso.estimation.fit import Fit
 from sparseiso.exact.isotonic.frontier import minimal_rows
 from sparseiso.linear.numbers import AsNumbers
@@ -46,16 +47,7 @@ def gather(fit: Fit) -> Evidence:
     margins = 2 * concordant_pairs(ranks, y, w) - distinct_pairs(y, w)
     p1 = min(margin / (distinct_pairs(column, w) or math.inf) for margin, column in zip(margins, ranks))
     classifier = _classifier(fit) if "misclassification" in sample.family.losses else None
-    return Evidence(float(p1), *_irregularities(_some_rows(X), len(columns)), classifier)
-
-
-def _some_rows(X: Floats) -> Floats:
-    """Drawn at random, from an order that their values give them, so that the table's own order plays no part."""
-    if len(X) <= _ROWS:
-        return X
-    generator = np.random.default_rng(0)
-    order = np.argsort(X @ (generator.random(X.shape[1]) / X.shape[1]))
-    return X[order[generator.choice(len(X), _ROWS, replace=False)]]
+    return Evidence(float(p1), *_irregularities(X[some_rows(X, _ROWS)], len(columns)), classifier)
 
 
 def _irregularities(X: Floats, s: int) -> tuple[int, int, float | None]:

@@ -44,7 +44,7 @@ def humped(fit: Fit, free: Collection[int] = ()) -> tuple[int, ...]:
     columns = np.setdiff1d(np.flatnonzero(sample.n_levels == 0), skipped)
     if not len(columns) or sample.n < _FEWEST_ROWS:
         return ()
-    sample = thinned(sample, MOST_ROWS)
+    sample = sample.thinned(MOST_ROWS)
     selected = fit.best.columns[:_MOST_TESTED]
     tested, partners = _screened(sample, columns, selected)
     # In noise the two sides are independent, and either may be the one that rises.
@@ -55,13 +55,6 @@ def humped(fit: Fit, free: Collection[int] = ()) -> tuple[int, ...]:
     curves |= {k: rank_shares(_as_numbers(sample, np.array([k])), sample.w) for k in partners.tolist()}
     clarity = {k: _clarity(sample, k, residuals, curves) for k in tested.tolist()}
     return tuple(sorted((k for k in clarity if clarity[k] > threshold), key=lambda k: -clarity[k])[:_MOST_NAMED])
-
-
-def thinned(sample: Sample, most: int) -> Sample:
-    """At random, since evenly spaced rows could all fall on the same hours of the day."""
-    if sample.n <= most:
-        return sample
-    return sample.take(np.sort(np.random.default_rng(0).choice(sample.n, most, replace=False)))
 
 
 def _residuals(sample: Sample) -> Residuals:
@@ -86,7 +79,7 @@ def _screened(sample: Sample, columns: Ints, selected: tuple[int, ...]) -> tuple
     others = np.setdiff1d(columns, selected)
     partners = others[:0]
     if len(others):
-        rows = thinned(sample, max(_SCREENED_CELLS // len(others), _FEWEST_SCREENED_ROWS))
+        rows = sample.thinned(max(_SCREENED_CELLS // len(others), _FEWEST_SCREENED_ROWS))
         residuals = _residuals(rows)
         curves = _curves(rows, selected, residuals).values()
         residuals = residuals.with_columns(np.column_stack([np.empty((rows.n, 0)), *curves]))

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from sparseiso.core.arrays import Floats
-from sparseiso.design.covariates.changes import covariate_changes
+from sparseiso.design.covariates.changes import covariates_of
 from sparseiso.design.design import Design
 from sparseiso.design.folds import n_units
 from sparseiso.design.names import label_kinds
-from sparseiso.design.terms import Term, commonest, contrast, shown
+from sparseiso.design.term_info import Row, TermInfo, predictor_terms
+from sparseiso.design.terms import Term
 from sparseiso.estimation.fit import Fit
 from sparseiso.estimation.screening import AUTO, BOTH
 from sparseiso.estimation.solution import Support
@@ -147,7 +148,7 @@ def _about_missing(design: Design) -> dict[str, Imputation]:
 def _count_missing(terms: Sequence[Term], values: Floats) -> Imputation:
     missing = np.isnan(values)
     # The indicators of one factor count as one column.
-    names = [term.name if term.indicator is None else term.name.rpartition("[")[0] for term in terms]
+    names = [term.whole_name for term in terms]
     counts = dict(zip(names, missing.sum(axis=0).tolist()))
     most_first = {name: counts[name] for name in sorted(counts, key=lambda name: -counts[name]) if counts[name]}
     total = sum(counts.values())
@@ -167,37 +168,24 @@ def fitted_effects(design: Design, fit: Fit) -> tuple[FittedEffect, ...]:
     if not isinstance(predictor, SmoothPredictor):
         return ()
     found = []
-    for column, sign in zip(fit.best.columns, fit.best.signs):
-        term = design.terms[column]
-        x = (design.sample if design.sample.recipe.keeps_missing else design.unprepared).X[:, column]
-        kept_missing = bool(np.isnan(design.sample.X[:, column]).any())
-        for name, way, *ends in _contrasts(term, DIRECTION[sign], x, design.sample.w, kept_missing):
-            change = link_change(predictor, fit.target, column, np.array(ends))
-            low, high = ("missing" if np.isnan(end) else shown(term, end) for end in ends)
-            found.append(FittedEffect(name, low, high, change, way))
-    for name, low, high, in_columns in covariate_changes(design):
-        change = np.nan if in_columns is None else float(in_columns @ predictor.link_model.slopes)
-        found.append(FittedEffect(name, low, high, change, "covariate"))
+    for term in predictor_terms(design, fit.best.columns):
+        for row, way, ends in _contrasts(term, DIRECTION[predictor.directions[term.places[0]]]):
+            found.append(FittedEffect(*row, link_change(predictor, fit.target, term, np.array(ends)), way))
+    for covariate in covariates_of(design):
+        pairs = covariate.info.contrasts()
+        for pair, in_columns in zip(pairs, covariate.changes(pairs)):
+            change = np.nan if in_columns is None else float(in_columns @ predictor.link_model.slopes)
+            found.append(FittedEffect(*covariate.info.row(*pair), change, "covariate"))
     return tuple(found)
 
 
-def _contrasts(
-    term: Term, direction: str, x: Floats, w: Floats, kept_missing: bool
-) -> Iterator[tuple[str, str, float, float]]:
-    """A predictor's rows in the summary: each one's name, its label, and the two values that it compares."""
-    if term.unordered:
-        reference = float(np.nanmin(x))
-        for level in commonest(x, w, LEVELS_SHOWN):
-            if level != reference:
-                yield f"{term.name}[{shown(term, level)}]", "factor", reference, level
-    else:
-        known = ~np.isnan(x)
-        reference = float(np.quantile(x[known], 0.5, weights=w[known], method="inverted_cdf"))
-        low, high = contrast(x, w)
-        if direction == "free" and low < reference < high:
-            yield f"{term.name}[to median]", direction, low, reference
-            yield f"{term.name}[from median]", direction, reference, high
+def _contrasts(term: TermInfo, direction: str) -> Iterator[tuple[Row, str, tuple[float, float]]]:
+    """A predictor's rows in the summary, each with its label and its two values."""
+    for low, high in term.contrasts(LEVELS_SHOWN if term.term.unordered else None):
+        if direction == "free" and not term.is_factor and low < term.reference < high:
+            for part, ends in {"to": (low, term.reference), "from": (term.reference, high)}.items():
+                yield term.row(*ends)._replace(name=f"{term.name}[{part} median]"), direction, ends
         else:
-            yield term.name, direction, low, high
-    if kept_missing:
-        yield f"{term.name}[missing]", "missing", reference, np.nan
+            yield term.row(low, high), "factor" if term.is_factor else direction, (low, high)
+    for ends in term.missing_contrast:
+        yield term.row(*ends), "missing", ends

@@ -1,13 +1,15 @@
 """What each selected predictor does in a fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.ranks import rank_columns, rank_correlations
+from sparseiso.design.design import Design
 from sparseiso.design.sample import Sample
-from sparseiso.design.terms import contrast
+from sparseiso.design.term_info import TermInfo
 from sparseiso.estimation.fit import Fit
 from sparseiso.estimation.screening import FREE
 from sparseiso.exact.problem import isotonic_loss
@@ -31,7 +33,7 @@ def loss_unit(estimator: Estimator, fit: Fit) -> float:
     return fit.target.family.stretch**2 if estimator.loss == "squared" else 1.0
 
 
-def roles(estimator: Estimator, fit: Fit) -> tuple[Role, ...]:
+def roles(design: Design, estimator: Estimator, fit: Fit) -> tuple[Role, ...]:
     sample = fit.target
     if estimator.smooth:
         correlations = associations_in(sample.on(fit.best.columns))
@@ -39,19 +41,17 @@ def roles(estimator: Estimator, fit: Fit) -> tuple[Role, ...]:
         correlations = rank_correlations(rank_columns(sample.X[:, fit.best.columns]), sample.y, sample.w)
     found = []
     for k, column in enumerate(fit.best.columns):
-        low, high = partial_dependence(fit, column, _ends(fit, column))
+        low, high = partial_dependence(fit, column, _ends(fit, TermInfo.of_column(design, column)))
         dropped = _loss_without(estimator, fit, k) * loss_unit(estimator, fit)
         found.append(Role(float(correlations[k]), dropped, float(high - low) * sample.family.stretch))
     return tuple(found)
 
 
-def _ends(fit: Fit, column: int) -> Floats:
-    """A number's `contrast`; or a factor's levels of least and greatest effect."""
-    sample, predictor = fit.target, fit.predictor
-    x = sample.X[:, column]
-    if not (sample.n_levels[column] and isinstance(predictor, SmoothPredictor)):
-        return contrast(x, sample.w)
-    levels = np.unique(x[~np.isnan(x)])
+def _ends(fit: Fit, term: TermInfo) -> Floats:
+    """A number's default contrast; or a factor's levels of least and greatest effect."""
+    predictor, levels, (column,) = fit.predictor, term.values, term.places
+    if not (term.is_factor and isinstance(predictor, SmoothPredictor)):
+        return np.array(term.ends)
     place = predictor.used.index(column)
     curve = np.interp(levels, predictor.surface.mains[place].knots, predictor.surface.curve(place)[:-1])
     return levels[[curve.argmin(), curve.argmax()]]
@@ -79,14 +79,14 @@ def partial_dependence(fit: Fit, column: int, grid: Floats) -> Floats:
     """The mean prediction over the training rows, with one column set to each value of `grid`."""
     sample = fit.target
     predictor = fit.predictor.by("blend")
-    rows, points = _varied(sample, predictor.used, column, grid)
+    rows, points = _varied(sample, predictor.used, [column], grid[:, None])
     predicted = predictor.forecast(points, sample.given[np.tile(rows, len(grid))]).value
     return np.average(predicted.reshape(len(grid), -1), axis=1, weights=sample.w[rows])
 
 
-def link_change(predictor: SmoothPredictor, sample: Sample, column: int, ends: Floats) -> float:
-    """The mean change in the linear predictor over the training rows, as one column goes between two values."""
-    rows, points = _varied(sample, predictor.used, column, ends)
+def link_change(predictor: SmoothPredictor, sample: Sample, term: TermInfo, ends: Floats) -> float:
+    """The mean change in the linear predictor over the training rows, as one term goes between two values."""
+    rows, points = _varied(sample, predictor.used, term.places, term.columns_at(ends))
     low, high = predictor.surface.at(points).reshape(2, -1)
     return float(np.average(high - low, weights=sample.w[rows]))
 
@@ -99,10 +99,10 @@ def background_rows(values: Floats) -> Ints:
     return order[:: -(-len(values) // _BACKGROUND_ROWS)]
 
 
-def _varied(sample: Sample, used: list[int], column: int, grid: Floats) -> tuple[Ints, Floats]:
-    """Evenly spread rows; and their used columns, repeated with one column at each value of `grid`."""
+def _varied(sample: Sample, used: list[int], columns: Sequence[int], grid: Floats) -> tuple[Ints, Floats]:
+    """Evenly spread rows; and their used columns, repeated with some columns at each row of `grid`."""
     values = sample.X[:, used]
     rows = background_rows(values)
     points = np.tile(values[rows], (len(grid), 1))
-    points[:, used.index(column)] = np.repeat(grid, len(rows))
+    points[:, [used.index(column) for column in columns]] = np.repeat(grid, len(rows), axis=0)
     return rows, points

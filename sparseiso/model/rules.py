@@ -45,14 +45,6 @@ class Rules(pd.DataFrame):
         -------
         Summary
             Print it, or convert it to HTML, LaTeX or CSV.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> data = {"dose": [1, 2, 3, 4], "cured": ["no", "no", "yes", "yes"]}
-        >>> fit = si.sparse_isoreg("cured ~ dose", data)
-        >>> fit.rules().summary().title
-        'Threshold Rules'
         """
         note = "Take the first rule that holds. This is the min rule: the lowest monotone extension of the fit."
         return Summary("Threshold Rules", [Table.of_frame(self, index=None)], [note])

@@ -15,7 +15,7 @@ from sparseiso.core.errors import InputError
 from sparseiso.design.covariates.columns import CovariateCoding, variables_of
 from sparseiso.design.design import Design
 from sparseiso.design.frame import Frame
-from sparseiso.design.terms import Term, columns_of
+from sparseiso.design.terms import Term, columns_of, covariate_groups
 from sparseiso.model.model import Model
 from sparseiso.smooth.surface import SmoothPredictor
 
@@ -37,12 +37,10 @@ def named_terms(model: Model) -> list[NamedTerm]:
     if not isinstance(coding, CovariateCoding):
         return terms
     fitted = {k for block in coding.formula.blocks for part in block.parts for k in variables_of(part)}
-    together: dict[frozenset[str], list[int]] = {}
-    for k in sorted({*fitted, *coding.formula.offsets}):
-        together.setdefault(frozenset(columns_of(variables[k].source)), []).append(k)
-    for columns, places in together.items():
-        places.sort(key=lambda k: (k not in fitted, not isinstance(variables[k].source, str)))
+    for places in covariate_groups(variables, sorted({*fitted, *coding.formula.offsets})):
+        places.sort(key=lambda k: k not in fitted)
         lead = variables[places[0]]
+        columns = set(columns_of(lead.source))
         name = min(columns) if len(columns) == 1 else lead.name
         terms.append(NamedTerm(name, "covariate" if places[0] in fitted else "offset", lead, tuple(places)))
     return terms

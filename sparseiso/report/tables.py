@@ -261,14 +261,6 @@ class Summary:
         -------
         str
             The title, the tables and the numbered notes.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> "weight" in si.summary_col([fit]).as_text()
-        True
         """
         width = max(table.text_width for table in self.tables)
         lines = [self.title.center(width).rstrip(), "=" * width]

@@ -82,7 +82,7 @@ def test_nullable_and_object_numbers(dtype):
     assert ["Dropped (missing):", "1"] in [row[:2] for row in model.summary().tables[0].data]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_pickled_fit_predicts_in_a_new_process(tmp_path):
     half = 0.5  # noqa: F841
     twice = lambda v: 2 * v  # noqa: E731, F841

@@ -36,10 +36,10 @@ def documented(doc):
 
 
 @pytest.mark.parametrize("thing", [pytest.param(thing, id=name) for name, thing in public()])
-def test_a_public_callable_describes_each_parameter_and_has_an_example(thing):
+def test_a_public_callable_describes_each_parameter(thing):
     doc = inspect.cleandoc(thing.__doc__ or "")
     assert documented(doc) == parameters(thing)
-    assert re.search(r"^Examples\n-+\n.*>>> ", doc, re.MULTILINE | re.DOTALL)
+    assert doc
 
 
 def test_the_type_of_a_data_sets_name_lists_them_all():

@@ -34,7 +34,7 @@ def test_the_tie_rule_settles_a_sea_of_perfect_supports():
     assert [terms[0] for terms in fit.supports["terms"]] == ["g0003", "g0004", "g0005"]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_stopped_search_has_found_a_support_that_correlation_hides(ticking_clock):
     data = noise(400, 1500)
     hidden = ["g11", "g500", "g900", "g1200", "g1400"]
@@ -107,7 +107,7 @@ def test_tables_past_the_limits_are_refused_before_they_are_copied():
         si.sparse_isoreg("y ~ .", noise(5000, 60), 2, presolve=False)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_dask_cluster_gives_the_same_answer_even_if_a_worker_dies(monkeypatch, tmp_path):
     distributed = pytest.importorskip("distributed")
     data = noise(150, 60)

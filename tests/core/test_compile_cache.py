@@ -20,7 +20,7 @@ KERNEL = (
 )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_changed_step_compiles_its_kernel_again(tmp_path):
     copy = tmp_path / "sparseiso"
     shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))

@@ -58,6 +58,7 @@ def test_an_effect_is_statsmodels(family):
 
 @both
 @pytest.mark.parametrize("average", [1, pytest.param("all", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_units_do_not_matter(family, average):
     data = costs(family)
     data.loc[:20, "a"] = np.nan

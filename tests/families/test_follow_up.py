@@ -27,6 +27,7 @@ def fitted(kind, right="x + arm", data=DATA, **options):
 
 @both
 @pytest.mark.parametrize("case", ["plain", "strata", "weights"])
+@pytest.mark.slow
 def test_a_linear_fit_matches_r(kind, case):
     adjust = "x + arm" + " + strata(site)" * (case == "strata")
     fit = fitted(kind, "flat", adjust=adjust, weights="w" if case == "weights" else None)
@@ -171,7 +172,7 @@ def test_reports_of_competing_risks_speak_of_incidence(tmp_path):
     assert "incidence by 5" in (tmp_path / "page.html").read_text()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @both
 def test_every_method_finds_the_predictor(kind):
     formula = f"{RESPONSES[kind]} ~ x + arm + w + centre"

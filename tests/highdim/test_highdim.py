@@ -46,6 +46,7 @@ def test_cox_scores_match_r(reference, everyone):
 
 @pytest.mark.parametrize("offset", ["none", "default"])
 @pytest.mark.parametrize("m", [1, 2])
+@pytest.mark.slow
 def test_survival_matches_superpc(reference, everyone, train, offset, m):
     facts = json.loads((Path(__file__).parents[1] / "reference/superpc_synth.json").read_text())[f"s0_{offset}_m{m}"]
     fit = highdim.supervised_pc(SURVIVAL, train, 10, m, cox_offset=offset == "default", standardize=False)
@@ -100,7 +101,7 @@ def test_logistic_ridge_matches_scikit_learn_and_df_is_the_trace(train):
     assert highdim.ridge(NUMERIC, train, 50, standardize=False).effective_df == pytest.approx(trace)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_ridge_chooses_the_penalty_that_refitting_would(train):
     def error(alpha):
         return (
@@ -114,7 +115,7 @@ def test_ridge_chooses_the_penalty_that_refitting_would(train):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("response", ["y", "I(y > 0)"])
@@ -184,7 +185,7 @@ def test_the_bridge_selects_on_the_prediction_and_fits_the_response(train):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_bridge_gives_a_monotone_risk_score(everyone):
     fit = si.sparse_isoreg(SURVIVAL, everyone, 2, precondition=True, screen=10)
     assert fit.objective == pytest.approx(fit.ssr) and "risk score" in fit.summary().as_text()
@@ -194,7 +195,7 @@ def test_the_bridge_gives_a_monotone_risk_score(everyone):
     assert fit.permutation_test(4).pvalue == 0.2
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("d", [6, 200])
 def test_the_bridge_finds_two_independent_risk_factors_with_their_signs(d):
     for seed in range(5):
@@ -206,7 +207,7 @@ def test_the_bridge_finds_two_independent_risk_factors_with_their_signs(d):
     assert f"{fit.evaluate(data).measures['concordance']:.3f}" in fit.summary().tables[0].as_text()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_compare_names_all_five_and_takes_survival(everyone):
     assert si.compare(NUMERIC, everyone, methods=highdim.__all__, cv=2).table["rsquared"].min() > 0
     assert si.compare(SURVIVAL, everyone, 2, cv=2, screen=20).table["concordance"].drop("constant").min() > 0.55
@@ -227,7 +228,7 @@ def test_compare_names_all_five_and_takes_survival(everyone):
         (highdim.ridge, NUMERIC, {}, {"alpha": "auto"}, "number or 'cv'"),
         (highdim.ridge, "y ~ Intercept", {"Intercept": 3}, {}, "'Intercept'.*Rename"),
         (highdim.ridge, "y ~ x1", {"x1": 3}, {}, "Every predictor is constant"),
-        (si.sparse_isoreg, SURVIVAL, {}, {"s": 2, "smooth": False}, "needs the smooth fit"),
+        (si.sparse_isoreg, SURVIVAL, {}, {"s": 2, "smooth": False}, "needs the smooth one"),
         (si.compare, SURVIVAL, {}, {"methods": ["knn"]}, "'knn' cannot take"),
     ],
 )

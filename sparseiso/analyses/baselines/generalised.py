@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.design.folds import inner_folds
 from sparseiso.design.sample import Sample
 from sparseiso.estimation.screening import by_strength
 from sparseiso.families.measures.tested import Forecast
@@ -119,27 +118,8 @@ def _forward(blocks: list[Floats], residuals: Residuals, s: int) -> list[int]:
 
 
 def ridge(like: Estimator, sample: Sample) -> LinearLink:
-    """Ridge on the screened columns, with its penalty chosen in five folds by the held-out likelihood."""
+    """Ridge on the screened columns, averaged over its penalties by their evidence."""
     allowed = _screened(like, sample)
-    design = _scaled(sample, allowed)[1]
-    whole = restrained(regression_of(sample))
-    gains = np.zeros(len(_RIDGE_VARIANCES))
-    for train, _ in inner_folds(sample, 5, like.seed):
-        gains += _held_out_values(whole, design, restrained(regression_of(sample.take(train))), train)
-    variances = np.full(len(allowed), _RIDGE_VARIANCES[gains.argmax()])
-    return _model(sample, whole, allowed, whole.mode(design, variances))
-
-
-def _held_out_values(whole: Regression, design: Floats, part: Regression, train: Ints) -> Floats:
-    """For each penalty, all rows' log-likelihood less the training rows', which also suits a partial likelihood."""
-    n_own = len(part.likelihood.start)
-    ratio = part.likelihood.unit / whole.likelihood.unit
-    worth = (part.likelihood.residual_unit / whole.likelihood.residual_unit) ** 2
-    values = np.full(len(_RIDGE_VARIANCES), -np.inf)
-    mode = None
-    for k, variance in enumerate(_RIDGE_VARIANCES):
-        mode = part.mode(design[train], np.full(design.shape[1], variance), mode)
-        rescaled = mode * ratio
-        rescaled[:n_own] += (part.likelihood.origin - whole.likelihood.origin) / whole.likelihood.unit
-        values[k] = whole.values(design, rescaled)[0] - worth * part.values(design[train], mode)[0]
-    return values
+    regression = restrained(regression_of(sample))
+    variances = np.repeat(_RIDGE_VARIANCES[:, None], len(allowed), axis=1)
+    return _model(sample, regression, allowed, regression.posterior(_scaled(sample, allowed)[1], variances).mean)

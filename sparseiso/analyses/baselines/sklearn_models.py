@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from sparseiso.analyses.baselines.arrays import Predicts, correlations
-from sparseiso.analyses.baselines.baselines import mean_model
 from sparseiso.core.arrays import Floats
 from sparseiso.design.folds import inner_folds
 from sparseiso.design.sample import Sample
 from sparseiso.families.abilities import TwoClasses
-from sparseiso.linear.wide.glm import Scaling
+from sparseiso.families.gaussian import Gaussian
+from sparseiso.linear.wide.glm import Linear, Scaling
 
 NAMES = ("knn", "svm", "linear-l2", "linear-l1", "boosting")
 _TUNING_FOLDS = 3  # few, since every setting is refitted in each, inside each outer fold
@@ -112,7 +112,7 @@ def fit_estimator(estimator: Any, sample: Sample, prepare: Prepare = np.asarray)
     from sklearn.base import clone
 
     if np.ptp(sample.y) == 0:
-        return mean_model(sample)
+        return Linear(float(sample.y[0]), np.zeros(sample.X.shape[1]), Gaussian(sample.family.response))
     task = _task(sample)
     weights = {"sample_weight": sample.w} if np.ptp(sample.w) > 0 and takes_weights(estimator) else {}
     fitted = clone(estimator, safe=False)

@@ -31,14 +31,6 @@ class Checks(Report):
     See Also
     --------
     sparseiso.SparseIsoResults.check : How they are made.
-
-    Examples
-    --------
-    >>> import sparseiso as si
-    >>> patients = si.datasets.load("gbsg2")
-    >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
-    >>> list(fit.check().table.loc["proportional hazards"].index)
-    ['nodes', 'GLOBAL']
     """
 
     def __init__(self, findings: Findings, alpha: float) -> None:
@@ -63,13 +55,6 @@ class Checks(Report):
         -------
         Summary
             Print it, or convert it to HTML, LaTeX or CSV.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> "No assumption fails" in si.sparse_isoreg("mpg ~ weight", auto, s=1).check().summary().as_text()
-        True
         """
         return summarise(self._findings, self._adjusted, self._alpha)
 
@@ -94,11 +79,5 @@ class Checks(Report):
         ------
         InputError
             If no test could be made.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> patients = si.datasets.load("gbsg2")
-        >>> ax = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300]).check().plot()
         """
         return check_panels(self._findings, self._adjusted < self._alpha, ax)

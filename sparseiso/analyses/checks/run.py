@@ -19,11 +19,11 @@ from sparseiso.design.design import Design
 from sparseiso.design.folds import n_units
 from sparseiso.design.frame import quoted
 from sparseiso.design.sample import Sample
-from sparseiso.design.terms import Term
+from sparseiso.design.terms import Term, main_levels
 from sparseiso.estimation.fit import Fit
 from sparseiso.families.likelihood import Proportional
-from sparseiso.linear.curves import Indicators, curves_of, main_levels
-from sparseiso.model.humps import MOST_ROWS, thinned
+from sparseiso.linear.curves import MOST_LEVELS, Indicators, curves_of
+from sparseiso.model.humps import MOST_ROWS
 
 _LEAST_UNITS = 8  # rows or groups, as for effects
 _MOST_PREDICTORS = 10  # of an averaged fit, unless more are selected. More would leave each too few rows for a curve
@@ -49,7 +49,7 @@ def check_assumptions(
     signs = fit.predictor.directions | dict(zip(fit.best.columns, fit.best.signs))
     terms = [(design.terms[column], signs[column]) for column in columns]
 
-    found = list(_monotone(thinned(rows, MOST_ROWS), terms))
+    found = list(_monotone(rows.thinned(MOST_ROWS), terms))
     likelihood = rows.family.likelihood(rows.outcome, mean_one(rows.w))
     if isinstance(likelihood, Proportional):
         subjects, parts = zip(*_predictors(rows, terms), *_covariates(design, rows))
@@ -108,7 +108,7 @@ def _factor(name: str, terms: Sequence[Term], X: Floats, w: Floats) -> _Modelled
     labels = (*(term.levels or ()), "others")
     others = len(labels) - 1
     codes = X[:, 0] if term.unordered else others + X @ np.array([(t.indicator or 0) - others for t in terms])
-    levels = main_levels(codes, w)
+    levels = main_levels(codes, w, MOST_LEVELS)
     part = Part(
         Indicators.of(codes, w, levels).at(codes),
         codes=np.where(np.isin(codes, levels) | np.isnan(codes), codes, others),

@@ -4,11 +4,12 @@ Everything is done on logarithms, because the theorems' constants do not fit in 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 _LN2 = math.log(2)
+_NEARLY_ONE = 1 - 1e-15
 
 
 def log_comb(n: int, k: int) -> float:
@@ -30,7 +31,15 @@ def l2_log10_n(d: int, s: int, eps: float, alpha: float) -> float:
     low = max(s * (log_a - log_c), log_b - log_c)
     if math.isinf(low):
         return low
-    return _bisect(lambda t: np.logaddexp(log_a - t / s, log_b - t) <= log_c, low, low + s * _LN2) / math.log(10)
+    from scipy.optimize import brentq
+
+    def excess(t: float) -> float:
+        return float(np.logaddexp(log_a - t / s, log_b - t) - log_c)
+
+    high = low + s * _LN2
+    return (
+        brentq(excess, low, high) if excess(low) > 0 > excess(high) else low if excess(low) <= 0 else high
+    ) / math.log(10)
 
 
 def _log_entropy_constant(s: int, eps: float) -> float:
@@ -60,19 +69,11 @@ def compression_bound(n: int, d: int, s: int, corners: Sequence[int], errors: in
     trials = n - sum(corners)
     if errors >= trials:
         return 1.0
-    counts = np.arange(errors + 1)
-    log_ways = np.concatenate([[0.0], np.cumsum(np.log((trials - counts[:-1]) / counts[1:]))])
+    from scipy.optimize import brentq
+    from scipy.special import logsumexp
+    from scipy.stats import binom
 
-    def too_unlikely(risk: float) -> bool:
-        terms = log_ways + counts * math.log(risk) + (trials - counts) * math.log1p(-risk)
-        return bool(terms.max() + np.log(np.exp(terms - terms.max()).sum()) <= log_delta)
+    def log_excess(risk: float) -> float:
+        return float(logsumexp(binom.logpmf(np.arange(errors + 1), trials, risk)) - log_delta)
 
-    return _bisect(too_unlikely, 0.0, 1.0)
-
-
-def _bisect(holds: Callable[[float], bool], low: float, high: float) -> float:
-    """The least value from which a condition holds, approached from above."""
-    for _ in range(50):
-        middle = low + (high - low) / 2
-        low, high = (low, middle) if holds(middle) else (middle, high)
-    return high
+    return 1.0 if log_excess(_NEARLY_ONE) > 0 else float(brentq(log_excess, 1e-300, _NEARLY_ONE, xtol=1e-15))

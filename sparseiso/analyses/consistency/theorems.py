@@ -37,14 +37,6 @@ class BoundReport(Report):
     References
     ----------
     Gamarnik and Gaudio (2019). Sparse High-Dimensional Isotonic Regression. NeurIPS.
-
-    Examples
-    --------
-    >>> import sparseiso as si
-    >>> data = {"dose": [1, 2, 3, 4], "y": [1, 4, 2, 5]}
-    >>> fit = si.sparse_isoreg("y ~ dose", data)
-    >>> list(fit.consistency_bound().table.index)
-    ['l2_error', 'support_recovery', 'prediction_error']
     """
 
     def __init__(
@@ -98,14 +90,6 @@ class BoundReport(Report):
         -------
         Summary
             Print it, or convert it to HTML, LaTeX or CSV.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> data = {"dose": [1, 2, 3, 4], "y": [1, 4, 2, 5]}
-        >>> fit = si.sparse_isoreg("y ~ dose", data)
-        >>> fit.consistency_bound().summary().title
-        'Consistency Bounds'
         """
         n, d, s = self._n, self._d, self._s
         facts = Table.of_facts(
@@ -143,13 +127,6 @@ class BoundReport(Report):
         -------
         matplotlib.axes.Axes
             The axes that were drawn on.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> data = {"dose": [1, 2, 3, 4], "y": [1, 4, 2, 5]}
-        >>> fit = si.sparse_isoreg("y ~ dose", data)
-        >>> ax = fit.consistency_bound().plot()
         """
         needed = self.table["log10_n_required"].iloc[:2]
         digits = np.geomspace(1, min(2 * max(10, *needed[np.isfinite(needed)], 10), 1e300), 2000)

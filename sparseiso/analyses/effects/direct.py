@@ -18,7 +18,7 @@ from sparseiso.design.folds import n_units
 from sparseiso.design.sample import Sample
 from sparseiso.linear.contrasts import Estimates, filled
 from sparseiso.linear.curves import MOST_LEVELS, ROWS_PER_FUNCTION, informative_rows
-from sparseiso.model.humps import MOST_ROWS, thinned
+from sparseiso.model.humps import MOST_ROWS
 from sparseiso.smooth.candidates import associations_in
 
 _MOST_CANDIDATES = 50  # of a full model. Its cost grows as their square, and rows for more would make splits sharp too
@@ -82,7 +82,7 @@ def carries_all(rows: Sample) -> bool:
     """Whether one model of every candidate can be fitted. The response's values have no say."""
     n_columns = rows.given.Z.shape[1] + np.clip(rows.n_levels - 1, 1, MOST_LEVELS).sum()
     enough = informative_rows(rows) >= ROWS_PER_FUNCTION * n_columns and n_units(rows) >= 2 * n_columns
-    return bool(enough and rows.X.shape[1] <= _MOST_CANDIDATES) and not _are_dependent(thinned(rows, MOST_ROWS))
+    return bool(enough and rows.X.shape[1] <= _MOST_CANDIDATES) and not _are_dependent(rows.thinned(MOST_ROWS))
 
 
 def _are_dependent(rows: Sample) -> bool:

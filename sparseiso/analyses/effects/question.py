@@ -14,7 +14,8 @@ from sparseiso.core.arrays import Floats, mean_one
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.design.preparation import medians
 from sparseiso.design.sample import Sample
-from sparseiso.linear.curves import Basis, Indicators, curves_of, main_levels
+from sparseiso.design.terms import main_levels
+from sparseiso.linear.curves import MOST_LEVELS, Basis, Indicators, curves_of
 
 LEAST_CORRELATION = 0.7  # of ranks: such a column shares half of the predictor's variance
 
@@ -38,7 +39,9 @@ class Variable:
 
     @classmethod
     def of_column(cls, rows: Sample, column: int, sign: int = 0) -> "Variable":
-        return cls((column,), sign, main_levels(rows.X[:, column], rows.w) if rows.n_levels[column] else None)
+        return cls(
+            (column,), sign, main_levels(rows.X[:, column], rows.w, MOST_LEVELS) if rows.n_levels[column] else None
+        )
 
     @property
     def n_predictors(self) -> int:

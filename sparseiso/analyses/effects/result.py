@@ -51,14 +51,6 @@ class Effects(Report):
     See Also
     --------
     sparseiso.SparseIsoResults.effects : How they are estimated.
-
-    Examples
-    --------
-    >>> import sparseiso as si
-    >>> auto = si.datasets.load("auto")
-    >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-    >>> list(fit.effects(n_splits=2).table)
-    ['low', 'high', 'estimate', 'ci_lower', 'ci_upper', 'pvalue', 'selected_share']
     """
 
     def __init__(
@@ -95,14 +87,6 @@ class Effects(Report):
         -------
         Summary
             Print it, or convert it to HTML, LaTeX or CSV.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> patients = si.datasets.load("gbsg2")
-        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
-        >>> "hazard ratio" in fit.effects().summary().as_text()
-        True
         """
         shown = self._as_reported()
         shown = shown.assign(
@@ -158,13 +142,6 @@ class Effects(Report):
         -------
         matplotlib.axes.Axes
             The axes that were drawn on. Of several panels on a new figure, the first.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> patients = si.datasets.load("gbsg2")
-        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
-        >>> ax = fit.effects().plot()
         """
         words = self._family.words
         if one_of("kind", kind, ("forest", "curves")) == "curves":

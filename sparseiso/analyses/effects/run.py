@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.analyses.effects import notes as words
-from sparseiso.analyses.effects.asking import Row, TermLabels, question_of
+from sparseiso.analyses.effects.asking import TermLabels, question_of
 from sparseiso.analyses.effects.direct import Answer, StandIns, carries_all, direct, in_full_model
 from sparseiso.analyses.effects.question import Question, Variable, columns_in, n_predictors_in
 from sparseiso.analyses.effects.result import Effects, EffectTables
@@ -22,6 +22,7 @@ from sparseiso.design.folds import n_units
 from sparseiso.design.frame import Frame
 from sparseiso.design.names import label_index, labels
 from sparseiso.design.sample import Sample
+from sparseiso.design.term_info import Row
 from sparseiso.design.terms import columns_of, term_matrix
 from sparseiso.estimation.solution import Support
 from sparseiso.model.newdata import observed_rows

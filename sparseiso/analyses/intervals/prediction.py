@@ -19,14 +19,6 @@ class Prediction:
     See Also
     --------
     sparseiso.SparseIsoResults.predict : The predictions alone.
-
-    Examples
-    --------
-    >>> import sparseiso as si
-    >>> auto = si.datasets.load("auto")
-    >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-    >>> fit.get_prediction(auto[:3]).summary_frame().shape
-    (3, 5)
     """
 
     def __init__(
@@ -59,14 +51,6 @@ class Prediction:
         ------
         InputError
             If `alpha` is not between 0 and 1.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> list(fit.get_prediction(auto[:3]).summary_frame(alpha=0.1))
-        ['mean', 'rule_min', 'rule_max', 'obs_ci_lower', 'obs_ci_upper']
         """
         alpha = number_between("alpha", alpha, 0, 1)
         if self._calibration is None or self._centres is None:

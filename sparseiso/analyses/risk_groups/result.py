@@ -148,14 +148,6 @@ class RiskGroups(Report):
     --------
     sparseiso.SparseIsoResults.kaplan_meier : For the training rows or an outside cohort.
     sparseiso.Validation.kaplan_meier : For the rows of a validation.
-
-    Examples
-    --------
-    >>> import sparseiso as si
-    >>> patients = si.datasets.load("gbsg2")
-    >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
-    >>> list(fit.kaplan_meier().table)
-    ['group', 'time', 'survival', 'ci_lower', 'ci_upper', 'at_risk']
     """
 
     def __init__(
@@ -189,14 +181,6 @@ class RiskGroups(Report):
         -------
         Summary
             Print it, or convert it to HTML, LaTeX or CSV.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> patients = si.datasets.load("gbsg2")
-        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
-        >>> fit.kaplan_meier().summary().tables[0].data[0]
-        ['group', 'rows', 'events', 'median survival']
         """
         columns: dict[str, list[object]] = {
             "group": [f"{group}: {self._spans[group]}" if self._spans else group for group in self._follow_up],
@@ -245,13 +229,6 @@ class RiskGroups(Report):
         -------
         matplotlib.axes.Axes
             The axes that were drawn on.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> patients = si.datasets.load("gbsg2")
-        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
-        >>> ax = fit.kaplan_meier(patients[300:]).plot()
         """
         return kaplan_meier(self.table, self._follow_up, self._spans, self._caption(), ax)
 

@@ -49,7 +49,8 @@ def cross_validate(training: Training, criteria: Criteria, cv: object, repeats: 
     sample = replace(sample, family=criteria.family)
     refits = {MODEL: training.refit} | baselines(sample, estimator)
     tested = cross_predict(sample, refits, folds, estimator.workers)
-    return Validation(criteria.trial(tested, scheme, sample, training.caveats), design.index[design.sample_rows])
+    trial = replace(criteria.trial(tested, scheme, sample, training.caveats), is_exact=training.is_exact)
+    return Validation(trial, design.index[design.sample_rows])
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class Evaluation:
         if has_fitted_rows:
             caveats.append("Some of these rows were fitted, so the measures are optimistic. Leave those out.")
         trial = replace(criteria.trial(tested, "outside cohort", sample, caveats), has_fitted_rows=has_fitted_rows)
+        trial = replace(trial, is_exact=self.training is not None and self.training.is_exact)
         return Validation(trial, predicted.index[usable])
 
     def _with_every_predictor(self, frame: Frame, sample: Sample, usable: Ints) -> Sample | None:

@@ -49,6 +49,7 @@ class Trial:
     scheme: str
     grouped: bool
     caveats: Sequence[str]
+    is_exact: bool = False  # whether the model that is validated is an exact fit
     has_fitted_rows: bool = False  # whether a survival cohort that was given as new holds training rows
 
 
@@ -66,14 +67,6 @@ class Scores(Report):
     See Also
     --------
     sparseiso.Validation : One model beside its baselines.
-
-    Examples
-    --------
-    >>> import sparseiso as si
-    >>> auto = si.datasets.load("auto")
-    >>> scores = si.compare("mpg ~ weight + year", auto, s=1, methods=["ipir-smooth"], cv=2)
-    >>> list(scores.table)[:3]
-    ['error', 'ci_lower', 'ci_upper']
     """
 
     def __init__(self, trial: Trial) -> None:
@@ -131,14 +124,6 @@ class Scores(Report):
 
         Vickers, Cronin, Elkin and Gonen (2008), Extensions to decision curve analysis, *BMC Medical Informatics and
         Decision Making* 8.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("I(mpg > 25) ~ weight", auto[::2], smooth=True)
-        >>> list(fit.evaluate(auto[1::2]).net_benefit([0.1, 0.2]))[:3]
-        ['model', 'all', 'none']
         """
         return self._net_benefit(require(self._trial.family, Risks, "net_benefit"), thresholds)
 
@@ -163,12 +148,6 @@ class Scores(Report):
         -------
         matplotlib.axes.Axes
             The axes that were drawn on.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> ax = si.compare("mpg ~ weight + year", auto, s=1, methods=["ipir-smooth"], cv=2).plot()
         """
         if one_of("kind", kind, ("errors", "decision")) == "decision":
             return self._decision_plot(self._subject, ax)
@@ -253,14 +232,6 @@ class Scores(Report):
         -------
         Summary
             Print it, or convert it to HTML, LaTeX or CSV.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> fit.cross_validate(cv=2).summary().title
-        'Cross-Validation'
         """
         trial = self._trial
         family = trial.family

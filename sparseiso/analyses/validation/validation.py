@@ -54,14 +54,6 @@ class Validation(Scores):
     --------
     sparseiso.SparseIsoResults.cross_validate : Validate on the training data.
     sparseiso.SparseIsoResults.evaluate : Validate on an outside cohort.
-
-    Examples
-    --------
-    >>> import sparseiso as si
-    >>> auto = si.datasets.load("auto")
-    >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-    >>> list(fit.cross_validate(cv=2).table.index[:2])
-    ['this model', 'constant']
     """
 
     def __init__(self, trial: Trial, index: pd.Index) -> None:
@@ -141,13 +133,6 @@ class Validation(Scores):
         ------
         InputError
             If `kind` does not suit the response.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> ax = fit.cross_validate(cv=2).plot(kind="residuals")
         """
         if one_of("kind", kind, ("errors", *DIAGNOSTICS, "decision")) == "errors":
             return super().plot(ax)
@@ -223,6 +208,8 @@ class Validation(Scores):
             yield "The predictors add to the covariates."
         elif COVARIATES_ONLY in self.table.index:
             yield "These rows do not show that the predictors add to the covariates."
+        if better and self._trial.is_exact:
+            yield "An exact fit often overfits. smooth=True usually predicts better."
         if not has_rivals:
             yield "No other model of the predictors was compared, so a simpler one may do as well."
         yield from self._about_the_total()

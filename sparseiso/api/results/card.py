@@ -36,13 +36,6 @@ class ScoreCard(PortableModel, Report):
     See Also
     --------
     sparseiso.SparseIsoResults.scorecard : Makes one.
-
-    Examples
-    --------
-    >>> import sparseiso as si
-    >>> card = si.sparse_isoreg("I(mpg > 25) ~ weight", si.datasets.load("auto"), smooth=True).scorecard()
-    >>> list(card.table.columns)
-    ['predictor', 'condition', 'points']
     """
 
     _group_scale = POINTS
@@ -243,13 +236,6 @@ class ScoreCard(PortableModel, Report):
         Returns
         -------
         Summary
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> card = si.sparse_isoreg("I(mpg > 25) ~ weight", si.datasets.load("auto"), smooth=True).scorecard()
-        >>> "Score Card" in card.summary().as_text()
-        True
         """
         return card_summary(self._record, self.table, self.risks())
 
@@ -264,12 +250,6 @@ class ScoreCard(PortableModel, Report):
         Returns
         -------
         Axes
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> card = si.sparse_isoreg("I(mpg > 25) ~ weight", si.datasets.load("auto"), smooth=True).scorecard()
-        >>> ax = card.plot()
         """
         return card_plot(self._record, self.table, self.risks(), ax)
 

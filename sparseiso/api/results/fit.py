@@ -123,7 +123,7 @@ class SparseIsoResults(PortableModel):
     def objective(self) -> float:
         """The selected support's training loss: the weight misclassified, or the weighted sum of squares.
 
-        For a smooth fit it is minus the log evidence for the support, against no predictors.
+        For a smooth fit it is minus the log evidence that the response gives the support, against no predictors.
         """
         return self._record.supports[0].objective
 
@@ -139,8 +139,8 @@ class SparseIsoResults(PortableModel):
 
     @property
     def method(self) -> str:
-        """The method that selected the support."""
-        return self._record.two_stage or "ipir"
+        """What selected the support: ``"ipir"``, a two-stage method, or ``"smooth"``."""
+        return self._record.two_stage or ("smooth" if isinstance(self._record, SmoothRecord) else "ipir")
 
     @property
     def solver(self) -> str:
@@ -432,7 +432,7 @@ class SparseIsoResults(PortableModel):
     @cached_property
     def _roles(self) -> tuple[Role, ...]:
         origin = self._made_from("tidy")
-        return roles(origin.training.estimator, origin.fit)
+        return roles(origin.training.design, origin.training.estimator, origin.fit)
 
     def check(self, alpha: float = 0.05) -> Checks:
         """Test the fit's assumptions: monotone effects, and proportional hazards or odds.
@@ -519,14 +519,6 @@ class SparseIsoResults(PortableModel):
         See Also
         --------
         sparseiso.summary_col : Several fits side by side.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> "weight" in fit.summary().as_text()
-        True
         """
         record = self._record
         if isinstance(record, SmoothRecord):
@@ -651,7 +643,8 @@ class SparseIsoResults(PortableModel):
         maker = card_maker(design, self._model, lines, whole_number("max_points", max_points, 1, _MOST_POINTS))
         card = maker.make(origin.fit, design.sample)
         # In a fold, what is imputed is learnt anew, and reaches the card through the rows.
-        training = replace(origin.training, refit=partial(replace(maker, fills=None).after, origin.training.refit))
+        refit = partial(replace(maker, fills=None).after, origin.training.refit)
+        training = replace(origin.training, refit=refit, is_exact=False)
         return ScoreCard(record_card(design, card), training, card)
 
     def rules(self, threshold: float | None = None) -> Rules:
@@ -717,13 +710,6 @@ class SparseIsoResults(PortableModel):
         See Also
         --------
         sparseiso.Validation.plot : The diagnostics on held-out rows.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> ax = fit.plot()
         """
         one_of("kind", kind, ("fit", "terms", "dependence", "nomogram", *DIAGNOSTICS))
         if kind == "nomogram":
@@ -758,15 +744,6 @@ class SparseIsoResults(PortableModel):
         See Also
         --------
         sparseiso.load : Read it back.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> import tempfile
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     fit.save(f"{folder}/fit.json")
         """
         envelope.write(
             Stored(
@@ -929,14 +906,6 @@ class SparseIsoResults(PortableModel):
         See Also
         --------
         sparseiso.SparseIsoResults.get_prediction : CV+ prediction intervals.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> auto = si.datasets.load("auto")
-        >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-        >>> fit.predict_quantiles(auto[:3], [0.05, 0.5, 0.95]).columns.tolist()
-        [0.05, 0.5, 0.95]
         """
         if isinstance(self._family, Labelled):
             raise InputError(

@@ -67,14 +67,6 @@ class PortableModel(FittedModel):
         --------
         sparseiso.SparseIsoResults.predict_incidence : The risk of the event, also among competing ones.
         sparseiso.SparseIsoResults.kaplan_meier : The observed survival of risk groups.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> patients = si.datasets.load("gbsg2")
-        >>> fit = si.sparse_isoreg("Surv(time, event) ~ nodes", patients[:300])
-        >>> fit.predict_survival({"nodes": [1, 5, 20]}, times=[365, 1825]).shape
-        (3, 2)
         """
         if isinstance(self._family, CompetingRisks):
             raise InputError(
@@ -114,14 +106,6 @@ class PortableModel(FittedModel):
         ----------
         Fine, J. P. and Gray, R. J. (1999). A proportional hazards model for the subdistribution of a competing risk.
         Journal of the American Statistical Association 94, 496-509.
-
-        Examples
-        --------
-        >>> import sparseiso as si
-        >>> patients = {"age": range(60), "years": range(60, 0, -1), "status": ["alive", "relapse", "death"] * 20}
-        >>> fit = si.sparse_isoreg("Surv(years, status, cause='relapse', censored='alive') ~ age", patients)
-        >>> fit.predict_incidence({"age": [20, 50]}, times=[10, 30]).shape
-        (2, 2)
         """
         return 1 - self._event_free(newdata, times, "predict_incidence")
 

@@ -8,7 +8,6 @@ contrast is then not estimable (Searle, 1971).
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,8 @@ from sparseiso.design.covariates.columns import Block, Contrast, CovariateCoding
 from sparseiso.design.design import Design
 from sparseiso.design.frame import Frame
 from sparseiso.design.sample import Sample
-from sparseiso.design.terms import Term, columns_of, contrast, shown, term_matrix
+from sparseiso.design.term_info import TermInfo
+from sparseiso.design.terms import Term, covariate_groups, shown, term_matrix
 
 _ROUNDING = 1e-6  # relative to a column's spread
 _BACKGROUND_ROWS = 2000  # a cap on the work: past this many distinct rows, neighbours are pooled
@@ -71,26 +71,14 @@ class Aliasing:
         return np.linalg.lstsq(model, redundant)[0], np.ptp(dropped, axis=0)
 
 
-class Change(NamedTuple):
-    name: str
-    low: object
-    high: object
-    in_columns: Floats | None  # the mean change in the coded covariates, if it is estimable
-
-
 @dataclass(frozen=True)
 class Covariate:
     """Variables that are made from the same columns, such as age and I(age**2), and so move together."""
 
-    terms: tuple[Term, ...]  # the plain column first, if there is one
-    places: tuple[int, ...]  # of those among the covariates' variables
-    pairs: tuple[tuple[float, float], ...]  # the values that are compared by default
+    info: TermInfo
+    terms: tuple[Term, ...]  # of each of its places
     aliasing: Aliasing
     w: Floats
-
-    def row_name(self, high: float) -> str:
-        term = self.terms[0]
-        return term.name if len(self.pairs) == 1 else f"{term.name}[{shown(term, high)}]"
 
     def changes(self, pairs: Sequence[tuple[float | None, float]]) -> list[Floats | None]:
         """For each pair, the change in the coded covariates as this one goes from low to high; None if not estimable.
@@ -106,7 +94,7 @@ class Covariate:
         return self.aliasing.hypotheses(self._own)
 
     def _is_in(self, block: Block) -> bool:
-        return any(k in self.places for part in block.parts for k in variables_of(part))
+        return any(k in self.info.places for part in block.parts for k in variables_of(part))
 
     @cached_property
     def _own(self) -> Bools:
@@ -119,7 +107,7 @@ class Covariate:
         """Rows and weights that stand for the variables that it interacts with. Each cell of the factors has one."""
         raw = self.aliasing.raw
         parts = [part for block in self.aliasing.coding.formula.blocks if self._is_in(block) for part in block.parts]
-        others = {k for part in parts for k in variables_of(part)} - set(self.places)
+        others = {k for part in parts for k in variables_of(part)} - set(self.info.places)
         if not others:
             return raw[:1], np.ones(1)
         factors = sorted(others & {part.variable for part in parts if isinstance(part, Contrast)})
@@ -136,7 +124,7 @@ class Covariate:
         raw, w = (self.aliasing.raw, self.w) if value is None else self._background
         if value is not None:
             raw = raw.copy()
-            raw[:, self.places] = self._variables_at(value)
+            raw[:, self.info.places] = self._variables_at(value)
         means = np.zeros(len(self._own))
         blocks = filter(self._is_in, self.aliasing.coding.formula.blocks)
         means[self._own] = np.concatenate([np.average(block.columns(raw), axis=0, weights=w) for block in blocks])
@@ -144,9 +132,9 @@ class Covariate:
 
     def _variables_at(self, value: float) -> Floats:
         raw = self.aliasing.raw
-        lead, rows = self.terms[0], np.flatnonzero(raw[:, self.places[0]] == value)
+        lead, rows = self.terms[0], np.flatnonzero(raw[:, self.info.places[0]] == value)
         if len(rows):
-            return raw[rows[0], self.places]
+            return raw[rows[0], self.info.places]
         if len(self.terms) == 1:
             return np.array([value])
         if not isinstance(lead.source, str) or lead.levels is not None:
@@ -164,25 +152,14 @@ def covariates_of(design: Design) -> Iterator[Covariate]:
     aliasing = Aliasing(coding, design.preparation.fill(design.sample.X[:0], design.sample.raw)[1])
     w = design.sample.w
     parts = [part for block in coding.formula.blocks for part in block.parts]
-    together: dict[frozenset[str], list[int]] = {}
-    for variable in dict.fromkeys(k for part in parts for k in variables_of(part)):
-        together.setdefault(frozenset(columns_of(design.covariates[variable].source)), []).append(variable)
-    for places in together.values():
-        places.sort(key=lambda k: not isinstance(design.covariates[k].source, str))
+    for places in covariate_groups(design.covariates, [k for part in parts for k in variables_of(part)]):
         terms = tuple(design.covariates[k] for k in places)
-        low, high = contrast(design.sample.raw[:, places[0]], w)
-        pairs = [(low, high)]
-        if terms[0].levels is not None:
-            reference = _reference([p for p in parts if isinstance(p, Contrast) and p.variable == places[0]])
-            pairs = [(reference, level) for level in range(len(terms[0].levels)) if level != reference]
-        yield Covariate(terms, tuple(places), tuple(pairs), aliasing, w)
-
-
-def covariate_changes(design: Design) -> Iterator[Change]:
-    for covariate in covariates_of(design):
-        term = covariate.terms[0]
-        for (low, high), change in zip(covariate.pairs, covariate.changes(covariate.pairs)):
-            yield Change(covariate.row_name(high), shown(term, low), shown(term, high), change)
+        is_factor = terms[0].levels is not None
+        codings = [part for part in parts if isinstance(part, Contrast) and part.variable == places[0]]
+        reference = float(_reference(codings)) if is_factor else None
+        x = design.sample.raw[:, places[0]]
+        info = TermInfo.of(terms[0], places, x, w, is_factor=is_factor, stated_reference=reference, is_covariate=True)
+        yield Covariate(info, terms, aliasing, w)
 
 
 def _reference(codings: list[Contrast]) -> int:

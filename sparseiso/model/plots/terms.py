@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sparseiso.core.arrays import Floats
-from sparseiso.design.terms import Term, commonest
+from sparseiso.design.terms import Term, main_levels
 from sparseiso.estimation.fit import Fit
 from sparseiso.model.model import Model
 from sparseiso.model.roles import background_rows, partial_dependence
@@ -61,7 +61,7 @@ def term_panels(model: Model, fit: Fit, ax: "Axes | None") -> "Axes":
 def _of_predictor(fit: Fit, column: int, variable: Term) -> _Curve:
     x = fit.target.X[:, column]
     most = _FEW_VALUES if variable.unordered else len(x)
-    grid = _grid(x[~np.isnan(x)]) if variable.levels is None else commonest(x, fit.target.w, most)
+    grid = _grid(x[~np.isnan(x)]) if variable.levels is None else np.sort(main_levels(x, fit.target.w, most))
     if np.isnan(x).any():
         grid = np.append(grid, np.nan)
     return _Curve(variable, x, grid, partial_dependence(fit, column, grid), not variable.unordered)
@@ -77,7 +77,7 @@ def _of_covariate(model: Model, fit: Fit, term: NamedTerm) -> _Curve:
         values = np.unique(x)
         grid = np.unique(values[np.searchsorted(values, _grid(x))])
     else:
-        grid = commonest(x, sample.w, _FEW_VALUES)
+        grid = np.sort(main_levels(x, sample.w, _FEW_VALUES))
     X = sample.X[:, fit.predictor.used]
     rows = background_rows(np.column_stack([X, raw]))
     changed = np.tile(raw[rows], (len(grid), 1))

@@ -1,10 +1,10 @@
-"""Format 3, which is written and read. An object's keys are its class's fields, and a family is known by its name.
+"""The format that is written, 4, and the reader of it and of format 3, which lacks some of its keys.
 
-A key that a file lacks takes the field's default, so a new field with a default needs no edit here. Once the format is
-released, renaming a field or changing a default changes it: the samples in tests/stored show that.
+The table fixes the stored names. If a class or a field is renamed, write ``key=attribute`` here, and the files stay as
+they are. A key that a file lacks takes the field's default, so a default must not change either.
 """
 
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from typing import Any
 
 from sparseiso.design.coding import plain
@@ -37,36 +37,76 @@ from sparseiso.model.storage.grids import Grid, GridsAndTrend
 from sparseiso.model.storage.soundness import checked
 from sparseiso.smooth.surface import MainTerm, PairTerm, SmoothPredictor, Surface
 
-_CLASSES: tuple[type, ...] = (
-    # What the summary shows.
-    *(Stored, ExactRecord, SmoothRecord, RowCounts, NamedSupport, LinearProgramme, Imputation, Doubts),
-    *(FittedEffect, Role, Evidence, Classifier),
-    # From a data frame to numbers.
-    *(Model, Response, Inputs, Preparation, Term, Expression),
-    *(CovariateCoding, CovariateFormula, Block, Number, Contrast, Spline),
-    # An exact fit, a smooth one, and the smoothed fit of format 1.
-    *(ExactPredictor, Member, Monotone),
-    *(SmoothPredictor, LinkModel, BaselineHazard, Surface, MainTerm, PairTerm),
-    *(GridsAndTrend, Grid),
-    # A score card.
-    *(CardRecord, CardPredictor, Condition),
+_RECORD = (
+    "formula rows n_predictors n_candidates supports directions average status ssr rsquared statistics two_stage "
+    "programme include signs_searched bins preconditioned stand_in adjust weighted learnt_terms n_groups imputation "
+    "own_effect doubts label_kinds"
 )
-KINDS = {live.__name__: live for live in _CLASSES}
+KINDS: dict[str, tuple[type, str]] = {
+    "Stored": (Stored, "record model roles evidence references effects humped"),
+    "ExactRecord": (
+        ExactRecord,
+        f"{_RECORD} "
+        " loss solver lower_bound n_best n_tied comparable signs_estimated presolve_kept share_ruled_out "
+        "cbc_trouble misdirected on_grids",
+    ),
+    "SmoothRecord": (SmoothRecord, f"{_RECORD}  n_weighed n_considered average_all has_net"),
+    "RowCounts": (RowCounts, "nobs dropped zero_weight weights groups counts freq_weights"),
+    "NamedSupport": (NamedSupport, "terms directions objective weight"),
+    "LinearProgramme": (LinearProgramme, "scores objective settled_by_ties heavily_tied"),
+    "Imputation": (Imputation, "by_column n_values share n_rows n_columns"),
+    "Doubts": (Doubts, "separating separated_levels eventless_strata codes looks_like_rate weights_look_like_counts"),
+    "FittedEffect": (FittedEffect, "name low high change direction"),
+    "Role": (Role, "rank_correlation loss_if_dropped effect"),
+    "Evidence": (Evidence, "p1 n_examined n_tied dependence classifier"),
+    "Classifier": (Classifier, "positives lower_corners upper_corners errors"),
+    "Model": (Model, "response inputs predictor ranges"),
+    "Response": (Response, "family sources statuses is_grouped"),
+    "Inputs": (Inputs, "terms covariates preparation"),
+    "Preparation": (Preparation, "fills covariate_fills coding keeps_missing"),
+    "Term": (Term, "name source levels indicator unordered average"),
+    "Expression": (Expression, "name code columns modules objects transforms numeric categories own_dtypes"),
+    "CovariateCoding": (CovariateCoding, "formula kept centre scale rotation"),
+    "CovariateFormula": (CovariateFormula, "blocks offsets strata n_levels"),
+    "Block": (Block, "term parts"),
+    "Number": (Number, "name variable"),
+    "Contrast": (Contrast, "name variable matrix suffixes"),
+    "Spline": (Spline, "name function arguments options state"),
+    "ExactPredictor": (ExactPredictor, "members rule"),
+    "Member": (Member, "columns signs function"),
+    "Monotone": (Monotone, "levels knots shares lower lower_level upper upper_level"),
+    "SmoothPredictor": (SmoothPredictor, "family columns signs surface link_model"),
+    "LinkModel": (LinkModel, "own slopes baseline"),
+    "BaselineHazard": (BaselineHazard, "times log_hazards follow_up"),
+    "Surface": (Surface, "mains pairs"),
+    "MainTerm": (MainTerm, "knots values trend"),
+    "PairTerm": (PairTerm, "first second values"),
+    "GridsAndTrend": (GridsAndTrend, "grids intercept slopes logit low high"),
+    "Grid": (Grid, "edges function"),
+    "CardRecord": (CardRecord, "formula rows model constant cells observed flags times"),
+    "CardPredictor": (CardPredictor, "family conditions per_point link_model"),
+    "Condition": (Condition, "variable test cut levels if_missing points"),
+}
+_KIND_OF = {live: kind for kind, (live, _) in KINDS.items()}
+
+
+def attributes(kind: str) -> dict[str, str]:
+    """By stored key."""
+    return {key.partition("=")[0]: key.rpartition("=")[2] for key in KINDS[kind][1].split()}
 
 
 def describe(value: Any) -> tuple[str, dict[str, Any]] | None:
-    if not isinstance(value, Family) and type(value) not in _CLASSES:
-        return None
-    parts = (
-        {field.name: getattr(value, field.name) for field in fields(value)} if is_dataclass(value) else value._asdict()
-    )
-    if not isinstance(value, Family):
-        return type(value).__name__, parts
-    if "labels" in parts:  # which may be dates, intervals or any other category
-        parts["labels"] = tuple(map(plain, parts["labels"]))
-    return "Family", {"name": value.name} | parts
+    if isinstance(value, Family):  # which is known by its name, so that a new one needs no entry
+        parts = {field.name: getattr(value, field.name) for field in fields(value)}
+        if "labels" in parts:  # which may be dates, intervals or any other category
+            parts["labels"] = tuple(map(plain, parts["labels"]))
+        return "Family", {"name": value.name} | parts
+    kind = _KIND_OF.get(type(value))
+    return None if kind is None else (kind, {key: getattr(value, name) for key, name in attributes(kind).items()})
 
 
 def build(kind: str, parts: dict[str, Any]) -> Any:
-    live = by_name()[parts.pop("name")] if kind == "Family" else KINDS[kind]
-    return checked(live(**parts))
+    if kind == "Family":
+        return by_name()[parts.pop("name")](**parts)
+    names = attributes(kind)
+    return checked(KINDS[kind][0](**{names[key]: part for key, part in parts.items()}))

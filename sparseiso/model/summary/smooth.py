@@ -27,7 +27,8 @@ def summarise(
         terms = _effects_table(record, effects, words)
         reading = (
             f"Each {words.effect} is the fitted one from low to high, for a number its 10th to its 90th percentile, "
-            "with the other terms held fixed. effects() has intervals and p-values."
+            "with the other terms held fixed. These are shrunk, for prediction. effects() has unshrunk ones, with "
+            "intervals and p-values."
         )
         reading = " ".join([reading, *_reading_rows(record, model, effects)])
     else:
@@ -71,7 +72,7 @@ def _reading_rows(record: SmoothRecord, model: Model, effects: Sequence[FittedEf
     if "free" in ways:
         yield 'A free predictor\'s range is split at its median; plot(kind="terms") shows its whole curve.'
     if "missing" in ways:
-        yield "A missing value is set against the median, or a factor's first level."
+        yield "A missing value is set against the median, or a factor's reference level."
     for term in model.terms:
         if term.unordered and term.name in record.selected and (count := len(term.levels or ())) > LEVELS_SHOWN:
             yield f"Of the {count:,} levels of {term.name}, the {LEVELS_SHOWN} commonest are shown."
@@ -85,7 +86,8 @@ def _method_notes(record: SmoothRecord) -> Iterator[str]:
         strongest = f", drawn from the {record.n_considered} most promising candidates"
         forced = f", with {', '.join(record.include)} forced in" if record.include else ""
         yield (
-            f"Not proved optimal: the selected predictors have the most evidence of {record.n_weighed} supports"
+            f"Not proved optimal: the selected predictors come nearest to a model of all the candidates, of "
+            f"{record.n_weighed} supports"
             f"{strongest if record.n_considered < record.n_candidates else ''}{forced}."
         )
     if record.preconditioned and record.has_selected:
@@ -95,8 +97,8 @@ def _method_notes(record: SmoothRecord) -> Iterator[str]:
     if record.average_all and record.has_selected:
         net = ", and a sparse linear model that may draw on other columns" if record.has_net else ""
         yield (
-            f"Predictions use {len(record.directions)} predictors. They average the supports with an additive model of "
-            f"{record.n_considered} candidates{net}. The selected predictors are only the support of most weight."
+            f"Predictions use {len(record.directions)} predictors: a model of {record.n_considered} candidates"
+            f"{net}. The selected predictors are only those that best stand in for it."
         )
     elif record.average > 1:
         yield f"Predictions and fit statistics are those of the weighted mean over the {record.average} best supports."

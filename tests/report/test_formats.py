@@ -85,7 +85,7 @@ def test_latex_compiles_with_no_packages_and_fits_the_page(summaries, tmp_path):
     assert "Overfull \\vbox" not in log
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_every_plot_draws_on_the_given_axes(data, reports):
     others = [
         si.sparse_isoreg(f"`{response}` ~ . - `@y$`", data, s, include=NAMES[4 : 4 + s])

@@ -74,6 +74,7 @@ NARROW = {
 
 
 @pytest.mark.parametrize("kind", NARROW)
+@pytest.mark.slow
 def test_narrow_floats_are_the_decimals_that_were_typed(kind):
     columns = {"x": NARROW[kind], "y": NARROW[kind], "wide": [1 / 3] * 4}
     data = pl.DataFrame(columns) if kind == "polars" else pd.DataFrame(columns)

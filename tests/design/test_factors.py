@@ -125,7 +125,6 @@ def test_the_size_is_tuned(table):
     [
         ("site", {"smooth": False}, r"'site'.*no order.*C\(site\).*leave out smooth=False"),
         ("site", {"method": "slpsr"}, "'site'.*no order.*leave out method='slpsr'"),
-        ("site", {"solver": "cbc"}, "'site'.*no order.*leave out solver='cbc'"),
         ("increasing(site)", {}, "'site' is a factor.*'increasing'"),
         ("site", {"direction": {"site": "decreasing"}}, "'site' is a factor.*'decreasing'"),
         ("free(age)", {"smooth": False}, r"free\(\) needs the smooth"),

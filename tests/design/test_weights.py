@@ -147,6 +147,7 @@ def test_counts_that_cannot_be_are_refused(formula, settings, message):
         si.sparse_isoreg(formula, BEETLES, **settings)
 
 
+@pytest.mark.slow
 def test_no_exposure_has_an_expected_count_of_0():
     fit = si.sparse_isoreg("deaths ~ smokes", DOCTORS, family="poisson", adjust="C(age) + offset(np.log(years))")
     new = pd.concat([DOCTORS[:1].assign(years=0, deaths=0), DOCTORS], ignore_index=True)

@@ -119,7 +119,7 @@ def test_compare_serves_estimators_that_pick_by_name_and_by_position(data):
         si.compare("y ~ .", data, 1, methods=[], estimators={"name": estimators["name"]}, screen=2, cv=3)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_skewed_errors_get_a_wider_interval_and_a_note():
     rng = np.random.default_rng(0)
     # With y independent of x, the mean of 45 rows has this squared error on a new one.

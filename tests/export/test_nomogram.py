@@ -55,6 +55,7 @@ def predictions(fit, rows, axis):
 
 
 @pytest.mark.parametrize("family", RESPONSES)
+@pytest.mark.slow
 def test_reading_the_axes_gives_the_prediction(family):
     data = cohort(400)
     data = data.assign(m0=data["m0"].mask(data.index % 7 == 0), m1=np.exp(data["m1"]))
@@ -81,6 +82,7 @@ def test_reading_the_axes_gives_the_prediction(family):
         assert_allclose(np.interp(inside, predicted[order], places[order]), [ticks[v] for v in inside], atol=0.5)
 
 
+@pytest.mark.slow
 def test_names_stay_text_and_labels_keep_apart(tmp_path):
     data = cohort(300).rename(columns={"m0": r"_cost $\bad{$", "y": "$y_$"})
     data["centre"] = pd.cut(data["m1"], 3, labels=["$1_$", "_low", r"$\no$"]).astype(str)

@@ -42,6 +42,7 @@ def test_the_order_of_rows_and_columns_and_the_units_do_not_matter(diamonds):
 @pytest.mark.parametrize(
     "settings", [{}, {"bins": 8}, {"average": 3}, {"include": "b"}, {"weights": np.arange(1, 301)}]
 )
+@pytest.mark.slow
 def test_a_suppressor_gets_its_sign(response, settings):
     fit = si.sparse_isoreg(f"{response} ~ .", suppressed(300, 0), 2, solver="search", **settings)
     assert fit.directions.to_dict() == {"a": "increasing", "b": "increasing"}

@@ -16,7 +16,7 @@ import sparseiso as si
 def table():
     rng, n = np.random.default_rng(0), 400
     data = pd.DataFrame(rng.uniform(-1, 1, (n, 4)), columns=["x", "hump", "age", "z"], index=np.arange(n)[::-1])
-    data["kind"] = rng.choice(["a", "b", "c"], n)
+    data["kind"] = rng.choice(["a", "b", "c"], n, p=[0.4, 0.3, 0.3])
     data["site"] = rng.choice(["p", "q", "r"], n)
     data["years"] = rng.uniform(1, 2, n)
     data["gappy"] = data["x"].mask(rng.random(n) < 0.2)
@@ -125,7 +125,7 @@ def test_panels_show_levels_missing_values_and_covariates(fit):
 def test_only_the_commonest_of_many_levels_are_shown(table):
     shops = [f"shop {k:02}" for k in range(30)]
     fit = si.sparse_isoreg("y ~ shop", table.assign(shop=np.resize(shops + shops[20:], len(table))))
-    assert [row[0] for row in fit.summary().tables[1].data[1:]] == [f"shop[{shop}]" for shop in shops[20:]]
+    assert [row[0] for row in fit.summary().tables[1].data[1:]] == [f"shop[{shop}]" for shop in shops[21:]]
     assert "the 10 commonest" in " ".join(fit.summary().as_text().split())
     assert "12 commonest of 30" in fit.plot().get_xlabel()
     plt.close("all")

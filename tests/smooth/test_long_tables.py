@@ -1,9 +1,12 @@
 """What is approximated, or made in chunks, on a long table comes out as the plain arithmetic does."""
 
+import itertools
+
 import numpy as np
 import pytest
 from cohorts import MARKERS, RESPONSES, cohort
 from numpy.testing import assert_allclose
+from sklearn.linear_model import LogisticRegression
 
 import sparseiso as si
 from sparseiso.core.chunks import CHUNK_ROWS, matrix_of
@@ -67,21 +70,16 @@ def assert_derivatives(likelihood, X, slopes):
     assert_allclose(information, np.array(changes) / 2e-5, atol=1e-3)
 
 
-def test_one_step_gives_each_folds_ridge(monkeypatch):
+def test_one_step_gives_each_folds_ridge():
     sample = sample_of("binomial")._training.design.sample
-    rows = np.arange(sample.n)
-    job = [(rows[rows % 5 != k], rows[k::5]) for k in range(5)], np.array([1e3, 10, 0.1]), sample.family
-    quick = ridge.Ridge.of(sample).held_out_loss(*job)
-    monkeypatch.setattr(ridge, "_AMPLE", np.inf)
-    assert_allclose(quick, ridge.Ridge.of(sample).held_out_loss(*job), rtol=5e-4)
-
-
-@pytest.mark.parametrize("family", ["gaussian", "binomial"])
-def test_forward_selection_by_scores_finds_the_best_subset(family, monkeypatch):
-    sample = sample_of(family)._training.design.sample
-    every = glm.best_subset(sample, 2)
-    monkeypatch.setattr(glm, "_ALL_SUBSETS_CELLS", 0)
-    assert_allclose(glm.best_subset(sample, 2).slopes, every.slopes, atol=1e-6)
+    rows, penalties = np.arange(sample.n), np.array([1e3, 10, 0.1])
+    folds = [(rows[rows % 5 != k], rows[k::5]) for k in range(5)]
+    Z = glm.Scaling.of(sample.X, sample.w).apply(sample.X)
+    refitted = np.zeros(len(penalties))
+    for (train, test), (k, penalty) in itertools.product(folds, enumerate(penalties)):
+        model = LogisticRegression(C=1 / penalty, tol=1e-10).fit(Z[train], sample.y[train])
+        refitted[k] += ((model.predict_proba(Z[test])[:, 1] - sample.y[test]) ** 2).sum()
+    assert_allclose(ridge.Ridge.of(sample).held_out_loss(folds, penalties, sample.family), refitted, rtol=2e-3)
 
 
 def test_a_long_table_keeps_the_whole_of_an_interaction():

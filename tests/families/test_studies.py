@@ -26,7 +26,7 @@ def with_missing_values(data):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("family", RESPONSES)
 @pytest.mark.parametrize("average", [1, "all"])
 def test_a_whole_study_in_every_family(family, average, tmp_path):
@@ -200,7 +200,7 @@ def test_an_estimator_takes_counts_and_gaps():
         ("y ~ m1", {"adjust": "bs(age)"}, "spline"),
         ("y ~ m1", {"adjust": "C(age)"}, "too many"),
         ("y ~ m1", {"adjust": ["age"]}, "right-hand side"),
-        ("y ~ m1", {"adjust": "age", "smooth": False}, "adjust needs the smooth fit"),
+        ("y ~ m1", {"adjust": "age", "smooth": False}, "adjust needs the smooth one"),
         ("y ~ m1", {"adjust": "age", "precondition": True}, "cannot be combined with adjust"),
         ("grade ~ m1", {"method": "lpsr"}, "for an exact fit"),
         ("grade ~ m1", {"precondition": True}, "cannot take the response"),
@@ -237,6 +237,7 @@ def test_errors_at_prediction():
 
 @pytest.mark.parametrize("first_year", [2010, 2020])
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "cox"])
+@pytest.mark.slow
 def test_raw_powers_of_a_year_give_the_fit_of_centred_ones(family, first_year):
     data = cohort(300).assign(
         year=lambda rows: np.linspace(first_year, 2024.99, 300).astype(int)[rows.age.argsort().argsort()]

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import pickle
@@ -12,6 +13,7 @@ from numpy import log1p  # noqa: F401 (used in a formula)
 from pandas.testing import assert_series_equal
 
 import sparseiso as si
+from sparseiso.model.storage import current
 from sparseiso.model.storage import envelope as storage
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -174,6 +176,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("v3_*.json")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_files_of_format_3_predict_what_they_did(path, tmp_path):
     """These samples are never rewritten. Each answer is a method's name, its further arguments, and its values."""
     expected = json.loads((STORED / "expected_v3.json").read_text())[path.stem]
@@ -184,3 +187,10 @@ def test_files_of_format_3_predict_what_they_did(path, tmp_path):
             np.testing.assert_allclose(getattr(model, method)(raw_cars()[5::20], *arguments), values, rtol=1e-10)
         assert model.evaluate(raw_cars()).error == pytest.approx(expected["error"])
         assert all(name in model.summary().as_text() for name in expected["names"])
+
+
+@pytest.mark.parametrize("kind", current.KINDS)
+def test_every_field_has_a_stored_name(kind):
+    live = current.KINDS[kind][0]
+    names = [field.name for field in dataclasses.fields(live)] if dataclasses.is_dataclass(live) else live._fields
+    assert sorted(current.attributes(kind).values()) == sorted(names)

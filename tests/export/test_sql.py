@@ -125,6 +125,7 @@ def fit_and_card(name):
 
 
 @pytest.mark.parametrize("name", FITS)
+@pytest.mark.slow
 def test_a_smooth_fit_and_its_card(database, name):
     for case in fit_and_card(name):
         assert_gives(database, *case)
@@ -142,6 +143,7 @@ def with_pairs(response):
 
 
 @pytest.mark.parametrize("response", ["ill", "visits", "stage"])
+@pytest.mark.slow
 def test_pairs_under_a_link(database, response):
     assert with_pairs(response)._model.predictor.surface.pairs
     assert_agrees(database, with_pairs(response), awkward())
@@ -167,6 +169,7 @@ def exact_fit(name):
 
 
 @pytest.mark.parametrize("name", EXACT)
+@pytest.mark.slow
 def test_an_exact_fit_by_each_rule_even_at_its_corners(database, name):
     fit, rows, expected = exact_fit(name)
     assert fit.as_sql("rows") == fit.as_sql("rows", rule="blend")
@@ -187,6 +190,7 @@ def test_the_default_runs_in_sqlite_and_keeps_the_order_of_rows_in_duckdb():
 
 
 @pytest.mark.parametrize("kind", ["single", "DECIMAL(20, 9)", "DOUBLE PRECISION"])
+@pytest.mark.slow
 def test_a_column_of_any_type_gives_the_decimal_that_was_typed(database, kind):
     rng = np.random.default_rng(0)
     x = np.r_[np.arange(1, 20) / 10, rng.uniform(1, 2, 20), rng.uniform(1e5, 3e7, 20)].astype(np.float32)
@@ -214,6 +218,7 @@ def test_labels_differ_by_accent_case_and_spaces(database):
     assert_agrees(database, si.sparse_isoreg("y ~ g", data), rows)
 
 
+@pytest.mark.slow
 def test_levels_are_matched_in_a_column_of_another_type(database):
     data = pd.DataFrame({"k": pd.Categorical(["0", "1", "2", "3+"] * 15), "g": ["a", "b", "b"] * 20})
     fit = si.sparse_isoreg("y ~ k + g", data.assign(y=2.0 * data.k.cat.codes + (data.g == "b") + cohort(60).z / 9), s=2)
@@ -223,6 +228,7 @@ def test_levels_are_matched_in_a_column_of_another_type(database):
         assert_agrees(database, fit.scorecard(), rows)
 
 
+@pytest.mark.slow
 def test_no_exposure_gives_a_count_of_zero(database):
     rows = cohort(3).assign(years=[0, 1, -1])
     for model, *_ in fit_and_card("offset"):
@@ -231,6 +237,7 @@ def test_no_exposure_gives_a_count_of_zero(database):
 
 
 @pytest.mark.parametrize(("term", "base"), [("np.log10(x)", 10), ("np.log2(x)", 2), ("np.floor(np.log10(x))", 10)])
+@pytest.mark.slow
 def test_a_logarithm_is_whole_at_a_power(database, term, base):
     rows = pd.DataFrame({"x": [float(base) ** k for k in range(-5, 31)], "y": np.arange(36.0)})
     fit = si.sparse_isoreg(f"y ~ {term}", rows)
@@ -240,6 +247,7 @@ def test_a_logarithm_is_whole_at_a_power(database, term, base):
     assert_agrees(database, si.sparse_isoreg(f"y ~ {term}", rows, family="gaussian").scorecard(lines=1), rows)
 
 
+@pytest.mark.slow
 def test_an_infinite_step_is_not_a_missing_value(database):
     data = pd.DataFrame({"a": np.arange(6.0), "b": 1.0, "y": np.arange(6.0)})
     fit = si.sparse_isoreg("y ~ I((a / b).fillna(0).clip(upper=5))", data)
@@ -278,6 +286,7 @@ def with_term(term, missing):
 
 
 @pytest.mark.parametrize(("term", "missing"), list(zip(EXPRESSIONS, cycle(["impute", "drop"]))))
+@pytest.mark.long
 def test_common_expressions(database, term, missing):
     assert_gives(database, *with_term(term, missing))
 
@@ -288,6 +297,7 @@ def test_another_expression_is_refused_by_name():
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("v[12]_*.json")), ids=lambda path: path.stem)
+@pytest.mark.long
 def test_stored_models(database, path, auto):
     model = si.load(path, trusted=True)
     cars = auto[5::20].assign(size=pd.cut(auto["weight"], [0, 2500, 3500, 9999]).astype(str))

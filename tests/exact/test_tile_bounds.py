@@ -51,7 +51,7 @@ def assert_matches_enumeration(data, s, seed):
         assert_allclose(fit.supports["objective"], [row[2] for row in expected[:n_best]], rtol=1e-9)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("levels", [None, 4])
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_an_average_is_the_mean_of_its_supports_and_lists_their_predictors(auto)
     assert {row[0]: row[2] for row in fit.summary().tables[2].data[1:]} == shares.map("{:.0%}".format).to_dict()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @given(st.integers(0, 2**32), SETTINGS)
 def test_the_fit_stays_monotone_and_weights_equal_repeated_rows(seed, settings):
     data, arguments = oracle.random_problem(seed, rows=(10, 80))
@@ -55,7 +55,7 @@ def test_a_smoothed_fit_claims_no_proof_and_ignores_n_best(alzheimer):
     assert (fit.status, fit.selected) == ("heuristic", other.selected)
     without = si.sparse_isoreg("impaired ~ " + " + ".join(fit.selected[1:]), alzheimer, 2, smooth=True)
     assert fit.tidy()["loss_if_dropped"].iloc[0] == pytest.approx(without.ssr)
-    assert other.supports["objective"].is_monotonic_increasing
+    assert other.supports["weight"].is_monotonic_decreasing
     assert fit.fittedvalues.between(0, 1).all()
     assert not fit.consistency_bound().table["applies"].any()
     assert "smooth" in fit.summary().as_text()
@@ -68,7 +68,6 @@ def test_a_smoothed_fit_claims_no_proof_and_ignores_n_best(alzheimer):
         ({"average": 3, "direction": {"tau": "both"}}, "disagree on a sign"),
         ({"average": 3, "method": "slpsr"}, "average=3.*method='slpsr'"),
         ({"average": 3, "presolve": False}, "average=3.*presolve=False"),
-        ({"smooth": True, "loss": "misclassification"}, "smooth=True"),
         ({"bins": 1}, "bins=1"),
         ({"n_jobs": 0}, "n_jobs=0"),
     ],
@@ -83,3 +82,20 @@ def test_the_scale_of_fractional_weights_does_not_matter(auto, settings):
     w = np.random.default_rng(0).uniform(1, 2, len(auto))
     small, large = (si.sparse_isoreg("mpg ~ .", auto, 2, weights=k * w, **settings) for k in (0.01, 1000))
     assert_allclose(small.fittedvalues, large.fittedvalues)
+
+
+@pytest.mark.parametrize(
+    ("kind", "idle"),
+    [
+        ({"smooth": True}, {"loss": "misclassification"}),
+        ({"smooth": True, "average": 2}, {"presolve": False}),
+        ({"adjust": "age"}, {"solver": "cbc"}),
+        ({"method": "slpsr"}, {"solver": "search"}),
+    ],
+)
+def test_an_argument_that_does_not_apply_warns_and_changes_nothing(alzheimer, kind, idle):
+    plain = si.sparse_isoreg("impaired ~ tau + Ab_42 + MMP10", alzheimer, 2, **kind)
+    with pytest.warns(si.SparseIsoWarning, match=f"{next(iter(idle))}=.* has no effect"):
+        fit = plain.update(**idle)
+    assert fit.fittedvalues.equals(plain.fittedvalues)
+    assert fit.method == kind.get("method", "smooth")

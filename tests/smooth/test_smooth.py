@@ -17,7 +17,7 @@ from sparseiso.families.gaussian import Gaussian
 from sparseiso.linear.regression import Regression
 from sparseiso.sklearn import SparseIsotonicClassifier
 from sparseiso.smooth.basis import number_basis
-from sparseiso.smooth.constraint import Monotonicity, project
+from sparseiso.smooth.constraint import Monotonicity, nearest_monotone
 from sparseiso.smooth.priors import support_shape
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -107,7 +107,7 @@ def test_the_projection_matches_a_general_solver_on_every_constraint(seed):
     rows = np.array([rises(unit) for unit in np.eye(14)]).T
     constraints = {"type": "ineq", "fun": rises, "jac": lambda _: rows}
     theirs = minimize(distance, np.zeros(14), constraints=constraints, options={"ftol": 1e-12, "maxiter": 500})
-    ours = project(centre, metric, 0, Monotonicity(shape, np.array([1, -1])))
+    ours = nearest_monotone(centre, metric, 0, Monotonicity(shape, np.array([1, -1])))
     assert rises(ours).min() > -1e-6
     assert distance(ours) == pytest.approx(theirs.fun, rel=1e-5)
 
@@ -247,8 +247,8 @@ def test_update_repeats_the_call(auto):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"average": "all", "smooth": False}, "needs the smooth fit"),
-        ({"average": "all", "method": "slpsr"}, "gives only one"),
+        ({"average": "all", "smooth": False}, "needs the smooth one"),
+        ({"average": "all", "method": "slpsr"}, "needs the smooth one"),
         ({"average": "every"}, "'all'"),
         ({"smooth": True, "s": 51}, "above the limit"),
     ],
@@ -286,12 +286,15 @@ def test_weights_equal_repeated_rows_on_wide_data():
     assert_allclose(repeated.predict(data), weighted.fittedvalues, atol=1e-5)
 
 
-def test_a_fit_to_noise_is_nearly_flat():
-    spreads = []
-    for seed in range(5):
-        data, noise = normal_table(100, 20, seed)
-        spreads.append(si.sparse_isoreg("y ~ .", data.assign(y=noise), 3, smooth=True).fittedvalues.std())
-    assert np.median(spreads) < 0.1
+@pytest.mark.parametrize("shape", [(100, 20), (80, 1000)])
+def test_a_fit_to_noise_is_much_flatter_than_least_squares(shape):
+    ratios = []
+    for seed in range(3):
+        data, noise = normal_table(*shape, seed)
+        fit = si.sparse_isoreg("y ~ .", data.assign(y=noise), 3, smooth=True, n_best=1)
+        X = data[fit.selected] - data[fit.selected].mean()
+        ratios.append(fit.fittedvalues.std() / (X @ np.linalg.lstsq(X, noise)[0]).std())
+    assert np.median(ratios) < 0.7
 
 
 @pytest.mark.parametrize("side", [1, -1])

@@ -179,7 +179,7 @@ DIRTY = pd.DataFrame(
 CLEAN = np.array([1, NAN, 3, NAN, 5, 2])
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("data", [DIRTY, DIRTY.convert_dtypes()], ids=["numpy", "nullable"])
 @pytest.mark.parametrize(
     ("term", "expected"),

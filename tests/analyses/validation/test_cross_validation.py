@@ -61,14 +61,14 @@ def test_cross_validation_is_the_whole_fit_in_each_fold(alzheimer):
     ]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_on_pure_noise_training_error_is_near_zero_and_validation_is_at_chance():
     fits = [si.sparse_isoreg("y ~ .", noise(40, 2000, seed), 3, screen=30, solver="search") for seed in range(6)]
     assert np.mean([fit.objective / 40 for fit in fits]) < 0.03
     assert np.mean([fit.cross_validate(5).error for fit in fits]) == pytest.approx(0.5, abs=0.08)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_permutation_pvalues_are_valid_on_noise_and_small_on_signal(wdbc):
     fits = (si.sparse_isoreg("y ~ .", noise(16, 200, seed), 2, screen=5, solver="search") for seed in range(30))
     pvalues = np.array([fit.permutation_test(9).pvalue for fit in fits])
@@ -172,7 +172,7 @@ def test_stability_finds_the_true_support():
     assert "g1" in result.summary().as_text()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_intervals_cover():
     covered = []
     for seed in range(15):

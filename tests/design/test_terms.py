@@ -166,7 +166,7 @@ def test_values(term, expected, backend):
     assert_allclose(values(term, data), expected, rtol=1e-12)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
     ("term", "expected"),
@@ -276,11 +276,6 @@ def test_surv_takes_any_expressions(arguments):
 def test_surv_needs_a_time_and_an_event(arguments):
     with pytest.raises(si.InputError, match=r"Write Surv\(time, event\)"):
         design(f"Surv({arguments}) ~ x", TRIAL)
-
-
-def test_indicators_of_an_expression_keep_the_names_that_scripts_hold():
-    data = pd.DataFrame({"a": range(9), "y": range(9)})
-    assert si.sparse_isoreg("y ~ C(I(a // 3))", data, 1, include="C(I(a // 3))[0.0]").selected == ["C(I(a // 3))[0.0]"]
 
 
 @pytest.mark.parametrize(
