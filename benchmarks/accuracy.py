@@ -1,4 +1,4 @@
-"""Accuracy on real data sets, with one setting for all. docs/accuracy.md has the method."""
+"""Accuracy on real data sets, with one setting for all. docs/evidence/accuracy.md has the method."""
 
 import warnings
 from concurrent.futures import ProcessPoolExecutor

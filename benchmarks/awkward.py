@@ -1,4 +1,4 @@
-"""Awkward designs for `effects`, in every family. docs/effects.md describes them.
+"""Awkward designs for `effects`, in every family. docs/evidence/simulations.md describes them.
 
 Each has the candidates x, which has an effect; and a, which has none. Rows of a group are tied together by a
 Gaussian copula, which leaves each row's own law, and so the true effects, as they are.

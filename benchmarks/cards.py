@@ -1,6 +1,8 @@
 """Score cards beside their fits and beside FasterRisk, which needs the package fasterrisk.
 
-Under numpy 2.3 or later, its one call of `tostring` must be changed to `tobytes`. docs/scorecards.md has the method.
+Under numpy 2.3 or later, its one call of `tostring` must be changed to `tobytes`.
+
+docs/evidence/accuracy.md has the method.
 """
 
 from itertools import islice

@@ -1,4 +1,6 @@
-"""How often `fit.check()` gives a false alarm, and how often it finds a real departure. docs/checks.md has the tables.
+"""How often `fit.check()` gives a false alarm, and how often it finds a real departure.
+
+docs/evidence/simulations.md has the tables.
 
 Run `python benchmarks/checks.py FOLDER [--only level power bikeshare]`.
 """

@@ -1,6 +1,6 @@
 """The level, power and coverage of `effects` and of added value, in simulated studies.
 
-docs/effects.md has the design.
+docs/evidence/simulations.md has the design.
 """
 
 from functools import partial

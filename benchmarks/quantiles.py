@@ -1,4 +1,4 @@
-"""How good predict_quantiles is on real data sets. docs/quantiles.md has the method.
+"""How good predict_quantiles is on real data sets. docs/evidence/accuracy.md has the method.
 
 The forest needs the package quantile-forest.
 """

@@ -1,6 +1,6 @@
 """Sections of inference.py: covariates after a selection, few candidates, stand-ins, and bands.
 
-docs/effects.md has the designs.
+docs/evidence/simulations.md has the designs.
 """
 
 from functools import partial

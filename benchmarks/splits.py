@@ -11,7 +11,7 @@ NUMERIC = [
     *("abalone", "ames", "auto", "concrete", "cpus", "diabetes", "diamonds", "firstyeargpa", "hitters", "nir_soil"),
     *("rat_eye", "solubility", "tecator"),
 ]
-SET_ASIDE = BINARY[2::3] + NUMERIC[2::3]  # docs/accuracy.md says what they are worth
+SET_ASIDE = BINARY[2::3] + NUMERIC[2::3]  # docs/evidence/accuracy.md says what they are worth
 SEED = 2026  # the method was chosen on other splits
 WIDE_BINARY = ["all_bcrabl", "arcene", "breast_er", "chowdary_tissue", "golub", "khan", "nakayama_sarcoma"]
 SIX = ["bikeshare", "electricity", "ionosphere", "ames_factors", "titanic", "developer_pay"]

@@ -1,4 +1,4 @@
-"""Survival, ordered levels and counts on real data sets. docs/accuracy.md has the method."""
+"""Survival, ordered levels and counts on real data sets. docs/evidence/accuracy.md has the method."""
 
 import tempfile
 from functools import partial

@@ -1,4 +1,6 @@
-"""Ordinary tables, with text columns, missing values and shapes that rise and fall. docs/accuracy.md has the method.
+"""Ordinary tables, with text columns, missing values and shapes that rise and fall.
+
+docs/evidence/accuracy.md has the method.
 
 EBM needs the package interpret-core.
 """

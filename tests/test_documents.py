@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 BUILD = runpy.run_path(str(ROOT / "vignettes" / "build.py"))
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "vignettes/README.md"]
 PAGES += sorted(ROOT.glob("docs/**/*.md"))
-MANUAL = sorted(ROOT.glob("docs/*.md"))
+MANUAL = [page for page in sorted(ROOT.glob("docs/**/*.md")) if page.parent.name not in ("vignettes", "site")]
 BLOCK = re.compile(r"^(?P<fence> *(?:`{3,}|~{3,}))(?P<language>.*)\n(?P<code>(?s:.*?))^(?P=fence)$", re.MULTILINE)
 # Only "python" is run, so any other label, or none, could hide an example from the tests.
 LANGUAGES = {"python", "sh", "text", "json", "r", "sql"}

@@ -59,4 +59,4 @@ groups.plot()
 # %% [markdown]
 # **Limits.** A subdistribution hazard ratio says who will have the event, and not what causes it: age has no effect on
 # the disease here. For the rate of relapse among those still alive, read the ratios of the model that censors the
-# deaths. [Survival](../survival.md) has the details.
+# deaths. [Survival](../guide/survival.md) has the details.

@@ -125,8 +125,8 @@ def sparse_isoreg(
     n_best : int, default 10
         How many of the best supports to rank.
     average : int or "all", default 1
-        Predict by the mean over this many best supports; ``selected`` is still the best. "all" averages smooth
-        supports with an additive model of all the candidates, and gives the best predictions.
+        Predict by the mean over this many best supports; ``selected`` is still the best. "all" is a smooth
+        model of all the candidates, and gives the best predictions.
     solver : {"auto", "cbc", "search"}, default "auto"
         "search" is the exact branch and bound. "cbc" hands the columns that it leaves to the integer programme,
         and "auto" does so when that is quick.

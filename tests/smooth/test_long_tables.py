@@ -79,7 +79,9 @@ def test_one_step_gives_each_folds_ridge():
     for (train, test), (k, penalty) in itertools.product(folds, enumerate(penalties)):
         model = LogisticRegression(C=1 / penalty, tol=1e-10).fit(Z[train], sample.y[train])
         refitted[k] += ((model.predict_proba(Z[test])[:, 1] - sample.y[test]) ** 2).sum()
-    assert_allclose(ridge.Ridge.of(sample).held_out_loss(folds, penalties, sample.family), refitted, rtol=2e-3)
+    assert_allclose(
+        ridge.Ridge.of(sample).held_out_loss(folds, penalties, sample.family), refitted / sample.n, rtol=2e-3
+    )
 
 
 def test_a_long_table_keeps_the_whole_of_an_interaction():

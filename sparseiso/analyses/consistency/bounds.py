@@ -1,4 +1,4 @@
-"""The paper's two theorems, and a sample-compression bound. docs/bounds.md derives them.
+"""The paper's two theorems, and a sample-compression bound. docs/methods/bounds.md derives them.
 
 Everything is done on logarithms, because the theorems' constants do not fit in a float.
 """

@@ -1,4 +1,4 @@
-"""The quantiles of a new response, given its prediction. docs/quantiles.md has the method and its limits.
+"""The quantiles of a new response, given its prediction. docs/methods/inference.md has the method.
 
 Everything is learnt from out-of-fold predictions and their residuals, and kept as one table: the residual's quantile at
 a grid of predictions (the knots) and a grid of levels. Each row of the table rises, and a new row's quantiles are read

@@ -17,7 +17,7 @@ from sparseiso.core.arrays import Floats, Ints
 from sparseiso.families.measures.tested import Tested
 
 _WHOLE = 1 - 1e-9  # a leverage that is 1 but for rounding
-# Normal residuals have skewness 0 and kurtosis 3. docs/validation.md has the coverage that these limits give.
+# Normal residuals have skewness 0 and kurtosis 3. docs/evidence/simulations.md has the coverage that these limits give.
 _MOST_SKEWNESS = 0.8
 _MOST_KURTOSIS = 4.5
 _HARMLESS_SKEW = 0.1  # of the mean loss: with this many rows, Student's interval holds whatever the residuals' shape
