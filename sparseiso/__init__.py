@@ -2,6 +2,7 @@
 
 from sparseiso import datasets, highdim
 from sparseiso.analyses.checks.result import Checks
+from sparseiso.analyses.consistency.curve import LearningCurve
 from sparseiso.analyses.consistency.theorems import BoundReport
 from sparseiso.analyses.effects.result import Effects
 from sparseiso.analyses.intervals.prediction import Prediction
@@ -42,6 +43,7 @@ __all__ = [
     "DirectionWarning",
     "Effects",
     "InputError",
+    "LearningCurve",
     "LinearResults",
     "MissingDataWarning",
     "PermutationTest",

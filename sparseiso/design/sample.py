@@ -118,7 +118,9 @@ class Sample:
 
     def on(self, columns: Sequence[int] | Ints) -> Self:
         n_levels = None if self.recipe.n_levels is None else self.recipe.n_levels[list(columns)]
-        return replace(self, X=self.X[:, list(columns)], recipe=replace(self.recipe, n_levels=n_levels))
+        kinds = None if self.recipe.predictor_kinds is None else self.recipe.predictor_kinds[list(columns)]
+        recipe = replace(self.recipe, n_levels=n_levels, predictor_kinds=kinds)
+        return replace(self, X=self.X[:, list(columns)], recipe=recipe)
 
     def without_predictors(self) -> Self:
         return self.on([])

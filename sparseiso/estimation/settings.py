@@ -41,6 +41,12 @@ class Settings:
         """The same estimator, without the work that only a summary needs."""
         return replace(self, solver="search", presolve=True, n_best=self.average, workers=SERIAL)
 
+    def among(self, columns: Sequence[int] | Ints) -> Self:
+        """The same selection, for a sample that has only these columns. They hold any that are forced."""
+        columns = list(columns)
+        include = tuple(map(columns.index, self.include))
+        return replace(self, signs=self.signs[columns], name_order=self.name_order[columns], include=include)
+
     def on(self, columns: Sequence[int]) -> Self:
         """The same kind of fit with no selection, for a sample that has only these columns."""
         columns = list(columns)

@@ -81,6 +81,9 @@ class Labelled(ABC):
     def decided(self, forecast: Forecast, threshold: float) -> Ints:
         """For each row, which label is predicted."""
 
+    def drawn_labels(self, truth: Forecast, chance: Floats) -> Ints:
+        return np.asarray((chance[:, None] > self.probabilities(truth).cumsum(axis=1)[:, :-1]).sum(axis=1))
+
 
 class TwoClasses(Labelled):
     """The labels are the negative and the positive class."""

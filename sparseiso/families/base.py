@@ -11,6 +11,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal
 
+import numpy as np
+
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.families.likelihood import Likelihood
 from sparseiso.families.measures.measure import Measure
@@ -41,6 +43,29 @@ class LinkFunction:
     kind: Literal["identity", "log", "logit", "cumulative logit"]
     scale: str  # what the linear predictor is in
     limit: float = math.inf  # it is clipped this far from 0, or from the outermost thresholds
+
+
+@dataclass(frozen=True)
+class Noise(Generic[Outcome]):
+    """What a simulated response is drawn from."""
+
+    chance: Floats  # for each new row, uniform on (0, 1): the quantile that it gets. A group's are alike
+    like: Outcome  # the outcomes of the real rows that the new ones resemble
+    held_out: Tested[Outcome]  # the real rows, predicted out of fold
+    baseline: Any  # the truth's baseline hazard, if it has one
+    generator: np.random.Generator
+
+    def from_like_rows(self, predicted: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """For each new row: its quantile of the held-out rows' `values` at like predictions, and their mean."""
+        known = self.held_out.predicted
+        order, n_bins = np.argsort(known, kind="stable"), max(round(len(known) ** 0.5 / 3), 1)
+        bins = np.array_split(order, n_bins)
+        place = np.searchsorted([known[own[0]] for own in bins[1:]], predicted)
+        drawn, means = np.empty((2, len(predicted)))
+        for k, own in enumerate(bins):
+            drawn[place == k] = np.quantile(values[own], self.chance[place == k], method="inverted_cdf")
+            means[place == k] = values[own].mean()
+        return drawn, means
 
 
 @dataclass(frozen=True)
@@ -107,6 +132,10 @@ class Family(ABC, Generic[Outcome]):
         likelihood = self.likelihood(outcome, w)
         value = likelihood.values(link[None] / likelihood.unit, (own[None] - likelihood.origin) / likelihood.unit)[0]
         return float(-2 * value * likelihood.residual_unit**2)
+
+    @abstractmethod
+    def draw(self, truth: Forecast, noise: Noise[Outcome]) -> Outcome:
+        """A response for each row of a simulated study, as `truth` predicts it."""
 
     # Predictions in the user's terms.
 

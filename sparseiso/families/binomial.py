@@ -8,7 +8,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats, Ints, is_positive, logistic, softplus
 from sparseiso.families.abilities import Numeric, Risks, TwoClasses
-from sparseiso.families.base import Facts, LinkFunction, Words
+from sparseiso.families.base import Facts, LinkFunction, Noise, Words
 from sparseiso.families.gaussian import least_squares
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.families.measures.calibration import calibration_intercept, calibration_slope
@@ -66,6 +66,9 @@ class Binomial(Numeric, TwoClasses, Risks):
 
     def forecast(self, link: Floats, own: Floats) -> Forecast:
         return Forecast(logistic(np.clip(link + own[0], -SUREST, SUREST)))
+
+    def draw(self, truth: Forecast, noise: Noise[Floats]) -> Floats:
+        return 1.0 * (noise.chance > 1 - truth.value)
 
     def training_loss(self, outcome: Floats, w: Floats, link: Floats, own: Floats) -> float:
         return float(w @ (outcome - self.forecast(link, own).value) ** 2)

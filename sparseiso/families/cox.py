@@ -14,10 +14,10 @@ from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.core.errors import InputError, SparseIsoWarning, warn
 from sparseiso.families.abilities import CompetingRisks, Risks, Survival
-from sparseiso.families.base import Facts, Family, LinkFunction, Words
+from sparseiso.families.base import Facts, Family, LinkFunction, Noise, Words
 from sparseiso.families.likelihood import Likelihood
 from sparseiso.families.measures.calibration import calibration_slope
-from sparseiso.families.measures.censoring import aalen_johansen, among, known_at, rounding, tied
+from sparseiso.families.measures.censoring import aalen_johansen, among, known_at, rounding, still_followed, tied
 from sparseiso.families.measures.measure import Information, Measure, mean_of, observed_expected
 from sparseiso.families.measures.ranking import auc
 from sparseiso.families.measures.tested import Forecast, Tested
@@ -101,6 +101,22 @@ class Cox(Family[Times], Survival):
 
     def forecast(self, link: Floats, own: Floats) -> Forecast:
         return Forecast(link)
+
+    def draw(self, truth: Forecast, noise: Noise[Times]) -> Times:
+        """An event time from the baseline hazard, and a length of follow-up from the real rows' censoring."""
+        like, real = noise.like, noise.held_out.outcome
+        start = np.zeros(len(like.time)) if like.entry is None else like.entry
+        time = noise.baseline.time_of(-np.log(noise.chance) / np.exp(truth.value), start, like.stratum)
+        lengths, followed_past = still_followed(real.time - (0 if real.entry is None else real.entry), real.ended)
+        place = np.searchsorted(-followed_past[1:], -noise.generator.random(len(time)))
+        end = start + lengths[np.minimum(place, len(lengths) - 1)]
+        if real.competing is None:
+            return Times(np.minimum(time, end), time <= end, like.stratum, like.entry)
+        # A row that never has the event ends as a real one without it did, allowing for censoring.
+        spared = known_at(real.time.max(), real.time, real.ended, np.ones(len(real.time)))[1] * ~real.event + 1e-300
+        other = noise.generator.choice(np.where(real.competing, real.time, np.inf), len(time), p=spared / spared.sum())
+        last = np.where(np.isinf(time), other, time)
+        return Times(np.minimum(last, end), time <= end, like.stratum, competing=np.isinf(time) & (last <= end))
 
     def stratified(self, outcome: Times, stratum: Ints) -> Times:
         return replace(outcome, stratum=stratum)

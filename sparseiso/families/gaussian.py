@@ -7,7 +7,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, near_one, standardised
 from sparseiso.families.abilities import Intervals, Numeric
-from sparseiso.families.base import LinkFunction, Words
+from sparseiso.families.base import LinkFunction, Noise, Words
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.families.measures.calibration import calibration_slope
 from sparseiso.families.measures.measure import Measure, mean_of, mean_square, share_removed
@@ -41,6 +41,10 @@ class Gaussian(Numeric, Intervals):
 
     def forecast(self, link: Floats, own: Floats) -> Forecast:
         return Forecast(link + own[0])
+
+    def draw(self, truth: Forecast, noise: Noise[Floats]) -> Floats:
+        residuals, means = noise.from_like_rows(truth.value, noise.held_out.outcome - noise.held_out.predicted)
+        return truth.value + residuals - means
 
     def training_loss(self, outcome: Floats, w: Floats, link: Floats, own: Floats) -> float:
         return float(w @ (outcome - link - own[0]) ** 2)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats
 from sparseiso.families.abilities import Intervals, Numeric
-from sparseiso.families.base import LinkFunction
+from sparseiso.families.base import LinkFunction, Noise
 from sparseiso.families.measures.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.measures.measure import Measure, mean_of, observed_expected, share_removed, skewed
 from sparseiso.families.measures.tested import Forecast, Tested
@@ -38,6 +38,10 @@ class LogLink(Numeric, Intervals):
 
     def forecast(self, link: Floats, own: Floats) -> Forecast:
         return Forecast(self.inverse_link(link + own[0]))
+
+    def draw(self, truth: Forecast, noise: Noise[Floats]) -> Floats:
+        ratios, means = noise.from_like_rows(truth.value, noise.held_out.outcome / noise.held_out.predicted)
+        return truth.value * ratios / np.where(means > 0, means, 1)
 
     def error(self, tested: Tested[Floats]) -> Measure:
         return skewed(mean_of(self.deviance(tested.outcome, tested.predicted), tested), tested)

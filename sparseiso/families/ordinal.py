@@ -12,7 +12,7 @@ import numpy as np
 from sparseiso.core.arrays import Bools, Floats, Ints, logistic, softplus
 from sparseiso.core.chunks import Matrix, gram, in_chunks
 from sparseiso.families.abilities import Intervals, Labelled, Numeric
-from sparseiso.families.base import Facts, LinkFunction, Words
+from sparseiso.families.base import Facts, LinkFunction, Noise, Words
 from sparseiso.families.binomial import SUREST
 from sparseiso.families.likelihood import Course, Drift, Expansion, Likelihood, Proportional, Working
 from sparseiso.families.measures.measure import Measure, mean_of
@@ -74,6 +74,9 @@ class Ordinal(Numeric, Labelled, Intervals):
         at_most = logistic(own - np.clip(link, own[0] - SUREST, own[-1] + SUREST)[:, None])
         chances = np.diff(at_most, prepend=0, append=1)
         return Forecast(len(self.labels) - at_most.sum(axis=1), chances=chances)
+
+    def draw(self, truth: Forecast, noise: Noise[Floats]) -> Floats:
+        return 1.0 + self.drawn_labels(truth, noise.chance)
 
     def probabilities(self, forecast: Forecast) -> Floats:
         return np.asarray(forecast.chances)

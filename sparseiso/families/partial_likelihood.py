@@ -42,6 +42,15 @@ class BaselineHazard:
         steps = zip(self.times, self.log_hazards)
         return np.array([np.r_[-np.inf, logs][np.searchsorted(own, times, "right")] for own, logs in steps])
 
+    def time_of(self, hazard: Floats, start: Floats, stratum: Ints) -> Floats:
+        """When each row has gathered this much hazard since its start; infinite if it never does."""
+        found = np.full(len(hazard), np.inf)
+        for k in np.unique(stratum):
+            own, times, gathered = stratum == k, self.times[k], np.exp(self.log_hazards[k])
+            before = np.r_[0, gathered][np.searchsorted(times, start[own], "right")]
+            found[own] = np.r_[times, np.inf][np.searchsorted(gathered, before + hazard[own], "right")]
+        return found
+
     def survival(self, link: Floats, stratum: Ints, times: Floats) -> Floats:
         """The chance of outliving each time, (rows, times). A stratum that had no rows gets the others' mean hazard."""
         with np.errstate(over="ignore", divide="ignore"):

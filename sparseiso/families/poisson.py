@@ -10,9 +10,10 @@ import numpy as np
 
 from sparseiso.core.arrays import Bools, Floats
 from sparseiso.core.errors import InputError
-from sparseiso.families.base import Facts, Words
+from sparseiso.families.base import Facts, Noise, Words
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.families.log_link import LogLink, finite_log
+from sparseiso.families.measures.tested import Forecast
 
 # A rate times its exposure is whole but for rounding, which in single precision is a few parts in ten million.
 _ROUNDING = 1e-6
@@ -62,6 +63,16 @@ class Poisson(LogLink):
 
     def likelihood(self, outcome: Floats, w: Floats) -> Likelihood:
         return _LogLinear(outcome, w)
+
+    def draw(self, truth: Forecast, noise: Noise[Floats]) -> Floats:
+        """A negative binomial count, whose variance is the held-out dispersion times its mean."""
+        from scipy.stats import nbinom
+
+        if not self.is_whole:
+            return super().draw(truth, noise)
+        known = noise.held_out
+        dispersion = max(((known.outcome - known.predicted) ** 2).sum() / known.predicted.sum(), 1.001)
+        return np.asarray(nbinom.ppf(noise.chance, truth.value / (dispersion - 1), 1 / dispersion))
 
     def deviance(self, outcome: Floats, mean: Floats) -> Floats:
         return 2 * (outcome * (finite_log(outcome) - finite_log(mean)) - outcome + mean)

@@ -251,7 +251,10 @@ class Summary:
     ['weight', 'decreasing']
     """
 
-    def __init__(self, title: str, tables: Sequence[Table], notes: Iterable[str] = ()) -> None:
+    def __init__(
+        self, title: str, tables: Sequence[Table], notes: Iterable[str] = (), lead: Iterable[str] = ()
+    ) -> None:
+        self.lead = list(map(escape.one_line, lead))  # paragraphs that come before the tables
         self.title, self.tables, self.notes = escape.one_line(title), list(tables), list(map(escape.one_line, notes))
 
     def as_text(self) -> str:
@@ -262,8 +265,13 @@ class Summary:
         str
             The title, the tables and the numbered notes.
         """
-        width = max(table.text_width for table in self.tables)
+        width = max((table.text_width for table in self.tables), default=WIDTH)
         lines = [self.title.center(width).rstrip(), "=" * width]
+        for number, paragraph in enumerate(self.lead, 1):
+            lines += [
+                *textwrap.wrap(paragraph, width, break_on_hyphens=False),
+                "=" * width * (number == len(self.lead)),
+            ]
         for table in self.tables:
             lines += [*table.text_lines(width), "=" * width]
         for note in self._numbered():
@@ -286,9 +294,10 @@ class Summary:
         >>> si.summary_col([fit]).as_html().splitlines()[0]
         '<p><strong>Fits Side by Side</strong></p>'
         """
+        lead = [f"<p>{_html(paragraph)}</p>" for paragraph in self.lead]
         tables = [table.as_html() for table in self.tables]
         notes = [f"<p>{_html(note)}</p>" for note in self._numbered()]
-        return "\n".join([f"<p><strong>{_html(self.title)}</strong></p>", *tables, *notes])
+        return "\n".join([f"<p><strong>{_html(self.title)}</strong></p>", *lead, *tables, *notes])
 
     def as_latex(self) -> str:
         """Give the summary as LaTeX.
@@ -308,7 +317,8 @@ class Summary:
         """
         title = rf"\begin{{center}}\textbf{{{escape.latex(self.title)}}}\end{{center}}"
         notes = [rf"{{\footnotesize\sloppy\noindent {_latex_breakable(note)}\par}}" for note in self._numbered()]
-        return "\n".join([title, *(table.as_latex_tabular() for table in self.tables), *notes]) + "\n"
+        lead = [rf"{{\sloppy\noindent {_latex_breakable(paragraph)}\par}}" for paragraph in self.lead]
+        return "\n".join([title, *lead, *(table.as_latex_tabular() for table in self.tables), *notes]) + "\n"
 
     def as_csv(self) -> str:
         """Give the summary as comma-separated values.
@@ -327,7 +337,9 @@ class Summary:
         True
         """
         rows = [row for table in self.tables for row in [[], *table.csv_rows()]]
-        return _csv([[self.title], *rows, [], *([note] for note in self._numbered())])
+        return _csv(
+            [[self.title], *([paragraph] for paragraph in self.lead), *rows, [], *([note] for note in self._numbered())]
+        )
 
     def _numbered(self) -> list[str]:
         return [f"[{number}] {note}" for number, note in enumerate(self.notes, 1)]

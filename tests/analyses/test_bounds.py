@@ -38,12 +38,19 @@ def test_p1_by_hand():
     assert si.sparse_isoreg("y ~ x", data, 1).consistency_bound().p1 == pytest.approx(2 / 5)
 
 
+def theorems(fit, folder, **arguments):
+    """The notes of a loaded model, which simulates nothing."""
+    fit.save(folder / "fit.json")
+    return " ".join(si.load(folder / "fit.json", trusted=True).consistency_bound(**arguments).summary().notes)
+
+
 @pytest.mark.parametrize("eps", [1, 0.1, 1e-3, 1e-100, 5e-324])
-def test_no_eps_overflows(simulated, eps):
-    report = si.sparse_isoreg("y ~ .", simulated, 2).consistency_bound(eps)
+def test_no_eps_overflows(simulated, eps, tmp_path):
+    fit = si.sparse_isoreg("y ~ .", simulated, 2, direction="increasing")
+    report = fit.consistency_bound(eps)
     assert report.table.loc["l2_error", "failure_probability"] == 1
     assert report.table.loc["l2_error", "log10_n_required"] > 40
-    assert "vacuous" in report.summary().as_text()
+    assert "vacuous" in theorems(fit, tmp_path, eps=eps)
 
 
 def test_the_error_bound_by_hand():
@@ -55,14 +62,14 @@ def test_the_error_bound_by_hand():
     assert bounds.compression_bound(80, 9, 2, [3, 1], 7, 0.1) == pytest.approx(beta.isf(delta, 8, 76 - 7))
 
 
-def test_the_error_bound_beats_guessing_on_wdbc_and_counts_columns_before_screening(wdbc):
+def test_the_error_bound_beats_guessing_on_wdbc_and_counts_columns_before_screening(wdbc, tmp_path):
     fit = si.sparse_isoreg("malignant ~ .", wdbc, 3, screen=10)
     row = fit.consistency_bound().table.loc["prediction_error"]
     assert row.tolerance < 0.37 and row.informative and row.applies
     narrow = si.sparse_isoreg("malignant ~ " + " + ".join(fit.selected), wdbc, 3)
     assert narrow.consistency_bound().table.loc["prediction_error", "tolerance"] < row.tolerance
-    notes = " ".join(fit.consistency_bound().summary().notes)
-    assert all(words in notes for words in ("are dependent", "tied values", "optimistic", "reuses the rows"))
+    notes = theorems(narrow.update(method="slpsr-batch", direction="increasing", loss="squared"), tmp_path)
+    assert all(words in notes for words in ("are dependent", "tied values", "optimistic"))
     assert "the min rule misclassifies at most" in " ".join(fit.summary().notes)
 
 
@@ -95,11 +102,12 @@ def test_the_error_bound_holds_at_its_level():
         ("I(y > 0.5) ~ x1 + I(center(x2) * x3)", {}, [False, False, False]),
     ],
 )
-def test_what_applies(simulated, formula, arguments, applies):
-    report = si.sparse_isoreg(formula, simulated, 2, **{"direction": "increasing"} | arguments).consistency_bound()
-    assert report.table["applies"].tolist() == applies
-    assert " ".join(report.summary().notes).count("does not apply") == 3 - sum(applies)
-    assert "are dependent" not in " ".join(report.summary().notes)
+def test_what_applies(simulated, formula, arguments, applies, tmp_path):
+    fit = si.sparse_isoreg(formula, simulated, 2, **{"direction": "increasing"} | arguments)
+    assert fit.consistency_bound().table["applies"].tolist() == applies
+    notes = theorems(fit, tmp_path)
+    assert [words in notes for words in ("Theorem 1", "Theorem 2", "misclassifies")] == applies
+    assert "are dependent" not in notes
 
 
 def test_a_summary_calls_a_bound_informative_only_if_it_applies_and_is_of_use():

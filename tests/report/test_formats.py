@@ -40,7 +40,7 @@ def reports(data):
         fit.cross_validate(2),
         fit.stability(3),
         fit.permutation_test(3),
-        fit.consistency_bound(),
+        fit.learning_curve([40], 2),
     ]
 
 

@@ -1,13 +1,15 @@
-"""The consistency-bound report: what the theory guarantees for one fit, which is usually nothing."""
+"""The consistency report: the learning curve's answers, and then what the theory guarantees for the fit."""
 
 import math
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from sparseiso.analyses.consistency import bounds
+from sparseiso.analyses.consistency.curve import LearningCurve, about
 from sparseiso.core.arguments import number_between, one_of
 from sparseiso.estimation.solution import RULES
 from sparseiso.model.evidence import Classifier, Evidence
@@ -18,11 +20,14 @@ from sparseiso.report.tables import Report, Summary, Table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MOST_DIGITS = 12  # a number of rows with more is of no use to a reader
 _TITLES = {"l2_error": "Theorem 1", "support_recovery": "Theorem 2", "prediction_error": "The error bound"}
 
 
 class BoundReport(Report):
-    """What the theory guarantees for one fit, as returned by `SparseIsoResults.consistency_bound`.
+    """How wrong a fit is, how sure its support is and how many rows would do; and what the theory guarantees.
+
+    It is returned by `SparseIsoResults.consistency_bound`. The simulation runs when it is first shown.
 
     Attributes
     ----------
@@ -40,8 +45,16 @@ class BoundReport(Report):
     """
 
     def __init__(
-        self, record: Record, evidence: Evidence, eps: object, alpha: object, rule: object, p1: object
+        self,
+        record: Record,
+        evidence: Evidence,
+        eps: object,
+        alpha: object,
+        rule: object,
+        p1: object,
+        curve: Callable[[], LearningCurve | str] = str,
     ) -> None:
+        self._curve = curve  # gives the curve, or why there is none
         self._record, self._evidence, self._p1_given = record, evidence, p1 is not None
         self._eps = 1.0 if eps == 1 else number_between("eps", eps, 0, 1)
         self._alpha, self._rule = number_between("alpha", alpha, 0, 1), one_of("rule", rule, RULES)
@@ -84,39 +97,22 @@ class BoundReport(Report):
         return bounds.compression_bound(self._n, d, self._s, corners, self._classifier.errors, self._alpha)
 
     def summary(self) -> Summary:
-        """Report the bounds, whether they apply to this fit, and what they mean in plain words.
+        """Report the answers in plain sentences, and then the theorems that apply to this fit.
 
         Returns
         -------
         Summary
             Print it, or convert it to HTML, LaTeX or CSV.
         """
-        n, d, s = self._n, self._d, self._s
-        facts = Table.of_facts(
-            [("n", n), ("d, with signs" if self._record.signs_searched else "d", d), ("s", s), ("Rule", self._rule)],
-            [
-                ("eps", self._eps),
-                ("alpha", self._alpha),
-                (f"p1 ({'given' if self._p1_given else 'estimated'})", self.p1),
-            ],
-        )
-        headings = ["tolerance", "failure prob.", "log10 n needed", "informative", "applies"]
-        log_d = math.log(d) or math.nan
-        corollaries = [
-            ("1: IPIR is consistent", "log n / s^2", math.log(n) / s**2),
-            ("", "n / (s log d)", n / (s * log_d)),
-            ("2: batch S-LPSR finds the support", "n / (s^3 log d)", n / (s**3 * log_d)),
-            ("3: TSIR is consistent", "also log(n/s) / s^2", math.log(n / s) / s**2),
-        ]
-        tables = [
-            facts,
-            Table.of_frame(self.table.set_axis(headings, axis=1)),
-            Table(corollaries, ["corollary", "if this grows without bound", "here"]),
-        ]
-        return Summary("Consistency Bounds", tables, self._notes())
+        curve = self._curve()
+        measured = Summary("", [], lead=[curve]) if isinstance(curve, str) else curve.summary()
+        headings = ["tolerance", "failure prob.", "log10 n needed"]
+        applying = self.table[self.table["applies"]].iloc[:, :3].set_axis(headings, axis=1).rename(index=_TITLES)
+        tables = measured.tables or [Table.of_frame(applying)] * bool(len(applying))
+        return Summary("Consistency", tables, [*measured.notes, *self._notes()], measured.lead)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Plot each theorem's failure probability against the sample size.
+        """Plot the learning curve; or without one, the bound on the chance of missing the support.
 
         Parameters
         ----------
@@ -128,52 +124,46 @@ class BoundReport(Report):
         matplotlib.axes.Axes
             The axes that were drawn on.
         """
-        needed = self.table["log10_n_required"].iloc[:2]
-        digits = np.geomspace(1, min(2 * max(10, *needed[np.isfinite(needed)], 10), 1e300), 2000)
-        recovery = [bounds.recovery_log_failure(10 ** min(x, 300), self._d, self._s, self.p1) for x in digits.tolist()]
-        curves = {
-            # On this scale theorem 1 falls from 1 to 0 within the width of the line.
-            f"theorem 1, eps = {self._eps:g}": (digits, (digits < needed.iloc[0]) * 1.0),
-            f"theorem 2, p1 = {self.p1:.2g}": (digits, np.exp(np.minimum(recovery, 0))),
-        }
-        ax = plots.axes(ax, "log10 of the sample size", "bound on the failure probability")
+        if not isinstance(curve := self._curve(), str):
+            return curve.plot(ax)
+        needed = min(self.table["log10_n_required"].iloc[1], 12)
+        rows = np.geomspace(self._n / 2, max(2 * 10**needed, 10 * self._n), 200)
+        logs = [bounds.recovery_log_failure(n, self._d, self._s, self.p1) for n in rows.tolist()]
+        ax = plots.axes(ax, "rows", "bound on the chance of missing the support")
+        ax.set_title(textwrap.fill(curve, 90), fontsize="small", loc="left")
         ax.set_xscale("log")
-        ax.axvline(max(1, math.log10(self._n)), color=plots.GREY, lw=1)
-        ax.text(max(1, math.log10(self._n)), 0.3, f"n = {self._n:,}", rotation=90, ha="right")
-        return plots.lines(ax, curves)
+        ax.axvline(self._n, color=plots.GREY, lw=1)
+        scope = "" if self.table["applies"].iloc[1] else ", which does not cover this fit"
+        return plots.lines(ax, {f"theorem 2{scope}": (rows, np.exp(np.minimum(logs, 0)))})
 
     def _notes(self) -> Iterator[str]:
-        yield "Each row says that its error passes the tolerance with at most the failure probability."
         claims = {
             "l2_error": f"that the fit is within {self._eps:g} of the truth, as a share of the response's range",
             "support_recovery": "that the true support is found",
         }
-        for name, claim in claims.items():
+        applying = [name for name in claims if not self._obstacles[name]]
+        for name in applying:
             row = self.table.loc[name]
             verdict = f"fails with probability at most {row.failure_probability:.3g}"
             if not row.informative:
                 verdict = "is vacuous here: it guarantees nothing"
-            yield (
-                f"{_TITLES[name]}, {claim}, {verdict}. For {_percent(1 - self._alpha)} confidence it needs "
-                f"{_sample_size(row.log10_n_required)}. {self._coverage(name)}"
-            )
-        if not self._p1_given:
-            yield (
-                "p1 was estimated on the selected predictors, so it is optimistic: they were chosen for looking strong."
-            )
-        yield (
-            "The corollaries are limits, and say nothing at any one n. The third needs fresh rows for the second "
-            "stage; this package reuses the rows, so it never applies."
-        )
-        yield self._assumptions()
-        yield self._error_sentence(self._rule) or self._coverage("prediction_error").replace(
-            "It", _TITLES["prediction_error"], 1
-        )
-
-    def _coverage(self, name: str) -> str:
-        if not self._obstacles[name]:
-            return "It applies to the method used."
-        return f"It does not apply to this fit, because {'; '.join(self._obstacles[name])}."
+            if row.log10_n_required < _MOST_DIGITS:
+                verdict += (
+                    f". For {_percent(1 - self._alpha)} confidence it needs {about(10**row.log10_n_required)} rows"
+                )
+            yield f"{_TITLES[name]}, {claims[name]}, {verdict}."
+        if "support_recovery" in applying and not self._p1_given:
+            yield f"Its p1 = {self.p1:.2g} was estimated on the selected predictors, so it is optimistic."
+        if applying:
+            yield self._assumptions()
+        else:
+            reasons = [
+                reason for reason in self._obstacles["l2_error"] if reason in self._obstacles["support_recovery"]
+            ]
+            because = "; ".join(reasons or self._obstacles["l2_error"])
+            yield f"The paper's theorems do not apply to this fit, because {because}."
+        if sentence := self._error_sentence(self._rule):
+            yield sentence
 
     def _assumptions(self) -> str:
         evidence, broken = self._evidence, []
@@ -209,7 +199,8 @@ class BoundReport(Report):
             theorems = "The paper's consistency bounds guarantee nothing useful for this fit"
         else:
             theorems = "The paper's consistency bounds are vacuous at this n"
-        return f"{theorems}; see consistency_bound(). {self._error_sentence(self._rule)}".strip()
+        bound = self._error_sentence(self._rule) if self.table["informative"].iloc[2] else ""
+        return f"{theorems}. consistency_bound() measures the error, the support and the rows needed. {bound}".strip()
 
 
 def digest(record: Record, evidence: Evidence) -> str:
@@ -251,9 +242,3 @@ def _obstacles(record: Record, two_valued: bool, rule: str) -> dict[str, list[st
 
 def _percent(share: float) -> str:
     return f"{100 * share:.6g}%"
-
-
-def _sample_size(log10_n: float) -> str:
-    if math.isinf(log10_n):
-        return "more rows than can be written down"
-    return f"n = {math.ceil(10**log10_n):,}" if log10_n < 12 else f"n = 10^{log10_n:.5g}"

@@ -99,7 +99,7 @@ def bases_of(variables: Sequence[Variable], values: Sequence[Floats], rows: Samp
     ]
 
 
-def stand_ins(sample: Sample, columns: Sequence[int]) -> list[tuple[int, ...]]:
+def stand_ins(sample: Sample, columns: Sequence[int], least: float = LEAST_CORRELATION) -> list[tuple[int, ...]]:
     """For each of `columns`, the most alike first. A factor has no order, so it neither has nor is one."""
     X, missing = sample.X, np.isnan(sample.X)
     if missing.any():
@@ -110,7 +110,7 @@ def stand_ins(sample: Sample, columns: Sequence[int]) -> list[tuple[int, ...]]:
     for column in columns:
         alike = np.abs(rank_correlations(ranks, X[:, column], sample.w)) * (is_number & is_number[column])
         alike[column] = 0
-        found.append(tuple(np.argsort(-alike, kind="stable")[: (alike >= LEAST_CORRELATION).sum()].tolist()))
+        found.append(tuple(np.argsort(-alike, kind="stable")[: (alike >= least).sum()].tolist()))
     return found
 
 

@@ -11,6 +11,8 @@ import pandas as pd
 
 from sparseiso.analyses.checks.result import Checks
 from sparseiso.analyses.checks.run import check_assumptions
+from sparseiso.analyses.consistency.curve import LearningCurve
+from sparseiso.analyses.consistency.simulation import N_SIMULATIONS, simulate_studies, why_not_by_default
 from sparseiso.analyses.consistency.theorems import BoundReport, digest
 from sparseiso.analyses.effects.result import Effects
 from sparseiso.analyses.effects.run import estimate_effects
@@ -95,6 +97,7 @@ class SparseIsoResults(PortableModel):
         self._record = record
         self._model: Model = model
         self._origin = origin
+        self._default_curve: LearningCurve | None = None
 
     def _made_from(self, purpose: str) -> Origin:
         self._data(purpose)
@@ -547,10 +550,11 @@ class SparseIsoResults(PortableModel):
     def consistency_bound(
         self, eps: float = 0.1, alpha: float = 0.05, rule: Rule = "min", p1: float | None = None
     ) -> BoundReport:
-        """Evaluate the theory's guarantees for this sample size, and bound a classifier's error.
+        """Report how wrong the fit is, how sure its support is, and how many rows would do.
 
-        The consistency theorems are usually vacuous at practical sizes, and the report says so. The bound on the error
-        allows for the search.
+        The answers are those of `learning_curve`. Then come the paper's theorems that apply, which are usually vacuous
+        at practical sizes, and a bound on a classifier's error. A fit that is costly to repeat, or was loaded from a
+        file, has only the theorems.
 
         Parameters
         ----------
@@ -590,7 +594,61 @@ class SparseIsoResults(PortableModel):
         >>> fit.consistency_bound().table["applies"].to_dict()
         {'l2_error': True, 'support_recovery': False, 'prediction_error': False}
         """
-        return BoundReport(self._record, self._evidence, eps, alpha, rule, p1)
+        return BoundReport(self._record, self._evidence, eps, alpha, rule, p1, self._curve_if_cheap)
+
+    def _curve_if_cheap(self) -> LearningCurve | str:
+        if self._origin is None:
+            return "A saved model holds no rows to simulate from. Fit it again, and call learning_curve()."
+        if self._default_curve is None and (reason := why_not_by_default(self._origin.training, self._origin.fit)):
+            return reason
+        return self.learning_curve()
+
+    @checks_keywords()
+    def learning_curve(self, sizes: Sequence[int] | None = None, n_simulations: int = N_SIMULATIONS) -> LearningCurve:
+        """Forecast the error, and the chance of finding the support, for studies of other sizes.
+
+        Studies like this one are simulated and refitted. The change in their error is added to that of
+        `cross_validate`. The result depends on the fit's ``random_state`` alone.
+
+        Parameters
+        ----------
+        sizes : sequence of int, optional
+            The numbers of rows. By default a half, 1, 2, 4 and 10 times the fit's.
+        n_simulations : int, default 20
+            The studies at each size.
+
+        Returns
+        -------
+        LearningCurve
+            With ``table``, ``floor``, ``rows_needed()``, ``summary()`` and ``plot()``.
+
+        Raises
+        ------
+        InputError
+            If there are under 30 rows, or under 10 events or groups; or if the model was loaded from a file.
+
+        See Also
+        --------
+        sparseiso.SparseIsoResults.consistency_bound : The same, with the theorems.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year + horsepower", si.datasets.load("auto")[::4], s=2)
+        >>> errors = fit.learning_curve(sizes=[50, 500], n_simulations=3).table["error"]
+        >>> bool(errors[500] < errors[50])
+        True
+        """
+        origin = self._made_from("learning_curve")
+        is_default = sizes is None and n_simulations == N_SIMULATIONS
+        if is_default and self._default_curve is not None:
+            return self._default_curve
+        found = simulate_studies(origin.training, origin.fit, sizes, n_simulations)
+        wanted = None if sizes is None else np.ravel(list(sizes) if np.iterable(sizes) else sizes).tolist()
+        curve = LearningCurve(found, origin.training.design, self._record.has_selected, wanted)
+        if is_default:
+            self._default_curve = curve
+        return curve
 
     def _column(self) -> tuple[dict[str, object], dict[str, object]]:
         record = self._record

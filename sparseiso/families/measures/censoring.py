@@ -35,17 +35,25 @@ def among(horizon: float, time: Floats) -> float:
     return nearest if abs(nearest - horizon) <= rounding(time) else horizon
 
 
+def still_followed(time: Floats, event: Bools, w: Floats | None = None) -> tuple[Floats, Floats]:
+    """The distinct times; and Kaplan and Meier's chance of not being censored, before the first and after each."""
+    w = np.ones(len(time)) if w is None else w
+    times, place = np.unique(time, return_inverse=True)
+    censored = np.bincount(place, w * ~event)
+    # An event comes before a censoring at the same time, so those rows are not at risk of it.
+    exposed = np.cumsum(np.bincount(place, w)[::-1])[::-1] - np.bincount(place, w * event)
+    hazard = np.divide(censored, exposed, out=np.zeros(len(times)), where=censored > 0)
+    return times, np.r_[1, np.cumprod(1 - hazard)]
+
+
 def known_at(horizon: float, time: Floats, event: Bools, w: Floats) -> tuple[Bools, Floats]:
     """Which rows had the event by `horizon`, and each row's factor for its weight.
 
     A row that is censored at the horizon has survived it.
     """
     horizon = among(horizon, time)
-    times, place = np.unique(time, return_inverse=True)
-    censored = np.bincount(place, w * ~event)
-    # An event comes before a censoring at the same time, so those rows are not at risk of it.
-    exposed = np.cumsum(np.bincount(place, w)[::-1])[::-1] - np.bincount(place, w * event)
-    followed_past = np.r_[1, np.cumprod(1 - np.divide(censored, exposed, out=np.zeros(len(times)), where=censored > 0))]
+    times, followed_past = still_followed(time, event, w)
+    place = np.searchsorted(times, time)
     is_case = event & (time <= horizon)
     followed = np.where(is_case, followed_past[place], followed_past[np.searchsorted(times, horizon)])
     return is_case, np.divide(1, followed, out=np.zeros(len(time)), where=is_case | (time >= horizon))
