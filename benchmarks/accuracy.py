@@ -46,7 +46,6 @@ def held_out(folder, name):
     """Every method's predictions in every split, beside the response and the training mean."""
     data = read(folder, name)
     y = data.pop(data.columns[0]).to_numpy(float)
-    y = (y == 2) * 1.0 if name == "khan" else y
     parts = []
     for number, (train, test) in enumerate(splits(len(y), y if name in BINARY else None)):
         known = data.iloc[train].assign(response=y[train])

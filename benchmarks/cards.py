@@ -37,7 +37,6 @@ def fasterrisk(known, y, new):
 def held_out(folder, name):
     data = read(folder, name)
     y = data.pop(data.columns[0]).to_numpy(float)
-    y = (y == 2) * 1.0 if name == "khan" else y
     parts, seconds = [], []
     for number, (train, test) in enumerate(islice(splits(len(y), y if name in BINARY else None), SPLITS)):
         known, new = data.iloc[train], data.iloc[test]

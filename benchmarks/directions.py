@@ -25,7 +25,7 @@ def both_skills(known, new, **settings):
 def table(folder, name):
     data = read(folder, name)
     y = data.pop(data.columns[0]).to_numpy(float)
-    return data.copy().assign(response=(y == 2) * 1.0 if name == "khan" else y)
+    return data.copy().assign(response=y)
 
 
 def skill(folder):

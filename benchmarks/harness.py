@@ -53,7 +53,9 @@ def timed(function, *args, repeats: int = 1, **kwargs):
 
 def read(folder: Path, name: str) -> pd.DataFrame:
     path = folder / f"{name}.csv.gz"
-    return pd.read_csv(path).copy() if path.exists() else si.datasets.load(name)
+    data = pd.read_csv(path).copy() if path.exists() else si.datasets.load(name)
+    # Most benchmarks take khan as two classes. An earlier release has its labels as codes.
+    return data.assign(**{"class": data["class"].isin(["EWS", 2]) * 1}) if name == "khan" else data
 
 
 def in_new_process(function, *args) -> dict:

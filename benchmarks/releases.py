@@ -35,7 +35,7 @@ def skill(known, new, fits, **shared):
 def with_response(folder, name):
     data = read(folder, name)
     y = data.pop(data.columns[0]).to_numpy(float)
-    return data.copy().assign(response=(y == 2) * 1.0 if name == "khan" else y)
+    return data.copy().assign(response=y)
 
 
 def of_a_set(folder, name):

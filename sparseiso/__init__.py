@@ -14,7 +14,8 @@ from sparseiso.analyses.validation.validation import Validation
 from sparseiso.api.compare import compare
 from sparseiso.api.isoreg import cv_sparse_isoreg, sparse_isoreg
 from sparseiso.api.results.card import ScoreCard
-from sparseiso.api.results.fit import SparseIsoResults, load
+from sparseiso.api.results.fit import SparseIsoResults
+from sparseiso.api.results.loading import load
 from sparseiso.api.results.side_by_side import summary_col
 from sparseiso.api.tuning import Tuning
 from sparseiso.core.errors import (

@@ -9,12 +9,13 @@ from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparseiso.api.arguments import Arguments, Average, Directions, FamilyName, Missing, Smooth
 from sparseiso.api.fitting import Call, fit_design
-from sparseiso.api.options import resolve, smooth_terms
+from sparseiso.api.options import resolve
+from sparseiso.api.results.classes import ClassesResults
 from sparseiso.api.results.fit import SparseIsoResults
 from sparseiso.core.arguments import one_of
 from sparseiso.core.arrays import Floats, is_positive
@@ -178,10 +179,12 @@ class _SparseIsotonic(SelectorMixin, BaseEstimator):
             settings["s"] = min(3, frame.shape[1])
         if self.n_jobs is None:
             settings["n_jobs"] = 1  # scikit-learn's convention
+        if len(getattr(self, "classes_", ())) > 2 and self.family == "auto":
+            settings["family"] = "multinomial"
         arguments = replace(Arguments.among(settings), weights=weights, progress=False)
         call = Call(_formula(response, frame), frame.assign(**{response: y}), None, arguments)
         design = call.design()
-        if self.family == "auto" and smooth_terms(design, arguments) is None:
+        if arguments.family == "auto" and not resolve(design, arguments).smooth:
             arguments = replace(arguments, loss=loss, solver="search" if self.method == "ipir" else "auto")
             call = replace(call, arguments=arguments)
         return call, design, replace(resolve(design, arguments), rule=one_of("rule", self.rule, RULES))
@@ -382,7 +385,7 @@ class SparseIsotonicRegressor(RegressorMixin, _SparseIsotonic):
 
 
 class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
-    """A scikit-learn classifier and feature selector: two classes, monotone in `s` features.
+    """A scikit-learn classifier and feature selector: each class's odds are monotone in `s` features.
 
     Parameters
     ----------
@@ -451,11 +454,6 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
     [True, False]
     """
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Select the features, and fit a probability that is monotone in them.
 
@@ -484,17 +482,13 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         >>> SparseIsotonicClassifier().fit([[1], [2], [3]], ["no", "no", "yes"]).classes_.tolist()
         ['no', 'yes']
         """
-        if self.family not in ("auto", "binomial"):
+        if self.family not in ("auto", "binomial", "multinomial"):
             raise InputError(
-                f"family={self.family!r} gives no probabilities of two classes. Use family='auto' or 'binomial'; or "
+                f"family={self.family!r} gives no probabilities of classes. Use family='auto'; or "
                 "SparseIsotonicRegressor for amounts, counts and ordered levels."
             )
         X, y = self._validated(X, y)
         check_classification_targets(y)
-        if type_of_target(y) != "binary":
-            raise InputError(
-                "Only binary classification is supported. For more classes, wrap this in OneVsRestClassifier."
-            )
         self.classes_, codes = np.unique(y, return_inverse=True)
         return self._fit(X, codes * 1.0, sample_weight, "auto")
 
@@ -522,9 +516,13 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         >>> SparseIsotonicClassifier().fit([[1], [2], [3]], [0, 0, 1]).predict_proba([[9]]).tolist()
         [[0.0, 1.0]]
         """
+        check_is_fitted(self)
+        if self.result_ is None:
+            return np.eye(len(self.classes_))[self._predict(X).astype(int)]
+        if isinstance(self.result_, ClassesResults):  # a class whose rows have no weight has no column
+            chances = self.result_.predict_proba(self._validated(X, reset=False)[0])
+            return chances.reindex(columns=range(len(self.classes_)), fill_value=0.0).to_numpy(copy=True)
         positive = self._predict(X)
-        if len(self.classes_) == 1:
-            return np.ones((len(positive), 1))
         # A half counts as positive, as in predict_class; scikit-learn expects the larger probability to be predicted.
         positive = np.where(is_positive(positive), np.maximum(positive, np.nextafter(0.5, 1)), positive)
         return np.column_stack([1 - positive, positive])
@@ -553,5 +551,5 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         >>> SparseIsotonicClassifier().fit([[1], [2], [3]], ["no", "no", "yes"]).predict([[9]]).tolist()
         ['yes']
         """
-        positive = is_positive(self._predict(X))
-        return self.classes_[positive.astype(int)]
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]

@@ -51,5 +51,5 @@ print(curve.table.join(pd.DataFrame(real).T).round(3))
 #
 # The curve starts from the pilot's own cross-validated error, so a lucky pilot shifts all of it. The band allows for
 # that. The simulated response follows a model of the pilot, and so lacks any structure that 200 rows cannot show.
-# Recovery assumes that the selected predictors are the true ones.
+# Recovery assumes that the predictors that the summary names are the true ones.
 # [The simulations](../evidence/simulations.md#the-learning-curve) measure the forecasts on nine tables.

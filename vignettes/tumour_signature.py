@@ -16,7 +16,7 @@ import matplotlib.pyplot as plt
 import sparseiso as si
 
 khan = si.datasets.load("khan")
-khan["class"] = khan["class"].eq(2).map({True: "EWS", False: "other"})
+khan["class"] = khan["class"].eq("EWS").map({True: "EWS", False: "other"})
 train, test = khan[:63], khan[63:]
 
 # %% [markdown]

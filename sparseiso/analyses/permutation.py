@@ -28,6 +28,7 @@ from sparseiso.linear.numbers import AsNumbers
 from sparseiso.linear.regression import regression_of
 from sparseiso.linear.residuals import Residuals
 from sparseiso.linear.separation import restrained
+from sparseiso.model.classes import each_class
 from sparseiso.model.estimator import Estimator
 from sparseiso.report import plots
 from sparseiso.report.tables import Report, Summary, Table
@@ -45,9 +46,10 @@ _TIED = 1e-6  # the rounding of a fit, by which equal tables in another order ma
 
 def permuted_scores(sample: Sample, estimator: Estimator, count: int) -> Floats:
     """Minus the log Bayes factor of the sample, and then of `count` permutations. Forced predictors stay in place."""
-    forced = estimator.include
-    of_forced = _of_support(prepared(sample)[0], estimator, forced) if forced else 0.0
-    task = partial(_permuted, sample, _explained(sample, forced), estimator.for_refits(), of_forced)
+    forced, sample = estimator.include, sample.singly_imputed()
+    parts = each_class(sample)
+    of_forced = [_of_support(prepared(own)[0], estimator, forced) if forced else 0.0 for own in parts]
+    task = partial(_permuted, sample, _explained(parts[0], forced), estimator.for_refits(), of_forced)
     return -np.array(run_all(task, range(count + 1), estimator.workers, "permutations"))
 
 
@@ -114,14 +116,16 @@ def _within(strata: Ints, values: Floats) -> Floats:
 
 
 def _permuted(
-    sample: Sample, explained: Floats | None, like: Estimator, of_forced: float, number: int
+    sample: Sample, explained: Floats | None, like: Estimator, of_forced: Sequence[float], number: int
 ) -> tuple[float, bool]:
     if number:
         donors = _donors(sample, np.random.default_rng([like.seed, number]))
         X = sample.X[donors] if explained is None else explained + (sample.X - explained)[donors]
         X[:, like.include] = sample.X[:, like.include]
         sample = replace(sample, X=X)
-    return _evidence(prepared(sample)[0], like, of_forced)
+    # With several classes, the signal may be in any of them.
+    found, stopped = zip(*(_evidence(own, like, less) for own, less in zip(each_class(prepared(sample)[0]), of_forced)))
+    return float(np.logaddexp.reduce(found)) - math.log(len(found)), any(stopped)
 
 
 def _donors(sample: Sample, generator: np.random.Generator) -> Ints:

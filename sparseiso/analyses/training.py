@@ -28,6 +28,10 @@ class Training:
     caveats: tuple[str, ...] = ()  # for any validation of it
     is_exact: bool = False  # whether `refit` gives a step function
 
+    @property
+    def selects(self) -> bool:
+        return self.estimator.s not in (len(self.design.terms), len(self.estimator.include))
+
     @cached_property
     def fitted_baselines(self) -> dict[str, Forecasts]:
         sample = self.design.sample
@@ -39,6 +43,14 @@ class Training:
         design = self.design
         found = references(design.sample, self.estimator)
         return {name: Model(design.response, design.inputs(fit.columns), fit.predictor) for name, fit in found.items()}
+
+
+def refuse_supplied_tables(design: Design) -> None:
+    if design.sample.supplied is not None:
+        raise InputError(
+            "These tables were imputed from every row, so no row can be held out of them. Pass the incomplete table "
+            "with missing='multiple', which imputes inside each fold; or use evaluate on other rows."
+        )
 
 
 def with_groups(design: Design, groups: object) -> Sample:
@@ -62,6 +74,7 @@ def with_groups(design: Design, groups: object) -> Sample:
 
 def plan_folds(design: Design, cv: object, repeats: int, groups: object, seed: int) -> tuple[Sample, list[Fold], str]:
     """The sample with its groups, its folds, and a few words that describe them."""
+    refuse_supplied_tables(design)
     sample = with_groups(design, groups)
     folds = make_folds(sample, cv, repeats, seed, design.sample_rows, len(design.index))
     if not is_count(cv):

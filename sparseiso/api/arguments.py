@@ -11,8 +11,10 @@ from sparseiso.estimation.solution import Loss
 from sparseiso.model.estimator import Estimator
 
 # Any name in `families.by_name()` will do, so a new family needs no edit here. Editors offer those that are listed.
-FamilyName = Literal["auto", "gaussian", "binomial", "ordinal", "poisson", "gamma", "tweedie", "cox"] | str
-Missing = Literal["auto", "drop", "raise", "impute", "level"]
+FamilyName = (
+    Literal["auto", "gaussian", "binomial", "multinomial", "ordinal", "poisson", "gamma", "tweedie", "cox"] | str
+)
+Missing = Literal["auto", "drop", "raise", "impute", "level", "multiple"]
 Direction = Literal["auto", "increasing", "decreasing", "both", "free"]
 Directions = Direction | Mapping[str, Direction]
 LossName = Literal["auto"] | Loss

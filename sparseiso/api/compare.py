@@ -24,12 +24,13 @@ from sparseiso.analyses.validation.scores import Scores
 from sparseiso.api import arguments as fit_arguments
 from sparseiso.api.arguments import ABOUT_DATA, Arguments, Directions, FamilyName, Missing, callers_namespace
 from sparseiso.api.fitting import Call
-from sparseiso.api.options import check_linear, resolve, smooth_terms
+from sparseiso.api.options import check_classes, check_linear, resolve, smooth_terms
 from sparseiso.core.arguments import UnknownKeyword, check_keywords, checks_keywords, one_of
 from sparseiso.core.errors import InputError, listing
 from sparseiso.design.design import Design
 from sparseiso.design.folds import FOLDS
 from sparseiso.design.sample import Sample
+from sparseiso.families.abilities import SeveralClasses
 from sparseiso.families.measures.tested import THRESHOLD
 from sparseiso.linear.wide import tuned
 from sparseiso.linear.wide.components import partial_least_squares
@@ -164,7 +165,7 @@ def compare(
         How many identical rows each row stands for, or the name of that column.
     positive : optional
         The positive class of a two-valued response; by default the later category, or the later in sorted order.
-    missing : {"auto", "drop", "raise", "impute", "level"}, default "auto"
+    missing : {"auto", "drop", "raise", "impute", "level", "multiple"}, default "auto"
         What to do about rows with missing values. Imputation is repeated inside each fold.
     time_limit : float or None, optional
         Seconds for each selection, after which the best subset so far is fitted.
@@ -204,6 +205,7 @@ def compare(
     """
     shared = Arguments.among(locals())
     design = Call(formula, data, callers_namespace(eval_env), shared).design()
+    check_classes(design)
     run = resolve(design, replace(shared, s=1))
     size = min(_SIZE, _columns_kept(design, run)) if s is None else s
     shared = replace(shared, s=size, random_state=run.seed)
@@ -285,9 +287,15 @@ def _given(name: str, given: Any, design: Design, shared: Arguments, run: Estima
     if isinstance(given, Mapping):
         _check_settings(name, given)
         return _isotonic(design, replace(shared, **given))
-    _refuse_unless_offered(f"estimators[{name}]", design)
+    is_of_classes = isinstance(design.sample.family, SeveralClasses) and design.adjust is None
+    if not is_of_classes:
+        _refuse_unless_offered(f"estimators[{name}]", design)
     if isinstance(given, type) or not (hasattr(given, "fit") and hasattr(given, "predict")):
         raise InputError(f"estimators[{name!r}] must be an object with fit and predict, or a dict of arguments.")
+    if is_of_classes:
+        if not hasattr(given, "predict_proba"):
+            raise InputError(f"estimators[{name!r}] has no predict_proba, which a comparison of several classes needs.")
+        return partial(sklearn_models.fit_classifier, given, run)
     return on_numbers(partial(_fit_users_estimator, name, given, design.names, run))
 
 

@@ -1,12 +1,14 @@
 """One call, from its arguments to its labelled result."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from sparseiso.analyses.training import Training
 from sparseiso.api.arguments import ABOUT_DATA, NAMES, Arguments
-from sparseiso.api.options import resolve
+from sparseiso.api.options import check_classes, resolve
+from sparseiso.api.results.classes import ClassesResults
 from sparseiso.api.results.fit import Origin, SparseIsoResults
 from sparseiso.core.arguments import check_keywords
 from sparseiso.core.errors import (
@@ -20,6 +22,10 @@ from sparseiso.core.errors import (
 )
 from sparseiso.design.design import Design, build_design
 from sparseiso.design.names import with_labels
+from sparseiso.design.supplied import design_of_tables, is_list_of_tables
+from sparseiso.estimation.fit import Fit
+from sparseiso.families.abilities import labels_of
+from sparseiso.model.classes import design_of_class
 from sparseiso.model.estimator import Estimator
 from sparseiso.model.labelling import record_fit
 from sparseiso.model.model import Model
@@ -32,18 +38,19 @@ class Call:
     """All that a user passed. It is kept, so that `update` can repeat it."""
 
     formula: str
-    data: object
+    data: Any
     environment: Any
     arguments: Arguments
 
     def design(self) -> Design:
-        design = build_design(
-            self.formula, self.data, self.environment, **{name: getattr(self.arguments, name) for name in ABOUT_DATA}
-        )
-        return with_labels(design, self.data)
+        about_data = {name: getattr(self.arguments, name) for name in ABOUT_DATA}
+        if is_list_of_tables(self.data):
+            return with_labels(design_of_tables(self.formula, self.data, self.environment, about_data), self.data[0])
+        return with_labels(build_design(self.formula, self.data, self.environment, **about_data), self.data)
 
     def fit(self) -> SparseIsoResults:
         design = self.design()
+        check_classes(design)
         return fit_design(self, design, resolve(design, self.arguments))
 
     def again(self, design: Design, /, **changes: Any) -> SparseIsoResults:
@@ -66,11 +73,31 @@ class Call:
 def fit_design(call: Call, design: Design, estimator: Estimator, caveats: tuple[str, ...] = ()) -> SparseIsoResults:
     """`caveats` are for any validation of the result."""
     fit = estimator.fit(design.sample)
+    result = _labelled(call, design, estimator, fit, caveats, partial(call.again, design))
+    _warn_of_weakness(result._record)
+    return result
+
+
+def _labelled(
+    call: Call, design: Design, estimator: Estimator, fit: Fit, caveats: tuple[str, ...], again: Callable[..., Any]
+) -> SparseIsoResults:
     record = record_fit(design, estimator, fit, family_stated=call.arguments.family != Arguments.family)
-    _warn_of_weakness(record)
     model = Model(design.response, design.inputs(fit.predictor.used), fit.predictor, design.ranges(fit.predictor.used))
     training = Training(design, estimator.for_refits().fit, estimator, caveats, is_exact=not estimator.smooth)
-    return SparseIsoResults(record, model, Origin(training, fit, partial(call.again, design)))
+    origin = Origin(training, fit, again)
+    if not fit.parts:
+        return SparseIsoResults(record, model, origin)
+    classes = [
+        _labelled(call, design_of_class(design, code), estimator, part, caveats, partial(_again_for, again, label))
+        for code, (label, part) in enumerate(zip(labels_of(design.sample.family) or (), fit.parts))
+    ]
+    for own in classes:
+        _warn_of_weakness(own._record)
+    return ClassesResults(record, model, origin, classes)
+
+
+def _again_for(again: Callable[..., Any], label: object, /, **changes: Any) -> Any:
+    return again(**changes).classes[label]
 
 
 def _warn_of_weakness(record: Record) -> None:

@@ -12,7 +12,7 @@ from sparseiso.analyses.training import plan_folds
 from sparseiso.analyses.validation.model_choice import Choose, choose, fit_tuned, try_settings
 from sparseiso.api.arguments import Arguments
 from sparseiso.api.fitting import Call, fit_design
-from sparseiso.api.options import possible_sizes, resolve
+from sparseiso.api.options import check_classes, possible_sizes, resolve
 from sparseiso.api.tuning import Tuning
 from sparseiso.core.arguments import seed, whole_number
 from sparseiso.core.errors import InputError
@@ -34,6 +34,7 @@ def _settings(design: Design, arguments: Arguments) -> list[Arguments]:
 
 def tune(call: Call, rule: Choose, cv: object, repeats: int) -> Tuning:
     design = call.design()
+    check_classes(design)
     settings = _settings(design, call.arguments)
     grid = [resolve(design, arguments) for arguments in settings]
     sample, folds, scheme = plan_folds(design, cv, repeats, None, grid[0].seed)

@@ -74,12 +74,14 @@ def sparse_isoreg(
         stranger.
     data : pandas or polars DataFrame, or dict of columns
         The response, the candidate predictors and any covariates. It is never changed. A text or unordered categorical
-        column of three or more levels is one predictor, a factor, and makes the fit smooth.
+        column of three or more levels is one predictor, a factor, and makes the fit smooth. A list of tables is
+        taken for multiple imputations that you have made.
     s : int, optional
         Exactly this many predictors are selected. By default all the formula's are used, if there are at most 10, or
         at most 50 and it writes them out. With more, ``average="all"`` selects 3.
-    family : {"auto", "gaussian", "binomial", "ordinal", "poisson", "gamma", "tweedie", "cox"}, default "auto"
-        "auto" is cox for ``Surv(...)``, ordinal for an ordered categorical of three or more levels, binomial
+    family : {"auto", "gaussian", "binomial", "multinomial", "ordinal", "poisson", "gamma", "tweedie", "cox"}
+        The default, "auto", is multinomial for text or unordered categories of three or more classes. It is
+        cox for ``Surv(...)``, ordinal for an ordered categorical of three or more levels, binomial
         for two values, and else gaussian. "poisson" is for counts, "gamma" for positive amounts and "tweedie" for
         amounts with zeros, all on a log link. Only gaussian and binomial have the exact fit.
     adjust : str, optional
@@ -104,10 +106,11 @@ def sparse_isoreg(
         How many identical rows each row stands for. Fits, tests and resampling are those of the repeated rows.
     positive : object, optional
         The positive class of a binary response; by default the later category, or the later in sorted order.
-    missing : {"auto", "drop", "raise", "impute", "level"}, default "auto"
+    missing : {"auto", "drop", "raise", "impute", "level", "multiple"}, default "auto"
         What to do about incomplete rows. "auto" drops them, but refuses to drop over half. "impute" gives predictors
         and covariates the training median or commonest level, also in new data. "level" gives a predictor's missing
-        values an effect of their own, imputes covariates, and makes the fit smooth.
+        values an effect of their own, imputes covariates, and makes the fit smooth. "multiple" imputes 20 times by
+        chained equations, inside every fold too, and makes the fit smooth.
     include : sequence of str, default ()
         Predictors forced into the support. They count toward `s` and `screen`.
     screen : int, optional
@@ -228,7 +231,7 @@ def cv_sparse_isoreg(
         How many identical rows each row stands for.
     positive : object, optional
         The positive class of a binary response; by default the later one.
-    missing : {"auto", "drop", "raise", "impute", "level"}, default "auto"
+    missing : {"auto", "drop", "raise", "impute", "level", "multiple"}, default "auto"
         What to do about incomplete rows.
     eval_env : int or patsy.EvalEnvironment, default 0
         Where the formula's functions and constants are looked up: 0 is the caller.

@@ -17,12 +17,13 @@ from sparseiso.design.design import Design
 from sparseiso.estimation.screening import BOTH, FREE, SIGNS
 from sparseiso.estimation.settings import METHODS
 from sparseiso.estimation.solution import SOLVERS, Loss
-from sparseiso.families.abilities import Survival
+from sparseiso.families.abilities import SeveralClasses, Survival
 from sparseiso.model.estimator import Estimator
 
 _MOST_UNSELECTED = 10  # where `.` brings them in, since a wide table is seldom meant to be used whole
 _OF_THE_SEARCH = ("loss", "solver", "presolve")
 _LOSSES = ("auto", "squared", "misclassification")
+_FEWEST_IN_A_CLASS = 5  # rows. With fewer, a class cannot be told from the rest, nor shared among folds
 _AVERAGED_SIZE = 3  # of the supports that average="all" selects, unless s is given
 
 
@@ -82,6 +83,8 @@ def smooth_terms(design: Design, given: Arguments) -> str | None:
         return f"the factor {design.names[design.factors[0]]!r}"
     if design.sample.recipe.keeps_missing:
         return "missing='level'"
+    if design.sample.recipe.n_imputations:
+        return "missing='multiple'"
     if "free" in design.directions.values():
         return "free()"
     if (_signs(design, given.direction) == FREE).any():
@@ -92,6 +95,8 @@ def smooth_terms(design: Design, given: Arguments) -> str | None:
 def _is_smooth(design: Design, given: Arguments, average_all: bool) -> bool:
     """The one decision between the exact and the smooth fit. Only a call that asks for both is refused."""
     cause = smooth_terms(design, given) or ("average='all'" if average_all else None)
+    if given.precondition and design.sample.recipe.n_imputations:
+        raise InputError("precondition=True cannot be combined with multiple imputation. Leave one of them out.")
     if not design.sample.has_exact_fit:
         if given.precondition:
             check_linear(design, "precondition=True", takes_times=True)
@@ -129,6 +134,20 @@ def _without_idle(given: Arguments, smooth: bool) -> Arguments:
     for name in idle:
         warn(f"{name}={getattr(given, name)!r} is for the exact search, and has no effect on {kind}.", SparseIsoWarning)
     return replace(given, **{name: getattr(Arguments, name) for name in idle})
+
+
+def check_classes(design: Design) -> None:
+    family, sample = design.sample.family, design.sample
+    if not isinstance(family, SeveralClasses):
+        return
+    counts = np.bincount(sample.outcome.astype(int))
+    if rare := [f"{family.labels[k]!r} has {counts[k]}" for k in np.flatnonzero(counts < _FEWEST_IN_A_CLASS)]:
+        raise InputError(
+            f"Each class of {family.response!r} needs at least {_FEWEST_IN_A_CLASS} rows, and {', '.join(rare[:5])}. "
+            "Mend any misspelt labels, merge rare classes, or leave their rows out."
+        )
+    if sample.given.offset.any():
+        raise InputError("An offset would add the same to every class, and so mean nothing. Leave it out of adjust.")
 
 
 def check_linear(design: Design, method: str, takes_times: bool) -> None:

@@ -19,6 +19,7 @@ from sparseiso.design.covariates.adjust import AdjustReader, check_coding, check
 from sparseiso.design.covariates.columns import CovariateCoding
 from sparseiso.design.expressions.resolve import compile_expression
 from sparseiso.design.frame import Frame, quoted, suggest
+from sparseiso.design.imputation import N_IMPUTATIONS, check_imputable
 from sparseiso.design.incomplete import KEEPING_ROWS, MISSING, complete_rows, filling_kinds
 from sparseiso.design.inputs import Inputs
 from sparseiso.design.parse import Piece
@@ -349,6 +350,14 @@ def _with_recipe(
     if rows.raw is not None:
         kinds = filling_kinds(covariates, rows.raw[weighted]) if imputes else None
         recipe = replace(recipe, covariate_kinds=kinds, adjustment=reader.formula(covariates))
+    if missing == "multiple":
+        check_imputable(rows.n)
+        ids: dict[frozenset[str], int] = {}
+        own, of_covariates = (
+            np.array([ids.setdefault(frozenset(columns_of(term.source)), len(ids)) for term in part], int)
+            for part in (terms, covariates)
+        )
+        recipe = replace(recipe, n_imputations=N_IMPUTATIONS, predictor_sources=own, covariate_sources=of_covariates)
     rows = replace(rows, recipe=recipe)
     preparation = Preparation.learn(rows if weighted.all() else rows.take(weighted))
     if isinstance(preparation.coding, CovariateCoding) and rows.raw is not None:

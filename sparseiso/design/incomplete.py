@@ -11,8 +11,8 @@ from sparseiso.design.frame import Frame
 from sparseiso.design.preparation import COMMONEST, MEDIAN
 from sparseiso.design.terms import Source, Term
 
-MISSING = ("auto", "drop", "raise", "impute", "level")  # the default first
-KEEPING_ROWS = ("impute", "level")  # with these, only a missing response or weight drops a row
+MISSING = ("auto", "drop", "raise", "impute", "level", "multiple")  # the default first
+KEEPING_ROWS = ("impute", "level", "multiple")  # with these, only a missing response or weight drops a row
 
 
 def _absent(frame: Frame, sources: list[Source]) -> tuple[list[str], Bools]:

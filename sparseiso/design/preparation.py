@@ -44,6 +44,8 @@ class Preparation:
         return Covariates.none(len(raw)) if self.coding is None else self.coding.apply(raw)
 
     def apply(self, sample: Sample) -> Sample:
+        if sample.recipe.n_imputations and sample.gaps is None:
+            sample = replace(sample, gaps=np.isnan(sample.X), recipe=replace(sample.recipe, coding=self.coding))
         sample = replace(sample, X=_filled(sample.X, self.fills))
         if sample.raw is None:
             return sample

@@ -20,6 +20,7 @@ from sparseiso.families.base import Family
 from sparseiso.families.binomial import Binomial
 from sparseiso.families.cox import Cox, FineGray
 from sparseiso.families.gaussian import Gaussian
+from sparseiso.families.multinomial import MAX_CLASSES, Multinomial
 from sparseiso.families.ordinal import Ordinal
 from sparseiso.families.poisson import Poisson, Rate, is_fraction
 
@@ -37,6 +38,7 @@ class Response:
     sources: tuple[Source, ...]  # one; cbind()'s two counts; or Surv()'s one or two times and then the event
     statuses: tuple[Any, ...] = ()  # with competing risks: the censored one or None, the cause, and the others
     is_grouped: bool = False  # whether a row holds several trials of two classes, as cbind() or as a share
+    classes: tuple[Any, ...] = ()  # all of the column's, where the family is one of them against the rest
 
     @property
     def name(self) -> str:
@@ -56,7 +58,7 @@ class Response:
     def _values(self, source: Source, frame: Frame, idle: Bools | None = None) -> Floats:
         column = read(source, frame)
         name = source if isinstance(source, str) else source.name
-        levels = labels_of(self.family)
+        levels = self.classes or labels_of(self.family)
         if levels is None:
             values = coding.numbers(column, name)
             coding.refuse_infinite(values, name, column.index)
@@ -64,6 +66,8 @@ class Response:
             if idle is not None:
                 column = column.where(~idle | column.isin(levels).to_numpy(dtype=bool))
             values = coding.level_codes(column, levels, name)
+        if self.classes:
+            return is_class(values, self.classes.index((labels_of(self.family) or ())[1]))
         return values
 
     def _events(self, source: Source, frame: Frame) -> Floats:
@@ -79,6 +83,10 @@ class Response:
                 f"{_status_advice(quoted(columns_of(source)[0]), statuses)}"
             )
         return coding.numbers(column, self.name)
+
+
+def is_class(codes: Floats, code: int) -> Floats:
+    return np.where(np.isnan(codes), np.nan, codes == code)
 
 
 def _status_advice(column: str, statuses: list[Any]) -> str:
@@ -167,6 +175,9 @@ def learn_response(
         family = FineGray(name) if causes else Cox(name, has_entry=len(sources) == 3)
     if wanted not in ("auto", Cox.name if causes else family.name):
         needs = {"binomial": "two values, or shares with their trials as weights=", "cox": "Surv(time, event)"}
+        if isinstance(family, Multinomial) and wanted != Cox.name:
+            kind = "two values" if wanted == Binomial.name else "numbers"
+            needs = {wanted: f"{kind}, and there are {len(family.labels)} classes"}
         raise InputError(
             f"family={wanted!r} does not suit the response {name!r}: it needs {needs.get(wanted, 'one value a row')}. "
             "Use family='auto'."
@@ -198,19 +209,19 @@ def _family_of(name: str, values: pd.Series, positive: object, wanted: str) -> F
     kind = by_name().get(wanted)
     if kind and not issubclass(kind, Labelled | Survival) and (numeric or len(levels) == 2):
         return kind(name)
-    if len(levels) == 2:
+    if len(levels) == 2 and wanted != Multinomial.name:
         return _two_classes(name, levels, numeric, positive)
     if not numeric:
         coding.refuse_times(values, name)
         coding.refuse_misspelt(levels, name)
-    if not numeric and (categorical or not coding.looks_like_numbers(levels)):
-        written = name if re.fullmatch(r"[\w.]+\(.*\)", name) else quoted(name)  # code, or a column's name
+    if wanted != Multinomial.name and (numeric or (not categorical and coding.looks_like_numbers(levels))):
+        return Gaussian(name)
+    if len(levels) > MAX_CLASSES:
         raise InputError(
-            f"The response {name!r} has {len(levels):,} classes ({listing(levels)}), and only two can be fitted. Mend "
-            f"any misspelt labels, or compare one class with the rest, as in I({written} == "
-            f"{_in_code(levels[-1])}), or, if they have an order, make them an ordered pandas.Categorical."
+            f"The response {name!r} has {len(levels):,} classes ({listing(levels)}), and the limit is {MAX_CLASSES}. "
+            "Merge the rare ones; or, if they are numbers or have an order, convert them."
         )
-    return Gaussian(name)
+    return Multinomial(name, tuple(levels))
 
 
 def _in_code(label: Any) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats, Ints
+from sparseiso.core.arrays import Bools, Floats, Ints, mean_one
 from sparseiso.families.abilities import Numeric, require
 from sparseiso.families.base import Family
 
@@ -46,6 +46,24 @@ class Recipe:
     adjustment: Adjustment | None = None
     keeps_missing: bool = False  # whether a predictor's missing values stay NaN, to get an effect of their own
     n_levels: Ints | None = None  # for each predictor: the levels of an unordered factor, whose codes X holds; else 0
+    # For multiple imputation: the number of tables; and which predictors, and which covariates, share their columns.
+    n_imputations: int = 0
+    predictor_sources: Ints | None = None
+    covariate_sources: Ints | None = None
+    coding: Coding | None = None  # of a prepared sample, with which to code imputed covariates
+    row_worth: float = 1.0  # under 1 where rows are copies of one another
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """The values of the tables that the user completed."""
+
+    X: Floats  # (rows, tables, predictors that have gaps)
+    places: Ints  # of each predictor among those, or -1
+    raw: Floats  # (rows, tables, covariates' variables)
+
+    def __getitem__(self, rows: Any) -> "Supplied":
+        return Supplied(self.X[rows], self.places, self.raw[rows])
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +81,20 @@ class Sample:
     raw: Floats | None = None  # (n, k): the covariates' variables
     covariates: Covariates | None = None  # once prepared
     recipe: Recipe = Recipe()
+    # For multiple imputation.
+    gaps: Bools | None = None  # once prepared: where X was filled in
+    supplied: Supplied | None = None
+    table: Ints | None = None  # in a stack of completed tables, each row's
+
+    @property
+    def counts(self) -> Floats:
+        """The weights, as numbers of rows."""
+        return mean_one(self.w) * self.recipe.row_worth
+
+    @property
+    def tables(self) -> list[Any]:
+        """The rows of each completed table; or else all the rows."""
+        return [slice(None)] if self.table is None else [self.table == k for k in np.unique(self.table)]
 
     @property
     def given(self) -> Covariates:
@@ -117,10 +149,15 @@ class Sample:
         return self if self.n <= most else self.take(some_rows(self.X, most))
 
     def on(self, columns: Sequence[int] | Ints) -> Self:
-        n_levels = None if self.recipe.n_levels is None else self.recipe.n_levels[list(columns)]
-        kinds = None if self.recipe.predictor_kinds is None else self.recipe.predictor_kinds[list(columns)]
-        recipe = replace(self.recipe, n_levels=n_levels, predictor_kinds=kinds)
-        return replace(self, X=self.X[:, list(columns)], recipe=recipe)
+        columns = list(columns)
+        by_column = {name: getattr(self.recipe, name) for name in ("n_levels", "predictor_kinds", "predictor_sources")}
+        recipe = replace(self.recipe, **{name: own[columns] for name, own in by_column.items() if own is not None})
+        gaps = None if self.gaps is None else self.gaps[:, columns]
+        supplied = self.supplied and replace(self.supplied, places=self.supplied.places[columns])
+        return replace(self, X=self.X[:, columns], recipe=recipe, gaps=gaps, supplied=supplied)
+
+    def singly_imputed(self) -> Self:
+        return replace(self, recipe=replace(self.recipe, n_imputations=0), gaps=None, supplied=None)
 
     def without_predictors(self) -> Self:
         return self.on([])

@@ -58,6 +58,7 @@ class Fit:
     fitted: Floats
     weighing: Weighing | None = None  # of a smooth fit
     doubted: tuple[int, ...] = ()  # selected columns whose partial slopes oppose their estimated signs
+    parts: tuple["Fit", ...] = ()  # for several classes, the fit of each against the rest
 
     @property
     def best(self) -> Support:

@@ -175,9 +175,11 @@ function sentence(output, value, properties) {
 
 function answer(evaluate) {
   const prediction = sentence(model.prediction, evaluate(model.prediction.value), { id: "prediction" });
+  if (model.classes.length > 0) prediction.lastChild.textContent = String(model.classes[evaluate(model.prediction.value)]);
   const more = model.more.map((output) => sentence(output, evaluate(output.value), { className: "more" }));
   const points = model.points === null ? [] : [sentence({ label: "total points" }, evaluate(model.points), { id: "points" })];
   // Probabilities say more to a reader than a log hazard or a mean level does.
+  if (model.classes.length > 0) return [prediction, ...more];
   if (more.length > 0) prediction.className = "aside";
   return [...points, ...more, prediction];
 }

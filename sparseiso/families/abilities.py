@@ -24,6 +24,8 @@ def require(family: Family[Any], ability: Callable[..., Ability], purpose: str) 
     """`purpose` names what the user asked for."""
     kind: Any = ability
     if not isinstance(family, kind):
+        if isinstance(family, SeveralClasses) and kind is not Survival:
+            raise family.needs_one_class(purpose)
         raise InputError(kind.refusal.format(purpose=purpose, response=family.response, family=family.name))
     return family
 
@@ -89,6 +91,22 @@ class TwoClasses(Labelled):
     """The labels are the negative and the positive class."""
 
     refusal = "{purpose} needs a two-valued response, but {response!r} is not one."
+
+
+class SeveralClasses(Labelled):
+    """Each label is fitted against the rest, so there is no one linear predictor."""
+
+    response: str
+
+    @abstractmethod
+    def against_rest(self, code: int) -> Family[Any]:
+        """The family of one class's own fit."""
+
+    def needs_one_class(self, purpose: str) -> InputError:
+        return InputError(
+            f"{purpose} needs one linear predictor, and {self.response!r} has one for each of its {len(self.labels)} "
+            f"classes. Use the fit of one class, as in fit.classes[{self.labels[0]!r}]."
+        )
 
 
 def labels_of(family: Family[Any]) -> tuple[Any, ...] | None:

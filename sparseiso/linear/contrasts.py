@@ -2,10 +2,11 @@
 
 A missing value says nothing of the value, though it may say much of the response. So a contrast is estimated on the
 rows where its own variable is observed. A missing value of any other variable is given its mean, given the rest.
+After multiple imputation the rows are a stack of tables. Each is fitted by itself, and Rubin's rules pool them.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -27,16 +28,31 @@ class Estimates:
     value: Floats
     error: Floats  # standard; infinite where the rows say nothing
     df: Floats
+    missing_information: Floats  # its fraction, which is 0 without multiple imputation
 
     @classmethod
     def unknown(cls, count: int) -> "Estimates":
-        return cls(np.zeros(count), np.full(count, np.inf), np.ones(count))
+        return cls(np.zeros(count), np.full(count, np.inf), np.ones(count), np.full(count, np.nan))
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Estimates"]) -> "Estimates":
+        """By Rubin's rules, with Barnard and Rubin's (1999) degrees of freedom."""
+        if (m := len(parts)) == 1:
+            return parts[0]
+        value, error, df = (np.array([getattr(part, key) for part in parts]) for key in ("value", "error", "df"))
+        between = (1 + 1 / m) * value.var(axis=0, ddof=1)
+        total, complete = (error**2).mean(axis=0) + between, df.mean(axis=0)
+        share = np.minimum(between / (total + 1e-300), 1 - 1e-9)
+        pooled_df = 1 / (share**2 / (m - 1) + (complete + 3) / ((complete + 1) * complete * (1 - share)))
+        missing = np.where(np.isfinite(total), share + 2 * (1 - share) * share**2 / (m - 1 + 3 * share**2), np.nan)
+        return cls(value.mean(axis=0), np.sqrt(total), pooled_df, missing)
 
     def __getitem__(self, places: slice) -> "Estimates":
-        return Estimates(self.value[places], self.error[places], self.df[places])
+        return Estimates(*(getattr(self, field.name)[places] for field in fields(self)))
 
     def put(self, places: Sequence[int] | Ints, part: "Estimates") -> None:
-        self.value[places], self.error[places], self.df[places] = part.value, part.error, part.df
+        for field in fields(self):
+            getattr(self, field.name)[places] = getattr(part, field.name)
 
     def half_width(self, tail: float | Floats) -> Floats:
         from scipy.special import stdtrit
@@ -65,7 +81,7 @@ class EffectModel:
         self._columns = np.column_stack([rows.given.Z, design])
         self._missing = np.isnan(self._columns)
         self._is_incomplete = self._missing.any(axis=0)
-        self._fits: dict[bytes, Sandwich | None] = {}
+        self._fits: dict[bytes, list[Sandwich]] = {}
 
     def estimate(self, contrasts: Floats, first: int = 0) -> Estimates:
         """Each row of `contrasts` weighs the columns from `first` on. A row of zeros is left unknown."""
@@ -76,10 +92,10 @@ class EffectModel:
         for k in np.flatnonzero(whole.any(axis=1)).tolist():
             alike.setdefault((whole[k, self._is_incomplete] != 0).tobytes(), []).append(k)
         for members in alike.values():
-            if fit := self._where_observed(whole[members[0]] != 0):
-                n_own = len(fit.regression.likelihood.start)
-                scale = 1 / fit.stretch if self._reduces_bias else 1.0
-                found.put(members, _estimates(fit, scale * np.pad(whole[members], ((0, 0), (n_own, 0)))))
+            if fits := self._where_observed(whole[members[0]] != 0):
+                padded = np.pad(whole[members], ((0, 0), (len(fits[0].regression.likelihood.start), 0)))
+                parts = [_estimates(fit, padded / (fit.stretch if self._reduces_bias else 1)) for fit in fits]
+                found.put(members, Estimates.pooled(parts))
         return found
 
     def test(self, columns: Ints, hypotheses: Floats | None = None) -> float:
@@ -90,14 +106,14 @@ class EffectModel:
         """
         from scipy.special import chdtrc, ndtri
 
-        fit = self._where_observed(columns) if len(columns) else None
-        if fit is None:
+        fits = self._where_observed(columns) if len(columns) else []
+        if not fits:
             return 1.0
-        places = len(fit.regression.likelihood.start) + columns
-        contrasts = fit.uncorrelated(places)
+        places = len(fits[0].regression.likelihood.start) + columns
+        contrasts = fits[0].uncorrelated(places)
         if hypotheses is not None and len(hypotheses) < len(columns):
             contrasts = np.linalg.qr(np.linalg.solve(contrasts[:, places].T, hypotheses.T)).Q.T @ contrasts
-        found = _estimates(fit, contrasts)
+        found = Estimates.pooled([_estimates(fit, contrasts) for fit in fits])
         scores = ndtri(found.pvalue()[np.isfinite(found.error)] / 2)
         return float(chdtrc(len(scores), scores @ scores)) if len(scores) else 1.0
 
@@ -106,16 +122,8 @@ class EffectModel:
 
         Wald's statistic falls again as an effect comes near to separating the outcomes. This one does not.
         """
-        full = self._where_observed(np.array([column]))
-        if full is None:
-            return Estimates.unknown(1)
-        regression, place = full.regression, len(full.regression.likelihood.start) + column
-        parameters, precision = _fitted(regression, np.delete(full.design, place - regression.n_free, axis=1))
-        null = replace(full, parameters=np.insert(parameters, place, 0), precision=np.insert(precision, place, FLAT))
-        gradient, information = regression.expand(null.design, null.parameters)
-        step = np.linalg.solve(information + np.diag(null.precision), gradient - null.precision * null.parameters)
-        found = _estimates(null, np.eye(len(step))[[place]], is_fitted=False)
-        return replace(found, value=step[[place]] * regression.likelihood.unit)
+        fits = self._where_observed(np.array([column]))
+        return Estimates.pooled([_one_step(fit, column) for fit in fits]) if fits else Estimates.unknown(1)
 
     def wald_shortfall(self, contrast: Floats, first: int) -> float:
         """The factor that turns a t statistic into the likelihood ratio's, where Wald's test fails; else 1.
@@ -123,21 +131,22 @@ class EffectModel:
         Near separation the likelihood is flat at its maximum, so Wald's test misses a large effect (Hauck and Donner,
         1977). The contrast weighs the design's columns only, which are counted as in `estimate`.
         """
-        fit = self._where_observed(first + np.flatnonzero(contrast)) if contrast.any() else None
-        if fit is None or fit.regression.likelihood.heavy_tailed:  # one row can swamp such a likelihood
+        fits = self._where_observed(first + np.flatnonzero(contrast)) if contrast.any() else []
+        if len(fits) != 1 or fits[0].regression.likelihood.heavy_tailed:  # one row can swamp such a likelihood
             return 1.0
+        fit = fits[0]
         whole = np.zeros(len(fit.parameters))
         whole[len(fit.regression.likelihood.start) + first :][: len(contrast)] = contrast
         return _wald_shortfall(fit, whole)
 
-    def _where_observed(self, columns: Ints | Bools) -> Sandwich | None:
-        """The fit to the rows that have these columns; None if they are too few."""
+    def _where_observed(self, columns: Ints | Bools) -> list[Sandwich]:
+        """The fit of each table to the rows that have these columns; none if they are too few."""
         observed = ~self._missing[:, columns].any(axis=1)
         key = observed.tobytes()
         if key not in self._fits:
-            rows = self._rows.take(observed)
-            enough = _can_inform(rows, self._columns.shape[1])
-            self._fits[key] = _sandwich(rows, filled(self._columns[observed])) if enough else None
+            rows, values = self._rows.take(observed), self._columns[observed]
+            enough = observed.any() and _can_inform(rows.take(rows.tables[0]), values.shape[1])
+            self._fits[key] = [_sandwich(rows.take(own), filled(values[own])) for own in rows.tables] if enough else []
         return self._fits[key]
 
 
@@ -186,7 +195,17 @@ def _estimates(fit: Sandwich, contrasts: Floats, is_fitted: bool = True) -> Esti
     if is_fitted:
         variance *= fit.stretch**2
     unit = fit.regression.likelihood.unit
-    return Estimates(contrasts @ fit.parameters * unit, np.sqrt(variance) * unit, df)
+    return Estimates(contrasts @ fit.parameters * unit, np.sqrt(variance) * unit, df, np.zeros(len(df)))
+
+
+def _one_step(full: Sandwich, column: int) -> Estimates:
+    regression, place = full.regression, len(full.regression.likelihood.start) + column
+    parameters, precision = _fitted(regression, np.delete(full.design, place - regression.n_free, axis=1))
+    null = replace(full, parameters=np.insert(parameters, place, 0), precision=np.insert(precision, place, FLAT))
+    gradient, information = regression.expand(null.design, null.parameters)
+    step = np.linalg.solve(information + np.diag(null.precision), gradient - null.precision * null.parameters)
+    found = _estimates(null, np.eye(len(step))[[place]], is_fitted=False)
+    return replace(found, value=step[[place]] * regression.likelihood.unit)
 
 
 def _wald_shortfall(fit: Sandwich, contrast: Floats) -> float:

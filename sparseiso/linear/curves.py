@@ -125,14 +125,15 @@ def _knots(t: Floats, w: Floats, count: int) -> Floats:
 def curves_of(numbers: Sequence[Floats], rows: Sample, n_predictors: int, n_indicators: int) -> list[Curve]:
     """A curve for each of `numbers`, with as many functions as the rows can carry among `n_predictors`."""
     w = mean_one(rows.w)
-    informative = informative_rows(rows)
+    first = rows.tables[0]
+    one, informative = rows.take(first), informative_rows(rows)
     # The bias must shrink with the standard error, which takes functions as the fifth root of the rows.
     most = max(_USUAL_FUNCTIONS, round(1.5 * informative**0.2))
     # The covariates' and the factors' columns draw on the same rows, though they may not take more than half.
     spare = max(informative - ROWS_PER_FUNCTION * (rows.given.Z.shape[1] + n_indicators), informative / 2)
     curves = []
     for x in numbers:
-        share = min(spare, _independent_values(x, rows)) / n_predictors
+        share = min(spare, _independent_values(x[first], one)) / n_predictors
         # A second function is worth having early, since a skewed predictor needs it.
         count = max(share // ROWS_PER_FUNCTION, 1 + (share >= ROWS_PER_FUNCTION / 2))
         curves.append(Curve.of(x, w, int(min(count, most))))
@@ -141,6 +142,7 @@ def curves_of(numbers: Sequence[Floats], rows: Sample, n_predictors: int, n_indi
 
 def informative_rows(rows: Sample) -> int:
     """A rare class, or few events, leaves less to learn from than the rows suggest."""
+    rows = rows.take(rows.tables[0])
     informative = rows.n if rows.strata is None else 2 * (rows.n - int(np.bincount(rows.strata).max()))
     return min(max(informative, 2 * rows.family.n_events(rows.outcome)), rows.n)
 

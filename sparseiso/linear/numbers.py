@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, mean_one
+from sparseiso.core.arrays import Floats
 from sparseiso.design.preparation import medians
 from sparseiso.design.sample import Sample
 from sparseiso.linear.regression import regression_of
@@ -54,7 +54,7 @@ class AsNumbers:
         fills: Floats = np.zeros(sample.X.shape[1])
         if sample.recipe.n_levels is None and not sample.recipe.keeps_missing:
             return cls(sample, fills, {})
-        w = mean_one(sample.w)
+        w = sample.counts
         fills = medians(np.nan_to_num(sample.X), w[:, None] * ~np.isnan(sample.X))
         residuals = Residuals.of(restrained(regression_of(sample)))
         factors = np.flatnonzero(sample.n_levels).tolist()

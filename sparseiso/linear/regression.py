@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, mean_one
+from sparseiso.core.arrays import Floats
 from sparseiso.core.chunks import Matrix, beside, weighted, whole
 from sparseiso.core.errors import InputError
 from sparseiso.design.sample import Covariates, Sample
@@ -173,7 +173,7 @@ class Regression:
 
 
 def regression_of(sample: Sample) -> Regression:
-    likelihood = sample.family.likelihood(sample.outcome, mean_one(sample.w))
+    likelihood = sample.family.likelihood(sample.outcome, sample.counts)
     return Regression(likelihood, sample.given.Z, sample.given.offset / likelihood.unit)
 
 

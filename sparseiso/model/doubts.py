@@ -8,7 +8,7 @@ import numpy as np
 from sparseiso.design.covariates.columns import CovariateCoding
 from sparseiso.design.design import Design
 from sparseiso.design.terms import Term
-from sparseiso.families.abilities import Survival, labels_of, require
+from sparseiso.families.abilities import SeveralClasses, Survival, labels_of, require
 from sparseiso.families.poisson import Rate
 from sparseiso.linear import separation
 from sparseiso.linear.regression import regression_of
@@ -54,7 +54,7 @@ def _about_covariates(design: Design, doubts: Doubts) -> Doubts:
     """With any separation, with the terms and the levels that cause it; and any strata without events."""
     sample = design.sample
     coding = design.preparation.coding
-    if sample.raw is None or not isinstance(coding, CovariateCoding):
+    if sample.raw is None or not isinstance(coding, CovariateCoding) or isinstance(sample.family, SeveralClasses):
         return doubts
     raw = design.preparation.fill(sample.X[:0], sample.raw)[1]
     regression = regression_of(sample)

@@ -6,12 +6,19 @@ from sparseiso.design.sample import Sample
 from sparseiso.estimation.fit import Fit
 from sparseiso.estimation.settings import Settings
 from sparseiso.exact.estimator import fit_exact
+from sparseiso.families.abilities import SeveralClasses
+from sparseiso.model.classes import fit_classes
+from sparseiso.model.stacking import fit_imputed
 from sparseiso.smooth.estimator import fit_smooth
 from sparseiso.smooth.surface import SmoothPredictor
 
 
 class Estimator(Settings):
     def fit(self, sample: Sample) -> Fit:
+        if isinstance(sample.family, SeveralClasses):
+            return fit_classes(self.fit, sample)
+        if sample.recipe.n_imputations:
+            return fit_imputed(self, sample)
         if not self.smooth:
             return fit_exact(self, sample)
         return fit_smooth(self, sample) if self.method == "ipir" else self._smooth_second_stage(sample)

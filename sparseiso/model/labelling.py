@@ -88,6 +88,7 @@ def _about_data(design: Design, family_stated: bool) -> dict[str, Any]:
         "learnt_terms": any(term.learnt for term in design.terms),
         "n_groups": None if design.groups is None else n_units(design.sample),
         **_about_missing(design),
+        "n_imputations": design.sample.recipe.n_imputations,
         "doubts": doubts_about(design, family_stated),
     }
 

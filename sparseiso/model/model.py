@@ -40,6 +40,7 @@ class FittedEffect:
     high: object
     change: float
     direction: str = ""  # the predictor's; or "factor", "missing" or "covariate"
+    missing_information: float | None = None  # its fraction, after multiple imputation
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Stored:
     references: dict[str, Model]  # the baselines of `evaluate`
     effects: tuple[FittedEffect, ...] = ()  # of a smooth fit
     humped: dict[str, str] = field(default_factory=dict)  # candidates that rise and fall, and their formula spellings
+    classes: tuple["Stored", ...] = ()  # for several classes, the fit of each against the rest
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,7 @@ class Record:
     learnt_terms: bool = False  # whether the training data had a say in what a term means
     n_groups: int | None = None
     imputation: Imputation | None = None
+    n_imputations: int = 0  # the completed tables, after multiple imputation
     own_effect: Imputation | None = None  # the predictors' missing values, if they have an effect of their own
     doubts: Doubts = Doubts()
     label_kinds: dict[str, str] = field(default_factory=dict)  # see names.py

@@ -39,6 +39,10 @@ def p_value(p: float) -> str:
     return "" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def share(value: float | None) -> str:
+    return "" if value is None or math.isnan(value) else f"{value:.0%}"
+
+
 class Table(SimpleTable):
     """A statsmodels table whose every format keeps text as text. `data` holds the cells, headings first.
 

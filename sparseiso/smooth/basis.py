@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats, Ints, mean_one
+from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.design.sample import Sample
 from sparseiso.linear.numbers import MOST_INDICATORS, LevelScores
 from sparseiso.linear.residuals import Residuals
@@ -175,7 +175,7 @@ def factor_basis(codes: Floats, n_levels: int, w: Floats, residuals: Residuals) 
 
 def bases(sample: Sample, is_free: Bools, residuals: Residuals) -> list[ColumnBasis]:
     """A factor of many levels comes last, since its scores are of what the other columns leave."""
-    w = mean_one(sample.w)
+    w = sample.counts
     basis: dict[int, ColumnBasis] = {}
     for k in np.argsort(sample.n_levels, kind="stable").tolist():
         if not (n_levels := sample.n_levels[k]):

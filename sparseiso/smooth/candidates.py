@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparseiso.core.arrays import Bools, Floats, Ints, mean_one, sum_by
+from sparseiso.core.arrays import Bools, Floats, Ints, sum_by
 from sparseiso.core.ranks import rank_shares
 from sparseiso.design.sample import Sample
 from sparseiso.estimation.screening import FREE, by_strength
@@ -114,7 +114,7 @@ def side_slopes(x: Floats, w: Floats, units: Ints, residuals: Residuals) -> Floa
 def associations_in(sample: Sample) -> Floats:
     """Each column's rank correlation with the response's residuals from the model with no predictors."""
     return associations(
-        AsNumbers.learn(sample).training.X, mean_one(sample.w), Residuals.of(restrained(regression_of(sample)))
+        AsNumbers.learn(sample).training.X, sample.counts, Residuals.of(restrained(regression_of(sample)))
     )
 
 
@@ -123,7 +123,7 @@ def ranked_columns(
 ) -> tuple[Ints, PriorSigns]:
     """The columns that the screen leaves, forced ones first and then the strongest; and every column's sign."""
     is_free = (settings.signs == FREE) | (sample.n_levels > 0)
-    correlation = associations(numbers.training.X, mean_one(sample.w), residuals)
+    correlation = associations(numbers.training.X, sample.counts, residuals)
     strength = _strengths(sample, numbers, is_free, correlation, residuals)
     is_idle = sample.is_constant & ~np.isin(np.arange(len(strength)), settings.include)
     allowed = by_strength(np.where(is_idle, 0, strength + 1), settings.name_order, settings.include)
@@ -134,7 +134,7 @@ def ranked_columns(
 
 def _strengths(sample: Sample, numbers: AsNumbers, is_free: Bools, correlation: Floats, residuals: Residuals) -> Floats:
     """On the scale of a correlation, with what levels, missing values and a free column's bends add to it."""
-    w = mean_one(sample.w)
+    w = sample.counts
     strength = np.abs(correlation)
     for k, scores in numbers.scores.items():
         strength[k] = scores.strength

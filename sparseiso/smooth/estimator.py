@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparseiso.core.arrays import Floats, Ints, mean_one
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.chunks import CHUNK_ROWS
 from sparseiso.core.parallel import one_blas_thread
 from sparseiso.core.ranks import quantile_bins, rank_columns
@@ -90,7 +90,7 @@ def _fit(settings: Settings, sample: Sample) -> Fit:
 
 def _binned(sample: Sample, guide: Sample, columns: Ints, n_bins: int) -> Sample:
     part = sample.on(columns)
-    bins = quantile_bins(rank_columns(guide.X[:, columns]), mean_one(sample.w), n_bins).T
+    bins = quantile_bins(rank_columns(guide.X[:, columns]), sample.counts, n_bins).T
     return replace(part, X=np.where(np.isnan(part.X) | (part.n_levels > 0), part.X, bins))
 
 

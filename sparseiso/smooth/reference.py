@@ -98,7 +98,7 @@ class ReferenceModel:
     @property
     def width(self) -> float:
         """d / (d + n), which runs from 0 to 1 as the columns come to outnumber the rows."""
-        return len(self.allowed) / (len(self.allowed) + self.sample.n)
+        return len(self.allowed) / (len(self.allowed) + float(self.sample.counts.sum()))
 
     @property
     def net_share(self) -> float:

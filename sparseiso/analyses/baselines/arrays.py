@@ -1,6 +1,6 @@
 """Models that predict from a plain array, as refits, on all the columns or on screened ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
@@ -12,9 +12,12 @@ from sparseiso.core.arrays import Floats, Ints, mean_one
 from sparseiso.core.ranks import rank_columns, rank_correlations
 from sparseiso.design.sample import Sample
 from sparseiso.estimation.screening import by_strength
+from sparseiso.families.abilities import SeveralClasses
+from sparseiso.families.binomial import SUREST
 from sparseiso.families.measures.tested import Forecast
 from sparseiso.linear.numbers import AsNumbers
 from sparseiso.linear.wide.components import Screened
+from sparseiso.model.classes import Softmax, each_class
 from sparseiso.model.estimator import Estimator
 
 
@@ -48,11 +51,30 @@ class _OnNumbers:
 
 
 def on_numbers(refit: Refit) -> Refit:
-    """A refit that needs complete numbers, as one that also takes factors and kept missing values."""
+    """A refit that needs complete numbers, as one that also takes factors, kept missing values and several classes."""
     return partial(_fit_on_numbers, refit)
 
 
+@dataclass(frozen=True)
+class _EachClass:
+    models: Sequence[Forecasts]
+    softmax: Softmax
+
+    def forecast(self, rows: Sample) -> Forecast:
+        return self.softmax.forecast(_log_odds(self.models, rows))
+
+
+def _log_odds(models: Sequence[Forecasts], rows: Sample) -> Floats:
+    from scipy.special import logit
+
+    chances = [model.forecast(own).value for model, own in zip(models, each_class(rows))]
+    return np.clip(logit(np.column_stack(chances)), -SUREST, SUREST)
+
+
 def _fit_on_numbers(refit: Refit, sample: Sample) -> Forecasts:
+    if isinstance(sample.family, SeveralClasses):
+        models = [_fit_on_numbers(refit, own) for own in each_class(sample)]
+        return _EachClass(models, Softmax.of(sample, _log_odds(models, sample)))
     if sample.is_numbers:
         return refit(sample)
     numbers = AsNumbers.learn(sample)

@@ -10,6 +10,7 @@ from sparseiso.analyses.resample import Refit
 from sparseiso.design.sample import Sample
 from sparseiso.estimation.fit import Predictor
 from sparseiso.families.measures.tested import Forecast
+from sparseiso.model.classes import joined
 from sparseiso.model.estimator import Estimator
 from sparseiso.smooth.estimator import null_predictor
 
@@ -30,13 +31,13 @@ class Reference:
 
 def fit_null(sample: Sample) -> Reference:
     """A constant under the family's likelihood, with any offset and strata."""
-    return Reference((), null_predictor(sample, adjusted=False))
+    return Reference((), joined(partial(null_predictor, adjusted=False), sample))
 
 
 def fit_covariates_only(like: Estimator, sample: Sample) -> Reference:
     """The covariates and the forced predictors, fitted as `like` would."""
     if not like.include:
-        return Reference((), null_predictor(sample))
+        return Reference((), joined(null_predictor, sample))
     alone = like.on(like.include)
     return Reference(
         like.include, replace(alone, smooth=like.smooth or like.precondition).fit(sample.on(like.include)).predictor

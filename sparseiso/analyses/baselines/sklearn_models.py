@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 
 from sparseiso.analyses.baselines.arrays import Predicts, correlations
-from sparseiso.core.arrays import Floats
+from sparseiso.core.arrays import Floats, Ints
 from sparseiso.design.folds import inner_folds
 from sparseiso.design.sample import Sample
-from sparseiso.families.abilities import TwoClasses
+from sparseiso.estimation.screening import by_strength
+from sparseiso.families.abilities import TwoClasses, labels_of
 from sparseiso.families.gaussian import Gaussian
+from sparseiso.families.measures.tested import Forecast
+from sparseiso.linear.numbers import AsNumbers
 from sparseiso.linear.wide.glm import Linear, Scaling
+from sparseiso.model.classes import against_rest, strengths
+from sparseiso.model.estimator import Estimator
 
 NAMES = ("knn", "svm", "linear-l2", "linear-l1", "boosting")
 _TUNING_FOLDS = 3  # few, since every setting is refitted in each, inside each outer fold
@@ -108,18 +113,41 @@ def takes_weights(estimator: Any) -> bool:
 
 def fit_estimator(estimator: Any, sample: Sample, prepare: Prepare = np.asarray) -> Predicts:
     """A copy of any estimator, given the weights if it takes them."""
-    from sklearn import config_context
-    from sklearn.base import clone
-
     if np.ptp(sample.y) == 0:
         return Linear(float(sample.y[0]), np.zeros(sample.X.shape[1]), Gaussian(sample.family.response))
     task = _task(sample)
-    weights = {"sample_weight": sample.w} if np.ptp(sample.w) > 0 and takes_weights(estimator) else {}
+    return task(_fitted_copy(estimator, prepare(sample.X), task.target(sample), sample.w), prepare)
+
+
+def _fitted_copy(estimator: Any, X: Any, y: Any, w: Floats) -> Any:
+    from sklearn import config_context
+    from sklearn.base import clone
+
+    weights = {"sample_weight": w} if np.ptp(w) > 0 and takes_weights(estimator) else {}
     fitted = clone(estimator, safe=False)
     # With routing on, a meta-estimator refuses weights that its parts have not asked for.
     with config_context(enable_metadata_routing=False if weights else None):
-        fitted.fit(prepare(sample.X), task.target(sample), **weights)
-    return task(fitted, prepare)
+        fitted.fit(X, y, **weights)
+    return fitted
+
+
+@dataclass(frozen=True)
+class _OfClasses:
+    numbers: AsNumbers
+    used: Ints
+    estimator: Any
+
+    def forecast(self, rows: Sample) -> Forecast:
+        chances = np.zeros((rows.n, len(labels_of(rows.family) or ())))
+        chances[:, self.estimator.classes_] = self.estimator.predict_proba(self.numbers.apply(rows).X[:, self.used])
+        return Forecast(1.0 * chances.argmax(axis=1), chances=chances)
+
+
+def fit_classifier(estimator: Any, like: Estimator, sample: Sample) -> _OfClasses:
+    """A user's classifier on several classes at once. A factor's scores are those for the first class."""
+    numbers = AsNumbers.learn(against_rest(sample, 0))
+    used = np.sort(by_strength(strengths(sample), like.name_order)[: like.screen])
+    return _OfClasses(numbers, used, _fitted_copy(estimator, numbers.training.X[:, used], sample.strata, sample.counts))
 
 
 def fit_rival(name: str, seed: int, sample: Sample) -> Predicts:

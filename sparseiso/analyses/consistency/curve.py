@@ -19,9 +19,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _GAIN_DOUBT = 0.7  # the share of a simulated change by which the band allows it to be wrong
+_LEAST_LEFT = 0.05  # of the real error: no forecast goes below this
 _SURE = 0.8  # the chance of recovery that the summary aims for
 _NOTABLE = 0.1  # a smaller part of the chance, lost to near copies, is not worth a note
-_MOST_NAMED = 3
+_MOST_NAMED, _MOST_LISTED = 3, 12
 
 
 class LearningCurve(Report):
@@ -46,18 +47,20 @@ class LearningCurve(Report):
         self._found, self._selects, self._n = found, selects, design.sample.n
         self._family, self._n_columns = design.sample.family, len(design.terms)
         self._null = "the covariates alone" if design.adjust else "a constant"
+        self._support = ", ".join(design.names[k] for k in found.support[:_MOST_LISTED]) + ", ..." * (
+            len(found.support) > _MOST_LISTED
+        )
         self._copies = {design.names[k]: [design.names[j] for j in others] for k, others in found.near_copies.items()}
 
         own = found.sizes.tolist().index(self._n)
         simulated = isotonic_regression(found.errors.mean(axis=1), increasing=False).x
         error = found.error.value
-        # A real error that is below the simulated one has that much less to lose.
-        scale = min(error / simulated[own], 1.0) if simulated[own] > 0 else 0.0
+        # A real error that is below the simulated one has less to lose.
+        scale = min(error / simulated[own], 1.0) ** 0.5 if simulated[own] > 0 else 0.0
         change = scale * (simulated - simulated[own])
         self.floor = float(error + min(change.min(), scale * (found.limit - simulated[own])))
-        if not found.has_signal:
-            self.floor = min(found.baseline, error)
-            change = np.maximum(change, self.floor - error)
+        self.floor = max(self.floor, _LEAST_LEFT * error) if found.has_signal else min(found.baseline, error)
+        change = np.maximum(change, self.floor - error)
         most = 1.0 if found.error.is_share else np.inf
         low, high = found.error.interval(found.held_out, 0.05)
         doubt = _GAIN_DOUBT * np.abs(change)
@@ -140,8 +143,8 @@ class LearningCurve(Report):
             yield "No predictors were selected, so the support is not in doubt."
         else:
             yield (
-                f"If the selected predictors are the true ones, a study of these {self._n:,} rows finds them all with "
-                f"a chance of about {_in_words(self._whole['recovery'][self._n])}."
+                f"If the true predictors are {self._support}, a study of these {self._n:,} rows finds them all with a "
+                f"chance of about {_in_words(self._whole['recovery'][self._n])}."
             )
             if (found.nearly_recovered.mean(axis=1) - found.recovered.mean(axis=1)).max() >= _NOTABLE:
                 pairs = [f"{name} has {', '.join(others[:_MOST_NAMED])}" for name, others in self._copies.items()]
@@ -175,7 +178,7 @@ class LearningCurve(Report):
         )
         if self._selects and found.has_signal:
             yield (
-                "For recovery the response follows a smooth fit on the selected predictors. The chances are rough, "
+                "For recovery the response follows the smooth fit on as many predictors. The chances are rough, "
                 f"with a standard error of up to {50 / found.errors.shape[1] ** 0.5:.0f} points from the simulation."
             )
         if found.n_searched < self._n_columns:

@@ -2,7 +2,7 @@
 
 For the error, the truth is the reference model, ``average="all"``. A simulated error is on too high a level, since that
 model is itself estimated from few rows. So only its change with the rows is used, and added to the real
-cross-validated error. For recovery, the truth is a smooth fit on the selected predictors alone.
+cross-validated error. For recovery, the truth is the smooth fit on s predictors.
 """
 
 import math
@@ -17,6 +17,7 @@ import numpy as np
 from sparseiso.analyses.baselines.baselines import fit_covariates_only
 from sparseiso.analyses.consistency.population import Population, group_share
 from sparseiso.analyses.effects.question import stand_ins
+from sparseiso.analyses.permutation import permuted_scores
 from sparseiso.analyses.resample import cross_predict, run_all, tested_outside
 from sparseiso.analyses.training import Training, plan_folds
 from sparseiso.core.arguments import numbers, whole_number
@@ -32,8 +33,8 @@ from sparseiso.families.base import Family, Noise
 from sparseiso.families.measures.measure import Measure, paired
 from sparseiso.families.measures.tested import Tested
 from sparseiso.linear.curves import informative_rows
+from sparseiso.model.classes import strengths
 from sparseiso.model.estimator import Estimator
-from sparseiso.smooth.candidates import associations_in
 
 N_SIMULATIONS = 20
 _MULTIPLES = (0.5, 1, 2, 4, 10)  # of the fit's rows, by default
@@ -47,7 +48,7 @@ _MOST_COLUMNS, _MOST_CELLS, _MOST_SUPPORTS = 500, 20_000_000, 1200
 _CHEAP_ROWS, _CHEAP_SEARCH = 2500, 2e10  # the most rows, and rows times supports, that a report simulates unasked
 _NEAR_COPY = 0.9  # a rank correlation
 _MOST_DRAWS = 50  # of a study, until it has something to explain
-_ONE_SIDED = 0.05
+_ONE_SIDED, _BAYES_FACTOR = 0.05, 5.0  # either shows that there is signal
 
 
 class Simulated(NamedTuple):
@@ -62,6 +63,7 @@ class Simulated(NamedTuple):
     held_out: Tested[Any]
     baseline: float  # its error with no predictors but any forced ones
     has_signal: bool
+    support: tuple[int, ...]  # that is taken as true
     near_copies: dict[int, tuple[int, ...]]
     n_drawn: int  # columns of a simulated study
     n_searched: int  # and those that its refit sees
@@ -130,10 +132,6 @@ class _Studies:
         return set(columns[list(fit.best.columns)].tolist()), fit.stopped
 
 
-def strengths(sample: Sample) -> Floats:
-    return np.abs(associations_in(sample))
-
-
 def shortfall(sample: Sample) -> str | None:
     """Why a sample is too small to simulate from, if it is."""
     if sample.n < _FEWEST_ROWS:
@@ -150,6 +148,8 @@ def why_not_by_default(training: Training, fit: Fit) -> str | None:
     sample, estimator = training.design.unprepared, training.estimator
     if cause := shortfall(sample):
         return f"This study is too small to simulate from: {cause}."
+    if sample.supplied is not None:
+        return "No row can be held out of tables that were imputed beforehand. For the error, use missing='multiple'."
     supports = 1 if estimator.smooth or estimator.method != "ipir" else math.comb(len(fit.candidates), estimator.s)
     if sample.n > _CHEAP_ROWS or sample.n * supports > _CHEAP_SEARCH or fit.stopped or estimator.method == "lpsr":
         return "This fit is costly to repeat. For its error, its support and the rows needed, call learning_curve()."
@@ -174,11 +174,20 @@ def simulate_studies(training: Training, fit: Fit, sizes: object, n_simulations:
         whole, {"fit": training.refit, "null": null, "reference": reference.fit}, folds, estimator.workers
     )
     has_signal = any(_beats(whole.family, held[name], held["null"]) for name in ("fit", "reference"))
+    if (
+        not has_signal
+        and whole.groups is None
+        and whole.family.score(held["reference"]) < whole.family.score(held["null"])
+    ):
+        # That test has little power. A small lead will do where the permutation test's Bayes factor bears it out.
+        has_signal = bool(-permuted_scores(whole, sparse, 0)[0] > math.log(_BAYES_FACTOR))
+    support = fit.best.columns if estimator.smooth else sparse.fit(design.sample).best.columns
+    kept = sorted({*fit.best.columns, *support})
 
     # From here on, only the columns that are simulated.
-    n_drawn = int(np.clip(_MOST_CELLS // max(wanted.max(), _LIMIT_ROWS), len(fit.best.columns) + 10, _MOST_COLUMNS))
-    drawn = np.sort(by_strength(strengths(design.sample), design.name_order, fit.best.columns)[:n_drawn])
-    sample, selected = whole.on(drawn), tuple(np.searchsorted(drawn, fit.best.columns).tolist())
+    n_drawn = int(np.clip(_MOST_CELLS // max(wanted.max(), _LIMIT_ROWS), len(kept) + 10, _MOST_COLUMNS))
+    drawn = np.sort(by_strength(strengths(design.sample), design.name_order, kept)[:n_drawn])
+    sample, selected = whole.on(drawn).singly_imputed(), tuple(np.searchsorted(drawn, support).tolist())
     is_fixed = np.array([design.terms[k].unordered or design.terms[k].indicator is not None for k in drawn])
     population = Population.of(sample, is_fixed)
     reference, sparse = reference.among(drawn), sparse.among(drawn)
@@ -187,7 +196,7 @@ def simulate_studies(training: Training, fit: Fit, sizes: object, n_simulations:
         sample,
         held["reference" if has_signal else "null"],
     )
-    core = tuple({*selected, *(truth.model.best.columns if has_signal else ())})
+    core = tuple({*np.searchsorted(drawn, kept).tolist(), *(truth.model.best.columns if has_signal else ())})
     n_searched = len(drawn) if estimator.smooth else _searchable(len(drawn), estimator.s, len(core))
     studies = _Studies(population, estimator.for_refits().among(drawn), core, n_searched, estimator.seed)
 
@@ -199,9 +208,10 @@ def simulate_studies(training: Training, fit: Fit, sizes: object, n_simulations:
 
     copies = _near_copies(prepared(sample)[0], selected)
     found = [set(selected) if has_signal else set()] * len(jobs)
-    if has_signal and estimator.s not in (len(design.terms), len(estimator.include)):
-        refit = sparse.fit if estimator.smooth else partial(fit_covariates_only, replace(sparse, include=selected))
-        own = held["fit"] if estimator.smooth else cross_predict(sample, {0: refit}, folds, estimator.workers)[0]
+    if has_signal and training.selects:
+        # Fitted as if prespecified, since a projection is shrunk. Several classes each keep their own predictors.
+        refit = sparse.fit if fit.parts else partial(fit_covariates_only, replace(sparse, include=selected))
+        own = held["fit"] if fit.parts else cross_predict(sample, {0: refit}, folds, estimator.workers)[0]
         found = run_all(partial(studies.selection, _Truth.of(refit, sample, own)), jobs, estimator.workers, "recovery")
     exactly = [own >= set(selected) for own in found]
     nearly = [all(own & {k, *copies[k]} for k in selected) for own in found]
@@ -221,6 +231,7 @@ def simulate_studies(training: Training, fit: Fit, sizes: object, n_simulations:
         held["fit"],
         baseline.value,
         has_signal,
+        support,
         named,
         len(drawn),
         n_searched,

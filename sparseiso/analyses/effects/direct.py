@@ -33,6 +33,8 @@ class Answer(NamedTuple):
     ci_lower: Floats
     ci_upper: Floats
     pvalue: Floats
+    std_error: Floats
+    missing_information: Floats
     whole: float  # the p-value for its whole curve or factor
     together: float  # and for its cluster
 
@@ -40,7 +42,16 @@ class Answer(NamedTuple):
     def of(cls, found: Estimates, tail: Floats | float, pvalue: Floats, whole: float) -> "Answer":
         half_width = found.half_width(tail)
         value = np.where(np.isfinite(found.error), found.value, np.nan)
-        return cls(value, found.value - half_width, found.value + half_width, pvalue, whole, whole)
+        return cls(
+            value,
+            found.value - half_width,
+            found.value + half_width,
+            pvalue,
+            found.error,
+            found.missing_information,
+            whole,
+            whole,
+        )
 
 
 class StandIns(NamedTuple):

@@ -133,3 +133,10 @@ def on_rows(rows: Sample, variables: Sequence[Variable]) -> Iterator[str]:
         yield _MISSING
     if any(np.isnan(variable.ends).any() for variable in variables):
         yield _MISSING_ROW
+
+
+def pooled(n_tables: int) -> str:
+    return (
+        f"The effects of {n_tables} imputed tables are pooled by Rubin's rules. The missing information is the share "
+        "of an effect's variance that is due to the missing values. It is assumed that they are missing at random."
+    )

@@ -9,7 +9,7 @@ import pandas as pd
 from sparseiso.analyses.effects.plots import bands, forest
 from sparseiso.core.arguments import one_of
 from sparseiso.families.base import Family
-from sparseiso.report.tables import NOT_BOUNDED, Report, Summary, Table, p_value
+from sparseiso.report.tables import NOT_BOUNDED, Report, Summary, Table, p_value, share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +37,9 @@ class Effects(Report):
         ``g[b]``; and with ``missing="level"``, one such as ``x[missing]``. ``estimate``, ``ci_lower`` and ``ci_upper``
         are the change in the linear predictor from ``low`` to ``high``, and ``pvalue`` tests it. ``selected_share`` is
         the share of the half-size fits that chose the predictor with this sign; NaN for a covariate, or where there
-        were none. An effect that the rows cannot bound has infinite limits.
+        were none. An effect that the rows cannot bound has infinite limits. ``std_error`` is on the scale of the
+        linear predictor, and does not allow for a selection. After multiple imputation there is also the fraction of
+        ``missing_information``.
     tests : DataFrame
         By term, a ``pvalue`` for its whole curve or factor having no effect. It finds a U shape.
     curves : DataFrame
@@ -95,6 +97,9 @@ class Effects(Report):
             selected_share=shown["selected_share"].map("{:.0%}".format, na_action="ignore"),
         )
         shown["estimate"] = shown["estimate"].astype(object).fillna(NOT_BOUNDED)
+        shown = shown.drop(columns="std_error")
+        if "missing_information" in shown:
+            shown["missing info."] = shown.pop("missing_information").map(share)
         if self.table["selected_share"].isna().all():
             shown = shown.drop(columns="selected_share")
         headings = {
@@ -118,11 +123,11 @@ class Effects(Report):
 
     def _stand_ins(self) -> Iterator[Table]:
         rows = []
-        for (name, *others), share, pvalue in self.clusters.itertuples(index=False):
+        for (name, *others), chosen, pvalue in self.clusters.itertuples(index=False):
             more = f" and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
             if others:
                 named = ", ".join(map(str, others[:_MOST_NAMED])) + more
-                rows.append((name, named, p_value(pvalue), "" if np.isnan(share) else f"{share:.0%}"))
+                rows.append((name, named, p_value(pvalue), share(chosen)))
         if rows:
             headings = ["Cluster", "stand-ins", "p-value", "selected"][: 3 + bool(rows[0][-1])]
             yield Table([row[: len(headings)] for row in rows], headings)

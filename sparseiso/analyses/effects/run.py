@@ -20,6 +20,7 @@ from sparseiso.design.covariates.changes import as_observed
 from sparseiso.design.design import Design
 from sparseiso.design.folds import n_units
 from sparseiso.design.frame import Frame
+from sparseiso.design.imputation import completed
 from sparseiso.design.names import label_index, labels
 from sparseiso.design.sample import Sample
 from sparseiso.design.term_info import Row
@@ -52,7 +53,7 @@ def estimate_effects(
     design = training.design
     question, terms = question_of(design, support, contrasts)
     variables = question.variables
-    has_selected = len(support.columns) not in (len(design.terms), len(training.estimator.include))
+    has_selected = training.selects
     if newdata is None:
         rows = as_observed(design, design.sample, design.unprepared.X, design.unprepared.raw)
     else:
@@ -72,9 +73,10 @@ def estimate_effects(
     elif has_selected:
         tested = _after_selection(training, question, rows, alpha, n_splits)
     else:
-        answers = direct(question, rows.on(columns_in(variables)), alpha)
+        answers = direct(question, completed(rows.on(columns_in(variables)), training.estimator.seed), alpha)
         tested = _Tested(answers, "direct", [words.NO_SELECTION, *training.caveats])
-    tables = _tables(design, question, terms, tested)
+    is_pooled = bool(rows.recipe.n_imputations)
+    tables = _tables(design, question, terms, tested, is_pooled)
     notes = [
         words.MEANING,
         *tested.notes,
@@ -83,7 +85,8 @@ def estimate_effects(
         *words.on_stand_ins(tables.clusters),
         *words.doubts(tables.shown, alpha, tested.is_split),
         words.OTHER_CURVES,
-        *words.on_rows(rows, variables),
+        *words.on_rows(design.sample if is_pooled else rows, variables),
+        *[words.pooled(rows.recipe.n_imputations)] * is_pooled,
     ]
     return Effects(tables, rows.family, alpha, [("Rows", rows.n), ("Method", tested.method)], notes)
 
@@ -93,7 +96,12 @@ def _after_selection(training: Training, question: Question, rows: Sample, alpha
     splitting = Splitting(design.sample, training.estimator, training.refit, n_splits)
     if carries_all(rows):
         note = words.in_full_model(len(design.terms), n_splits)
-        return _Tested(in_full_model(question, rows, alpha), "full model", [note], splitting.supports())
+        return _Tested(
+            in_full_model(question, completed(rows, training.estimator.seed), alpha),
+            "full model",
+            [note],
+            splitting.supports(),
+        )
     answers, supports = splitting.answers(question, rows, alpha)
     note = words.by_splits(n_predictors_in(question.variables), n_splits, bool(question.covariates))
     return _Tested(answers, f"{n_splits} splits", [note, *training.caveats], supports, True)
@@ -118,14 +126,16 @@ def _stand_ins_in(frame: Frame, usable: Ints, design: Design, variables: Sequenc
     return StandIns(dict(zip(present, X.T)), design.sample)
 
 
-def _tables(design: Design, question: Question, terms: list[TermLabels], tested: _Tested) -> EffectTables:
+def _tables(
+    design: Design, question: Question, terms: list[TermLabels], tested: _Tested, is_pooled: bool
+) -> EffectTables:
     shares = np.full((len(terms), 2), np.nan)
     if tested.supports:
         shares[: len(question.variables)] = [selected_shares(own, tested.supports) for own in question.variables]
     table, shown, points = [], [], []
     for term, answer, (share, _) in zip(terms, tested.answers, shares):
-        numbers = iter(zip(*answer[:4]))
-        own, steps = ([(*row, *next(numbers), share) for row in rows] for rows in (term.effects, term.steps))
+        numbers = iter(zip(*answer[:4], np.full(len(answer.estimate), share), *answer[4:6]))
+        own, steps = ([(*row, *next(numbers)) for row in rows] for rows in (term.effects, term.steps))
         table += own
         shown += steps + own[bool(steps) :]
         points += [(*labels([term.name]), value, *next(numbers)[:3]) for value in term.grid]
@@ -135,8 +145,8 @@ def _tables(design: Design, question: Question, terms: list[TermLabels], tested:
         (_members(design, question.variables[k], terms[k]), shares[k, 1], tested.answers[k].together) for k in leads
     ]
     return EffectTables(
-        table=_by_row(table),
-        shown=_without_vast(_by_row(shown), design.sample.family.words.is_ratio),
+        table=_by_row(table, is_pooled),
+        shown=_without_vast(_by_row(shown, is_pooled), design.sample.family.words.is_ratio),
         tests=pd.DataFrame({"pvalue": [answer.whole for answer in tested.answers]}, names),
         curves=pd.DataFrame(points, columns=["term", "value", "estimate", "ci_lower", "ci_upper"]),
         clusters=pd.DataFrame(clusters, names[leads], ["members", "selected_share", "pvalue"]),
@@ -158,6 +168,17 @@ def _without_vast(table: pd.DataFrame, is_ratio: bool) -> pd.DataFrame:
     return table.assign(ci_lower=table["ci_lower"].mask(vast, -np.inf), ci_upper=table["ci_upper"].mask(vast, np.inf))
 
 
-def _by_row(rows: list[tuple[Any, ...]]) -> pd.DataFrame:
-    columns = [*Row._fields[1:], *Answer._fields[:4], "selected_share"]
-    return pd.DataFrame([row[1:] for row in rows], label_index([row[0] for row in rows], title="term"), columns)
+def _by_row(rows: list[tuple[Any, ...]], is_pooled: bool) -> pd.DataFrame:
+    columns = [*Row._fields[1:], *Answer._fields[:4], "selected_share", *Answer._fields[4:6]]
+    table = pd.DataFrame([row[1:] for row in rows], label_index([row[0] for row in rows], title="term"), columns)
+    return table if is_pooled else table.drop(columns="missing_information")
+
+
+def missing_information(training: Training, support: Support) -> dict[str, float]:
+    """After multiple imputation, its fraction for each row of the summary, in a model of the selected predictors."""
+    question, terms = question_of(training.design, support, None)
+    rows = completed(training.design.sample.on(columns_in(question.variables)), training.estimator.seed)
+    found = zip(terms, direct(question, rows, 0.05))
+    return {
+        row.name: float(own) for term, answer in found for row, own in zip(term.effects, answer.missing_information)
+    }

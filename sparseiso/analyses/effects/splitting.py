@@ -17,7 +17,7 @@ adjusts each half for what the other chose (cross-fitting; Chernozhukov and othe
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ from sparseiso.analyses.effects.question import Question, Variable, columns_in, 
 from sparseiso.analyses.resample import run_all
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.design.folds import random_half
+from sparseiso.design.imputation import completed
 from sparseiso.design.sample import Sample
 from sparseiso.estimation.fit import Fit
 from sparseiso.estimation.screening import FREE
@@ -71,7 +72,7 @@ class Splitting:
         return (second, first) if number % 2 else (first, second)
 
     def _support(self, number: int) -> tuple[Support, bool]:
-        fit = self.refit(self.sample.take(self._halves(number)[0]))
+        fit = self.refit(self.sample.take(self._halves(number)[0]).singly_imputed())
         return fit.best, fit.stopped
 
     def _pair(self, job: tuple[Question, Sample, float, int]) -> tuple[list[_Split], bool]:
@@ -79,19 +80,24 @@ class Splitting:
         splits, models, tested, stopped = [], [], [], False
         for own in range(number, number + (2 if question.covariates else min(2, self.n_splits - number))):
             choosing, testing = self._halves(own)
-            rows = self.sample.take(choosing)
+            rows = self.sample.take(choosing).singly_imputed()
             fit = self.refit(rows)
             chosen = _as_chosen(question.variables, fit.best, rows)
-            model = TermModel.of(chosen, observed.take(testing).on(columns_in(chosen)))
-            alike = {column: observed.X[testing, column] for variable in chosen for column in variable.stand_ins}
+            columns = list(
+                dict.fromkeys([*columns_in(chosen), *(k for variable in chosen for k in variable.stand_ins)])
+            )
+            # Any imputation sees only the half that tests, lest it carry over what the other half found.
+            tables = completed(observed.take(testing).on(columns), [self.estimator.seed, own])
+            model = TermModel.of(chosen, tables.on(range(len(columns_in(chosen)))))
+            alike = dict(zip(columns, tables.X.T))
             shapes = _shapes(self.estimator, fit, rows)
             answers = _answers(question.variables, model, StandIns(alike, rows), shapes, alpha)
             splits.append(_Split(fit.best, answers, []))
             models.append(model)
-            tested.append(testing)
+            tested.append(np.resize(testing, tables.n))
             stopped |= fit.stopped
         if question.covariates:
-            both = EffectModel(observed.without_predictors(), _crossed(models, tested), reduces_bias=True)
+            both = _crossed(observed, models, tested)
             splits[0].covariates.extend(of_covariate(both, term) for term in question.covariates)
         return splits, stopped
 
@@ -161,29 +167,34 @@ def _shapes(estimator: Estimator, fit: Fit, rows: Sample) -> dict[int, Shape]:
     return {column: (main.knots, main.values[:-1]) for column, main in zip(columns, predictor.surface.mains)}
 
 
-def _crossed(models: Sequence[TermModel], halves: Sequence[Ints]) -> Floats:
-    """Columns for all the rows: which half each is in, and each half's own curves, which are 0 in the other."""
-    n = sum(map(len, halves))
-    columns = [np.isin(np.arange(n), halves[0])[:, None] * 2.0 - 1]
-    for model, half in zip(models, halves):
-        Z = model.rows.given.Z
-        own = filled(np.column_stack([Z, *model.blocks]))[:, Z.shape[1] :]
-        columns.append(np.zeros((n, own.shape[1])))
-        columns[-1][half] = own
-    return np.column_stack(columns)
+def _crossed(observed: Sample, models: Sequence[TermModel], halves: Sequence[Ints]) -> EffectModel:
+    """One model of both halves: of which half each row is in, and each half's own curves, which are 0 in the other."""
+    from scipy.linalg import block_diag
+
+    rows, parts = observed.without_predictors().take(np.concatenate(halves)), [model.rows for model in models]
+    given = replace(rows.given, Z=np.vstack([part.given.Z for part in parts]))
+    table = None if parts[0].table is None else np.concatenate([np.asarray(part.table) for part in parts])
+    curves = [filled(np.column_stack([model.rows.given.Z, *model.blocks]))[:, given.Z.shape[1] :] for model in models]
+    design = np.column_stack([np.repeat([1.0, -1.0], list(map(len, halves))), block_diag(*curves)])
+    return EffectModel(replace(rows, covariates=given, table=table), design, reduces_bias=True)
 
 
 def _over_splits(answers: Sequence[Answer], price: float) -> Answer:
-    estimate, lower, upper, *pvalues = map(np.array, zip(*answers))
-    pvalue, whole, together = (np.minimum(price * _median_above(own), 1) for own in pvalues)
-    return Answer(_median_known(estimate), -_median_above(-lower), _median_above(upper), pvalue, whole, together)
+    estimate, lower, upper, pvalue, error, missing, whole, together = map(np.array, zip(*answers))
+    pvalue, whole, together = (np.minimum(price * _median_above(own), 1) for own in (pvalue, whole, together))
+    limits = -_median_above(-lower), _median_above(upper)
+    return Answer(
+        _median_known(estimate), *limits, pvalue, _median_above(error), _median_known(missing), whole, together
+    )
 
 
 def _cross_fitted(findings: Sequence[Finding], alpha: float) -> Answer:
     """The median estimate, with the median of each one's variance plus its squared distance from that."""
-    value, error, df = (np.array([getattr(own.estimates, key) for own in findings]) for key in ("value", "error", "df"))
+    value, error, df, missing = np.array([astuple(own.estimates) for own in findings]).swapaxes(0, 1)
     middle = np.nan_to_num(_median_known(np.where(np.isfinite(error), value, np.nan)))
-    found = Estimates(middle, np.median(np.hypot(error, value - middle), axis=0), np.median(df, axis=0))
+    found = Estimates(
+        middle, np.median(np.hypot(error, value - middle), axis=0), np.median(df, axis=0), _median_known(missing)
+    )
     return Answer.of(found, alpha / 2, found.pvalue(), float(np.median([own.whole for own in findings])))
 
 

@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from sparseiso.core.arrays import Bools, Floats, Ints
-from sparseiso.families.abilities import Intervals, Labelled, Numeric, Risks, require
+from sparseiso.design.terms import main_levels
+from sparseiso.families.abilities import Intervals, Labelled, Numeric, Risks, SeveralClasses, TwoClasses, require
 from sparseiso.families.base import Family
 from sparseiso.families.measures.measure import Measure, mean_of
 from sparseiso.families.measures.ranking import roc
@@ -28,7 +30,7 @@ _SHARE = (0.0, 1.0)
 _BAND = "95% pointwise bootstrap band"
 
 
-DIAGNOSTICS = ("residuals", "roc", "calibration")
+DIAGNOSTICS = ("residuals", "roc", "calibration", "confusion")
 
 
 def diagnostic(kind: str, family: Family[Any], tested: Tested[Any], ax: "Axes | None", held_out: bool) -> "Axes":
@@ -36,6 +38,8 @@ def diagnostic(kind: str, family: Family[Any], tested: Tested[Any], ax: "Axes | 
     if kind == "residuals":
         require(family, Numeric, f"kind={kind!r}")
         ax = _residuals(tested, ax)
+    elif kind == "confusion":
+        ax = _confusion(confusion(require(family, Labelled, f"kind={kind!r}"), tested), ax)
     elif kind == "roc":
         ax = _roc(require(family, Risks, f"kind={kind!r}"), tested.for_ranking, ax)
     else:
@@ -59,6 +63,29 @@ def first_predictions(tested: Tested[Any]) -> Tested[Any]:
     )
 
 
+def confusion(family: Labelled, tested: Tested[Any]) -> pd.DataFrame:
+    """How many rows of each observed label got each predicted one. Each row counts once."""
+    tested, k = first_predictions(tested), len(family.labels)
+    observed = tested.outcome.astype(int) - (not isinstance(family, TwoClasses | SeveralClasses))  # levels count from 1
+    counts = np.bincount(k * observed + family.decided(tested.forecast, tested.threshold), minlength=k * k)
+    return pd.DataFrame(
+        counts.reshape(k, k), *(pd.Index(family.labels, name=name) for name in ("observed", "predicted"))
+    )
+
+
+def _confusion(counts: pd.DataFrame, ax: "Axes | None") -> "Axes":
+    side, names = min(2.8 + 0.4 * len(counts), 12), [plots.label(name, 20) for name in counts.index]
+    ax = plots.axes(ax, "predicted", "observed", side, side + 0.5)
+    shares = counts.to_numpy() / np.maximum(counts.to_numpy().sum(axis=1, keepdims=True), 1)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), count in np.ndenumerate(counts.to_numpy()):
+        colour = "white" if shares[row, column] > 0.6 else "black"
+        ax.text(column, row, f"{count:,}" if count else "", ha="center", va="center", color=colour, fontsize="small")
+    plots.name_levels(ax, names, plots.fits_across(names))
+    ax.set_yticks(range(len(names)), names, fontsize="small")
+    return ax
+
+
 def _residuals(tested: Tested[Any], ax: "Axes | None") -> "Axes":
     fitted = tested.predicted
     resid = tested.outcome - fitted
@@ -80,6 +107,8 @@ def _roc(family: Risks, tested: Tested[Any], ax: "Axes | None") -> "Axes":
 
 def calibration(family: Family[Any], tested: Tested[Any], ax: "Axes | None") -> "Axes":
     """`tested` has each row once."""
+    if isinstance(family, SeveralClasses):
+        return _of_classes(family, tested, ax)
     if isinstance(family, Risks) or not isinstance(family, Numeric):
         return _of_risks(require(family, Risks, "kind='calibration'"), tested, ax)
     if isinstance(family, Labelled) and len(family.labels) <= _MOST_LEVELS and tested.forecast.chances is not None:
@@ -127,6 +156,22 @@ def _of_levels(response: str, family: Labelled, tested: Tested[Floats], ax: "Axe
     title = f"isotonic curves, each with its\n{_BAND}"
     ax.legend(title=title, title_fontsize="small", alignment="left", frameon=False, fontsize="small", loc="upper left")
     return ax
+
+
+def _of_classes(family: SeveralClasses, tested: Tested[Floats], ax: "Axes | None") -> "Axes":
+    """A panel for each of the commonest classes."""
+    chances = family.probabilities(tested.forecast)
+    codes = np.sort(main_levels(tested.outcome, tested.w, plots.MOST_PANELS)).astype(int)
+    panels = plots.panels_for(len(codes), ax)
+    for number, (panel, code) in enumerate(zip(panels, codes)):
+        curve = reliability(chances[:, code], 1.0 * (tested.outcome == code), tested.w, tested, _SHARE)
+        plots.axes(
+            panel, f"P({plots.label(family.labels[code], 20)})", "" if number % plots.ACROSS else "observed share"
+        )
+        panel.plot(_SHARE, _SHARE, color=GREY, lw=1, ls=":")
+        panel.plot(curve.predicted, curve.observed, color=ORANGE)
+        panel.fill_between(curve.at, curve.low, curve.high, color=ORANGE, alpha=0.16, lw=0)
+    return panels[0] if ax is None else ax
 
 
 def _points(predicted: Floats, tested: Tested[Any], observed: Callable[[Bools], Measure]) -> Floats:

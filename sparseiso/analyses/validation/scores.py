@@ -156,6 +156,9 @@ class Scores(Report):
     def _title(self) -> str:
         return "Comparison of Methods"
 
+    def _more_tables(self) -> Iterator[Table]:
+        yield from ()
+
     def _verdict(self) -> Iterator[str]:
         _, level, beaten = sides(self._on_deciding_measure())
         value = cell(self.table.loc[self._subject, self._deciding])
@@ -248,7 +251,7 @@ class Scores(Report):
             tables.append(self._differences_table())
             notes = [*self._verdict(), *notes]
         notes += family.validation_notes(trial.tested)
-        return Summary(self._title(), tables, notes)
+        return Summary(self._title(), [*tables, *self._more_tables()], notes)
 
 
 def standing(level: list[str], beaten: list[str]) -> str:

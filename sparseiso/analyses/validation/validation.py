@@ -17,16 +17,17 @@ from sparseiso.analyses.risk_groups.result import (
     quantile_cuts,
     risk_groups,
 )
-from sparseiso.analyses.validation.plots import DIAGNOSTICS, diagnostic, first_predictions
+from sparseiso.analyses.validation.plots import DIAGNOSTICS, confusion, diagnostic, first_predictions
 from sparseiso.analyses.validation.scores import Scores, Trial, sides, standing
 from sparseiso.core.arguments import number_between, one_of
 from sparseiso.core.errors import InputError
-from sparseiso.families.abilities import Risks, Survival, require
+from sparseiso.families.abilities import Labelled, Risks, SeveralClasses, Survival, require
+from sparseiso.report.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Diagnostic = Literal["residuals", "roc", "calibration"]
+Diagnostic = Literal["residuals", "roc", "calibration", "confusion"]
 MODEL = "this model"
 _NOTABLE = 0.02  # a smaller error in the total is not worth a note, however sure
 
@@ -62,8 +63,20 @@ class Validation(Scores):
         self.measures = self.table.loc[MODEL]
         self.baselines = self.table.drop(MODEL)
         self.error = float(self.measures["error"])
-        means = pd.Series(self._tested.predicted).groupby(self._tested.row).mean().reindex(range(len(index)))
-        self.predictions = trial.family.in_units(means.set_axis(index))
+        if isinstance(trial.family, SeveralClasses):
+            means = pd.DataFrame(self._tested.forecast.chances).groupby(self._tested.row).mean().idxmax(axis=1)
+        else:
+            means = pd.Series(self._tested.predicted).groupby(self._tested.row).mean()
+        self.predictions = trial.family.in_units(means.reindex(range(len(index))).set_axis(index))
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """For classes or ordered levels, the number of tested rows by observed and predicted label."""
+        return confusion(require(self._trial.family, Labelled, "confusion"), self._tested)
+
+    def _more_tables(self) -> Iterator[Table]:
+        if isinstance(self._trial.family, SeveralClasses):
+            yield Table.of_frame(self.confusion, "Rows by observed class, down, and predicted class, across")
 
     def conf_int(self, alpha: float = 0.05, measure: str = "error") -> tuple[float, float]:
         """Give a confidence interval for one of the model's measures.
@@ -119,8 +132,9 @@ class Validation(Scores):
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, a new figure.
-        kind : {"errors", "residuals", "roc", "calibration", "decision"}, default "errors"
-            For survival the last three need a validation made with ``time=``. "calibration" has grouped points, and
+        kind : {"errors", "residuals", "roc", "calibration", "decision", "confusion"}, default "errors"
+            For survival "roc", "calibration" and "decision"
+            need a validation made with ``time=``. "calibration" has grouped points, and
             the isotonic curve with a pointwise 95% bootstrap band; it takes each row once, from the first repeat.
             "decision" draws `net_benefit`.
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from sparseiso.analyses.consistency.curve import LearningCurve
 from sparseiso.analyses.consistency.simulation import N_SIMULATIONS, simulate_studies, why_not_by_default
 from sparseiso.analyses.consistency.theorems import BoundReport, digest
 from sparseiso.analyses.effects.result import Effects
-from sparseiso.analyses.effects.run import estimate_effects
+from sparseiso.analyses.effects.run import estimate_effects, missing_information
 from sparseiso.analyses.intervals.conformal import Calibration, calibrate
 from sparseiso.analyses.intervals.prediction import Prediction, fold_predictions, quantile_levels
 from sparseiso.analyses.intervals.quantiles import QuantileTable, quantile_table
@@ -23,12 +23,12 @@ from sparseiso.analyses.permutation import PermutationTest, permuted_scores
 from sparseiso.analyses.resample import subsample_fits, tested_outside
 from sparseiso.analyses.scorecard.run import card_maker, record_card
 from sparseiso.analyses.stability import Stability
-from sparseiso.analyses.training import Training
+from sparseiso.analyses.training import Training, refuse_supplied_tables
 from sparseiso.analyses.validation.plots import DIAGNOSTICS, diagnostic
 from sparseiso.analyses.validation.validation import Diagnostic
 from sparseiso.api.results.card import ScoreCard
 from sparseiso.api.results.portable import PortableModel
-from sparseiso.core.arguments import checks_keywords, flag, number_between, one_of, whole_number
+from sparseiso.core.arguments import checks_keywords, number_between, one_of, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.design.frame import Frame, quoted
 from sparseiso.design.names import label_index, labels
@@ -45,7 +45,7 @@ from sparseiso.model.estimator import Estimator
 from sparseiso.model.evidence import Evidence, gather
 from sparseiso.model.humps import humped
 from sparseiso.model.labelling import fitted_effects
-from sparseiso.model.model import CardRecord, FittedEffect, Model, Stored
+from sparseiso.model.model import FittedEffect, Model, Stored
 from sparseiso.model.newdata import Predicted, on_new_rows, on_training_rows
 from sparseiso.model.plots.fit import Picture
 from sparseiso.model.plots.terms import term_panels
@@ -430,6 +430,8 @@ class SparseIsoResults(PortableModel):
             advice = (
                 " The usual ones are false after a selection. effects() has intervals and p-values that allow for it."
             )
+        if name == "classes":
+            advice = " Only a fit of three or more classes has one fit for each."
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}.{advice}", name=name, obj=self)
 
     @cached_property
@@ -541,7 +543,11 @@ class SparseIsoResults(PortableModel):
     @cached_property
     def _fitted_effects(self) -> tuple[FittedEffect, ...]:
         origin = self._made_from("summary")
-        return fitted_effects(origin.training.design, origin.fit)
+        found = fitted_effects(origin.training.design, origin.fit)
+        if not self._record.n_imputations:
+            return found
+        shares = missing_information(origin.training, origin.fit.best)
+        return tuple(replace(effect, missing_information=shares.get(effect.name)) for effect in found)
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -645,7 +651,7 @@ class SparseIsoResults(PortableModel):
             return self._default_curve
         found = simulate_studies(origin.training, origin.fit, sizes, n_simulations)
         wanted = None if sizes is None else np.ravel(list(sizes) if np.iterable(sizes) else sizes).tolist()
-        curve = LearningCurve(found, origin.training.design, self._record.has_selected, wanted)
+        curve = LearningCurve(found, origin.training.design, origin.training.selects, wanted)
         if is_default:
             self._default_curve = curve
         return curve
@@ -748,12 +754,12 @@ class SparseIsoResults(PortableModel):
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, a new figure.
-        kind : {"fit", "terms", "dependence", "nomogram", "residuals", "roc", "calibration"}, default "fit"
+        kind : {"fit", "terms", "dependence", "nomogram", "residuals", "roc", "calibration", "confusion"}, default "fit"
             "fit" is a curve for one predictor, a staircase for two, slices for three, and "terms" for more or for a
             fit with covariates, factors or missing values. "terms", or "dependence", is a panel for each predictor and
             covariate: the mean prediction over its own units, with a point for each level and for a missing value.
             "nomogram" has an axis of points for each term of a smooth fit with no interactions, and turns their total
-            into the prediction. The last three show the training rows, and so are optimistic.
+            into the prediction. The last four show the training rows, and so are optimistic.
 
         Returns
         -------
@@ -803,18 +809,17 @@ class SparseIsoResults(PortableModel):
         --------
         sparseiso.load : Read it back.
         """
-        envelope.write(
-            Stored(
-                self._record,
-                self._model,
-                self._roles,
-                self._evidence,
-                self._references,
-                self._fitted_effects,
-                self._humped,
-            ),
-            path,
-        )
+        envelope.write(self._stored(), path)
+
+    def _stored(self) -> Stored:
+        parts = self._roles, self._evidence, self._references, self._fitted_effects, self._humped
+        return Stored(self._record, self._model, *parts)
+
+    def _restore(self, stored: Stored) -> Self:
+        """What would be worked out from the training rows."""
+        self._roles, self._evidence, self._references = stored.roles, stored.evidence, stored.references
+        self._fitted_effects, self._humped = stored.effects, stored.humped
+        return self
 
     def stability(self, n_resamples: int = 100) -> Stability:
         """Repeat the whole selection on random halves of the rows, to see how much it varies.
@@ -988,56 +993,9 @@ class SparseIsoResults(PortableModel):
         if not isinstance(self._family, Intervals):
             return None
         training = self._data("A prediction interval")
+        refuse_supplied_tables(training.design)
         estimator = training.estimator
         refit = (
             replace(estimator, rule="blend").for_refits().fit
         )  # the intervals are about the mean, which is the blend
         return calibrate(training.design.unprepared, refit, self._family, estimator.seed, estimator.workers)
-
-
-def load(path: str | os.PathLike[str], *, trusted: bool = False) -> SparseIsoResults | ScoreCard:
-    """Read a model that `SparseIsoResults.save` wrote.
-
-    Parameters
-    ----------
-    path : str or path-like
-        The JSON file, from this release or an earlier one.
-    trusted : bool, default False
-        Loading runs no code. A model with a term such as ``np.log(x)`` would run that term, so it needs True.
-
-    Returns
-    -------
-    SparseIsoResults
-        It predicts, evaluates and summarises. Without its training data it cannot be resampled, and its only plot is
-        the nomogram.
-
-    Raises
-    ------
-    InputError
-        If the file is not a saved model, or holds code and is not `trusted`.
-
-    See Also
-    --------
-    sparseiso.SparseIsoResults.save : Write a model.
-
-    Examples
-    --------
-    >>> import sparseiso as si
-    >>> auto = si.datasets.load("auto")
-    >>> fit = si.sparse_isoreg("mpg ~ weight + year", auto, s=1, smooth=True)
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     fit.save(f"{folder}/fit.json")
-    ...     si.load(f"{folder}/fit.json").selected
-    ['weight']
-    """
-    stored = envelope.read(path, flag("trusted", trusted))
-    if isinstance(stored, CardRecord):
-        return ScoreCard(stored)
-    results = SparseIsoResults(stored.record, stored.model, None)
-    results._roles = stored.roles
-    results._evidence = stored.evidence
-    results._references = stored.references
-    results._fitted_effects = stored.effects
-    results._humped = stored.humped
-    return results

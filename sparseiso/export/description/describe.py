@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sparseiso.design.coding import spelt
 from sparseiso.design.covariates.columns import CovariateCoding, variables_of
 from sparseiso.exact.predictor import ExactPredictor
 from sparseiso.export.description.covariates import block_parts
@@ -27,7 +28,9 @@ from sparseiso.export.description.reading import Reader
 from sparseiso.export.description.staircase import staircase
 from sparseiso.families.abilities import Survival, labels_of, require
 from sparseiso.families.base import Family
+from sparseiso.families.binomial import SUREST
 from sparseiso.model.card import COMPARISONS, CardPredictor, Condition
+from sparseiso.model.classes import ClassesPredictor
 from sparseiso.model.model import Model
 from sparseiso.model.terms import named_terms
 from sparseiso.smooth.surface import REACH, MainTerm, PairTerm, SmoothPredictor
@@ -41,6 +44,8 @@ def describe(model: Model[Any], times: Sequence[float] = (), line_names: Sequenc
     variables = Variables()
     reader = Reader(model, variables)
     predictor, family = model.predictor, model.response.family
+    if isinstance(predictor, ClassesPredictor):
+        return _of_classes(model, reader, variables)
     points: Node = None
     parts: list[Output] = []
     more: list[Output] = []
@@ -53,7 +58,7 @@ def describe(model: Model[Any], times: Sequence[float] = (), line_names: Sequenc
             points = variables.keep(total([*(part.value for part in parts), *reader.checks]))
             added = [product([float(predictor.per_point), points]), *(reader.raw[k] for k in reader.offsets)]
         else:
-            parts, added = _terms(model, reader, variables)
+            parts, added = _terms(model, reader, reader.values, variables)
             added += reader.checks
         fitted, more = _inverse_link(family, added, predictor.link_model.own.tolist(), variables)
         for k in reader.exposures:
@@ -67,6 +72,43 @@ def describe(model: Model[Any], times: Sequence[float] = (), line_names: Sequenc
     fields = _fields(model, reader)
     return Description(
         model.response.name, fields, variables.nodes, tuple(parts), scale, prediction, points, tuple(more)
+    )
+
+
+def _of_classes(model: Model[Any], reader: Reader, variables: Variables) -> Description:
+    predictor, family, keep = model.predictor, model.response.family, variables.keep
+    links = []
+    for member, slope, intercept in zip(predictor.members, predictor.softmax.slopes, predictor.softmax.intercepts):
+        places = np.searchsorted(predictor.used, member.used)
+        own = replace(
+            model, predictor=member, inputs=replace(model.inputs, terms=tuple(model.terms[k] for k in places))
+        )
+        added = _terms(own, reader, [reader.values[k] for k in places], variables)[1]
+        link = keep(total([float(member.link_model.own[0]), *added]))
+        links.append(keep(curve(link, (-SUREST, SUREST), (intercept - slope * SUREST, intercept + slope * SUREST))))
+    while_known = keep(total(reader.checks))
+    highest = keep(total([_greatest(links, variables), while_known]))
+    odds = [keep(apply("exp", apply("subtract", link, highest))) for link in links]
+    labels, all_odds = tuple(map(spelt, labels_of(family) or ())), keep(total(odds))
+    more = [
+        Output(f"P({family.response} = {label})", apply("divide", own, all_odds), True)
+        for label, own in zip(labels, odds)
+    ]
+    place: Node = float(len(links) - 1)
+    for k in reversed(range(len(links) - 1)):
+        place = apply("if", apply(">=", links[k], highest), float(k), place)
+    prediction = Output(family.response, place)
+    return Description(
+        family.response, _fields(model, reader), variables.nodes, (), "", prediction, None, tuple(more), labels
+    )
+
+
+def _greatest(nodes: Sequence[Node], variables: Variables) -> Node:
+    half = len(nodes) // 2
+    return (
+        variables.keep(apply("greatest", _greatest(nodes[:half], variables), _greatest(nodes[half:], variables)))
+        if half
+        else nodes[0]
     )
 
 
@@ -90,7 +132,9 @@ def _strata(model: Model[Any]) -> list[tuple[int, int]]:
     return list(zip(coding.formula.strata, coding.formula.n_levels)) if isinstance(coding, CovariateCoding) else []
 
 
-def _terms(model: Model[Any], reader: Reader, variables: Variables) -> tuple[list[Output], list[Node]]:
+def _terms(
+    model: Model[Any], reader: Reader, values: Sequence[Node], variables: Variables
+) -> tuple[list[Output], list[Node]]:
     """Each term's part; and the same sum with nothing shared out, so that a pair stands in it once."""
     predictor, preparation = model.predictor, model.inputs.preparation
     mains, terms = predictor.surface.mains, named_terms(model)
@@ -103,10 +147,10 @@ def _terms(model: Model[Any], reader: Reader, variables: Variables) -> tuple[lis
         for owner in owners:
             shares[owner].append(each)
 
-    for k, (main, x) in enumerate(zip(mains, reader.values)):
+    for k, (main, x) in enumerate(zip(mains, values)):
         share(_main(main, x, preparation.keeps_missing), [k])
     for pair in predictor.surface.pairs:
-        share(_pair(pair, mains, reader.values, preparation.keeps_missing), [pair.first, pair.second])
+        share(_pair(pair, mains, values, preparation.keeps_missing), [pair.first, pair.second])
     if isinstance(preparation.coding, CovariateCoding):
         owner = {k: j for j, term in enumerate(terms) if term.kind != "predictor" for k in term.places}
         for block, node in block_parts(preparation.coding, predictor.link_model.slopes, reader.raw, variables):

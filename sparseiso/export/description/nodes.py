@@ -109,6 +109,9 @@ class Description:
     prediction: Output  # as predict gives it
     points: Node = None  # a card's total
     more: tuple[Output, ...] = ()  # each ordered level's probability, or the risk by a few times
+    classes: tuple[
+        Value, ...
+    ] = ()  # if the prediction is the place of one of these labels, whose probabilities are `more`
 
 
 class Variables:

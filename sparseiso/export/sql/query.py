@@ -35,7 +35,13 @@ def _query(description: Description, table: Sequence[str], dialect: Dialect) -> 
     writer = Writer(description, dialect)
     outputs: dict[str, Node] = {"points": description.points} if description.points is not None else {}
     outputs["prediction"] = description.prediction.value
+    for label, output in zip(description.classes, description.more):
+        outputs[writer.hidden(dialect.name(f"probability_{label}"))] = output.value
     values = {name: writer.column(node) for name, node in outputs.items()}
+    if description.classes:
+        labels = [writer.hidden(dialect.label(x)) if isinstance(x, str) else str(x) for x in description.classes]
+        whens = " ".join(f"WHEN {k} THEN {label}" for k, label in enumerate(labels))
+        labelled = f"CASE {{}} {whens} END"
     if "points" in values:
         values["points"] = dialect.whole.format(x=values["points"])
     stages, written = _staged(writer.variables, values.values(), dialect.most_inline)
@@ -44,6 +50,8 @@ def _query(description: Description, table: Sequence[str], dialect: Dialect) -> 
         column = _filled(value, written)
         if stages:
             column, joins = dialect.with_names(stages, column)
+        if description.classes and name == "prediction":
+            column = labelled.replace("{}", column, 1)
         columns.append(f"{column} AS {name}")
     source = ".".join(writer.hidden(dialect.name(name)) for name in table)
     query = "SELECT\n" + indented(",\n".join(columns)) + f"\nFROM {source} AS t{joins}"

@@ -21,6 +21,7 @@ from sparseiso.families.base import Family
 from sparseiso.families.partial_likelihood import BaselineHazard
 from sparseiso.linear.regression import LinkModel
 from sparseiso.model.card import CardPredictor, Condition
+from sparseiso.model.classes import ClassesPredictor, Softmax
 from sparseiso.model.evidence import Classifier, Evidence
 from sparseiso.model.model import CardRecord, FittedEffect, Model, Stored
 from sparseiso.model.record import (
@@ -40,10 +41,10 @@ from sparseiso.smooth.surface import MainTerm, PairTerm, SmoothPredictor, Surfac
 _RECORD = (
     "formula rows n_predictors n_candidates supports directions average status ssr rsquared statistics two_stage "
     "programme include signs_searched bins preconditioned stand_in adjust weighted learnt_terms n_groups imputation "
-    "own_effect doubts label_kinds"
+    "own_effect doubts label_kinds n_imputations"
 )
 KINDS: dict[str, tuple[type, str]] = {
-    "Stored": (Stored, "record model roles evidence references effects humped"),
+    "Stored": (Stored, "record model roles evidence references effects humped classes"),
     "ExactRecord": (
         ExactRecord,
         f"{_RECORD} "
@@ -56,12 +57,12 @@ KINDS: dict[str, tuple[type, str]] = {
     "LinearProgramme": (LinearProgramme, "scores objective settled_by_ties heavily_tied"),
     "Imputation": (Imputation, "by_column n_values share n_rows n_columns"),
     "Doubts": (Doubts, "separating separated_levels eventless_strata codes looks_like_rate weights_look_like_counts"),
-    "FittedEffect": (FittedEffect, "name low high change direction"),
+    "FittedEffect": (FittedEffect, "name low high change direction missing_information"),
     "Role": (Role, "rank_correlation loss_if_dropped effect"),
     "Evidence": (Evidence, "p1 n_examined n_tied dependence classifier"),
     "Classifier": (Classifier, "positives lower_corners upper_corners errors"),
     "Model": (Model, "response inputs predictor ranges"),
-    "Response": (Response, "family sources statuses is_grouped"),
+    "Response": (Response, "family sources statuses is_grouped classes"),
     "Inputs": (Inputs, "terms covariates preparation"),
     "Preparation": (Preparation, "fills covariate_fills coding keeps_missing"),
     "Term": (Term, "name source levels indicator unordered average"),
@@ -76,6 +77,8 @@ KINDS: dict[str, tuple[type, str]] = {
     "Member": (Member, "columns signs function"),
     "Monotone": (Monotone, "levels knots shares lower lower_level upper upper_level"),
     "SmoothPredictor": (SmoothPredictor, "family columns signs surface link_model"),
+    "ClassesPredictor": (ClassesPredictor, "members softmax"),
+    "Softmax": (Softmax, "family slopes intercepts"),
     "LinkModel": (LinkModel, "own slopes baseline"),
     "BaselineHazard": (BaselineHazard, "times log_hazards follow_up"),
     "Surface": (Surface, "mains pairs"),

@@ -23,7 +23,7 @@ def checked(built: Any) -> Any:
         raise ValueError("it has a spline that is not known")
     if isinstance(built, Stored):
         _same(len(built.model.terms), len(built.model.predictor.used))
-        _same(len(built.roles), len(built.record.supports[0].terms))
+        _same(len(built.roles), 0 if built.classes else len(built.record.supports[0].terms))
     return built
 
 

@@ -22,8 +22,8 @@ def about_data(record: Record, model: Model) -> Iterator[str]:
         lowest, highest = record.doubts.codes
         yield (
             f"{quoted(response)} has only the whole numbers {lowest} to {highest}, which are read as amounts. If they "
-            f"are codes of classes, compare one with the rest, as in I({quoted(response)} == {highest}); if ordered "
-            "levels, use family='ordinal'. family='gaussian' confirms that they are amounts."
+            "are codes of classes, use family='multinomial'; if ordered levels, family='ordinal'. family='gaussian' "
+            "confirms that they are amounts."
         )
     if record.doubts.looks_like_rate:
         yield (
@@ -41,7 +41,13 @@ def about_data(record: Record, model: Model) -> Iterator[str]:
             f"Kept: {_counted(record.own_effect)}. A predictor's missing values have an effect of their own, which is "
             "shrunk toward that of its median or average level."
         )
-    if record.imputation is not None and record.imputation.n_values:
+    if record.imputation is not None and record.imputation.n_values and record.n_imputations:
+        yield (
+            f"Imputed {record.n_imputations} times: {_counted(record.imputation)}. One model was fitted to all the "
+            "tables, and effects() pools them by Rubin's rules. A missing value in new data is given the training "
+            "median or commonest level."
+        )
+    elif record.imputation is not None and record.imputation.n_values:
         whose = "A missing value" if record.own_effect is None else "A covariate's missing value"
         yield (
             f"Imputed: {_counted(record.imputation)}. {whose}, here or in new data, is given the training median or "

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
+from sparseiso.families.abilities import labels_of
 from sparseiso.families.base import Words
 from sparseiso.model.labelling import LEVELS_SHOWN
 from sparseiso.model.model import FittedEffect, Model
-from sparseiso.model.record import SmoothRecord
+from sparseiso.model.record import Record, SmoothRecord
 from sparseiso.model.roles import Role
 from sparseiso.model.summary import proof, shared
-from sparseiso.model.summary.data_notes import about_data, about_humps
-from sparseiso.report.tables import NOT_BOUNDED, Summary, Table
+from sparseiso.model.summary.data_notes import about_data, about_humps, separation
+from sparseiso.report.tables import NOT_BOUNDED, Summary, Table, share
 
 
 def summarise(
@@ -24,7 +26,7 @@ def summarise(
     """A file of format 2 has no `effects`, and a stand-in score has no ratios. Those show the `roles` instead."""
     words = model.response.family.words
     if effects and not record.stand_in:
-        terms = _effects_table(record, effects, words)
+        terms = effects_table(record, effects, words)
         reading = (
             f"Each {words.effect} is the fitted one from low to high, for a number its 10th to its 90th percentile, "
             "with the other terms held fixed. These are shrunk, for prediction. effects() has unshrunk ones, with "
@@ -58,13 +60,16 @@ def _header(record: SmoothRecord, model: Model) -> Table:
     return Table.of_facts(left, right + shared.statistics(record))
 
 
-def _effects_table(record: SmoothRecord, effects: Sequence[FittedEffect], words: Words) -> Table:
+def effects_table(record: SmoothRecord, effects: Sequence[FittedEffect], words: Words, title: str = "") -> Table:
     ways = [effect.direction or record.directions.get(effect.name, "covariate") for effect in effects]
     with np.errstate(over="ignore"):
         sizes = [float(np.exp(effect.change)) if words.is_ratio else effect.change for effect in effects]
     cells = [NOT_BOUNDED if np.isnan(size) else size for size in sizes]
     rows = [(effect.name, way, effect.low, effect.high, cell) for effect, way, cell in zip(effects, ways, cells)]
-    return Table(rows, ["", "direction", "low", "high", words.effect])
+    table = pd.DataFrame(rows, columns=["", "direction", "low", "high", words.effect], dtype=object)
+    if record.n_imputations:
+        table["missing information"] = [share(effect.missing_information) for effect in effects]
+    return Table.of_frame(table, title, index=None)
 
 
 def _reading_rows(record: SmoothRecord, model: Model, effects: Sequence[FittedEffect]) -> Iterator[str]:
@@ -102,3 +107,30 @@ def _method_notes(record: SmoothRecord) -> Iterator[str]:
         )
     elif record.average > 1:
         yield f"Predictions and fit statistics are those of the weighted mean over the {record.average} best supports."
+
+
+def summarise_classes(
+    record: Record, model: Model, parts: Sequence[tuple[SmoothRecord, Sequence[FittedEffect]]]
+) -> Summary:
+    """A block for each class."""
+    family, first = model.response.family, parts[0][0]
+    left = [*shared.data_facts(family, record.rows), ("Candidates", shared.candidates(record))]
+    right = [
+        ("Family", family.name),
+        ("Selected per class", len(first.selected)),
+        ("Predictors used", len(model.terms)),
+    ]
+    tables = [Table.of_facts(left, [*right, *shared.statistics(record)])]
+    for label, count, (own, effects) in zip(labels_of(family) or (), record.rows.counts["classes"], parts):
+        tables.append(effects_table(own, effects, family.words, f"{label} ({count:,} rows) against the rest"))
+    notes = [
+        shared.formula_note(record.formula),
+        *about_data(record, model),
+        *(note for own, _ in parts for note in separation(own.doubts)),
+        "Each odds ratio is the fitted one from low to high, for a number its 10th to its 90th percentile. They are "
+        "shrunk; fit.classes has each class's own fit, with its effects(), plots and score card.",
+        "A softmax joins the classes. A class's own odds are monotone in its predictors, but its joined probability "
+        "need not be.",
+        shared.in_sample_note(first),
+    ]
+    return Summary(shared.TITLE, tables, notes)
