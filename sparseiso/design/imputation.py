@@ -109,7 +109,7 @@ def _chain(sample: Sample, values: Floats, generator: np.random.Generator) -> It
 
 
 def _variable(values: Floats, columns: Ints, is_factor: Bools, generator: np.random.Generator) -> _Variable:
-    missing = np.isnan(values[:, columns]).any(axis=1)
+    missing = np.asarray(np.isnan(values[:, columns]).any(axis=1))
     observed = np.flatnonzero(~missing)
     donor = np.where(missing, generator.choice(observed, len(missing)), np.arange(len(missing)))
     coded = np.column_stack([_coded(values[observed, k], is_factor[k]) for k in columns])

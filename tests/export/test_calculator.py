@@ -56,6 +56,10 @@ def cases():
         missing = "impute" if family == "poisson" else "level"
         formula = f"{response} ~ m0 + np.log(m1) + centre + flag"
         found[family] = si.sparse_isoreg(formula, data, 4, family=family, missing=missing, adjust=adjust), new
+    found["classes"] = (
+        si.sparse_isoreg("kind ~ m0 + m1", data.assign(kind=data["grade"].astype(str)), missing="impute"),
+        new,
+    )
     found["card"] = found["binomial"][0].scorecard(), new
     found["cox card"] = found["cox"][0].scorecard(), new
     found["names"] = si.sparse_isoreg(f"`{RESPONSE}` ~ .", awkward(data), 2, smooth=True), awkward(study(15, 1))
@@ -128,6 +132,11 @@ def test_the_page_gives_the_predictions_and_their_parts(cases, shown):
 def test_the_page_calculates_as_numpy_does(cases, shown, name):
     model, new = cases[name]
     assert_allclose(column(shown[name], "prediction"), model.predict(new), rtol=1e-9)
+
+
+def test_the_page_gives_each_class(cases, shown):
+    model, new = cases["classes"]
+    assert_allclose(column(shown["classes"], "more"), model.predict_proba(new), atol=1e-9)
 
 
 def test_the_page_answers_in_words_and_says_what_is_amiss(cases, shown):

@@ -131,6 +131,15 @@ def test_a_smooth_fit_and_its_card(database, name):
         assert_gives(database, *case)
 
 
+@pytest.mark.slow
+def test_several_classes(database):
+    data = cohort(150, gaps=True).assign(kind=lambda data: data["stage"].astype(str).replace("a", "o'é"))
+    fit, rows = si.sparse_isoreg("kind ~ x + z + site", data, 2, adjust="age"), cohort(40, seed=1, gaps=True)
+    result, chances = in_database(database, fit.as_sql("rows", database.dialect), rows), fit.predict_proba(rows)
+    assert_allclose(result[[f"probability_{label}" for label in chances]].astype(float), chances, atol=1e-9)
+    assert result["prediction"].fillna("").tolist() == fit.predict(rows).fillna("").tolist()
+
+
 @cache
 def with_pairs(response):
     data = cohort(500)

@@ -56,8 +56,9 @@ def monotonicity(rows: Sample, x: Floats, sign: int, curve: Floats, others: Floa
     known = np.isfinite(found.error)
     error = np.maximum(found.error, _ROUNDING * np.abs(found.value[known]).max(initial=0) + 1e-300)
     usable = np.flatnonzero(known[: len(comparisons)])
-    rises = Estimates(sign * found.value[usable], error[usable], found.df[usable])
-    effects = Estimates(found.value[-n_bins:], error[-n_bins:], found.df[-n_bins:])
+    shares_lost = found.missing_information
+    rises = Estimates(sign * found.value[usable], error[usable], found.df[usable], shares_lost[usable])
+    effects = Estimates(found.value[-n_bins:], error[-n_bins:], found.df[-n_bins:], shares_lost[-n_bins:])
     centres = np.array([np.median(x[bins == k]) for k in range(n_bins)])
     if not len(usable):
         return MonotoneTest(np.nan, np.nan, np.nan, centres, shares, effects)
