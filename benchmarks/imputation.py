@@ -56,7 +56,7 @@ def cell(_, job):
     for seed in range(first, STUDIES, 2):
         left, data = study(family, seed)
         for missing in ("multiple", "impute"):
-            table = effects(family, left, data, missing)
+            table = effects(family, left, data, missing).loc[SLOPES.index]
             truth = SLOPES * (table["high"] - table["low"])
             covers = (table["ci_lower"] <= truth) & (truth <= table["ci_upper"])
             row = covers.drop("idle").add_prefix("covers ").to_dict() | {"false claims": table["pvalue"]["idle"] < 0.05}

@@ -393,8 +393,8 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         How many features to select. By default 3, or all of them if there are fewer.
     method : {"ipir", "lpsr", "slpsr", "slpsr-batch"}, default "ipir"
         The exact search, or one of the two-stage heuristics.
-    family : {"auto", "binomial"}, default "auto"
-        Both mean a binary response. Other families are refused.
+    family : {"auto", "binomial", "multinomial"}, default "auto"
+        "auto" goes by the number of classes. With three or more, each has a smooth fit with its own `s` features.
     missing : {"drop", "raise", "impute", "level"}, default "drop"
         "impute" fills missing values with the training median, and "level" gives them an effect of their own, in a
         smooth fit. Otherwise they are refused.
@@ -428,8 +428,8 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
     Attributes
     ----------
     classes_ : ndarray
-        The labels, sorted. The second is the positive class.
-    result_ : SparseIsoResults or None
+        The labels, sorted. Of two, the second is the positive class.
+    result_ : SparseIsoResults, ClassesResults or None
         The fit, whose validation scores `rule`. None after a constant response, which is predicted from no features.
     support_ : ndarray of bool
         The features that predictions use, as ``get_support`` and ``transform`` give them. An average uses over `s`.
@@ -462,7 +462,7 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         X : array-like of shape (n_samples, n_features)
             The features. In a pandas or polars DataFrame, a column of text or a categorical is a factor.
         y : array-like of shape (n_samples,)
-            Labels of two classes.
+            Labels of 2 to 50 classes.
         sample_weight : array-like of shape (n_samples,), optional
             Non-negative weights, of which only the ratios matter.
 
@@ -474,7 +474,7 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         Raises
         ------
         ValueError
-            If there are more than two classes, or the data or a parameter cannot be used.
+            If the data or a parameter cannot be used.
 
         Examples
         --------
@@ -528,7 +528,7 @@ class SparseIsotonicClassifier(ClassifierMixin, _SparseIsotonic):
         return np.column_stack([1 - positive, positive])
 
     def predict(self, X: Any) -> np.ndarray:
-        """Predict the likelier class; at a probability of a half, the positive one.
+        """Predict the likeliest class; of two that are as likely, the positive one.
 
         Parameters
         ----------

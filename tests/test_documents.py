@@ -66,9 +66,9 @@ def test_the_readme_shows_real_output(tmp_path, monkeypatch):
         with contextlib.redirect_stdout(io.StringIO()) as output:
             exec(code, namespace)
         printed.append(output.getvalue())
-    shown = OUTPUT.findall(readme)[0]
-    assert doctest.OutputChecker().check_output(shown, printed[0], doctest.ELLIPSIS)
-    assert "CBC; presolve kept" in shown
+    for shown, output in zip(OUTPUT.findall(readme)[:2], printed):
+        assert doctest.OutputChecker().check_output(shown, output, doctest.ELLIPSIS)
+    assert "CBC; presolve kept" in readme
     assert printed[-1] == OUTPUT.findall(readme)[-1]
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".pdf", ".tex"}
 

@@ -84,9 +84,12 @@ def _codes(frames: Sequence[Frame], name: str) -> Ints:
 
 def _refuse_changed_values(name: str, codes: Ints, differs: Bools) -> None:
     """An imputed cell varies among all the tables, or takes values that the column has elsewhere."""
-    varying = codes[:, differs]
-    is_lone = [(np.ptp(np.delete(varying, k, axis=0), axis=0) == 0).all() for k in range(len(codes))]
-    is_edited = len(codes) > 2 and any(is_lone) and not np.isin(varying, codes[0, ~differs]).all()
+    varying, observed = codes[:, differs], codes[0, ~differs]
+    is_lone = np.array([np.ptp(np.delete(varying, k, axis=0), axis=0) == 0 for k in range(len(codes))])
+    is_new = ~np.isin(varying, observed).all(axis=0)
+    has_ties = len(np.unique(observed)) < len(observed)  # tables can then agree in a cell by chance
+    is_odd = is_lone.all(axis=1).any() if has_ties else is_lone.any(axis=0)
+    is_edited = len(codes) > 2 and bool((is_odd & is_new).any())
     if is_edited or differs.mean() > _MOST_IMPUTED:
         raise InputError(
             f"The tables differ in values of {name!r} that seem to be observed: {differs.sum():,} of {len(differs):,}"

@@ -20,8 +20,26 @@ from sparseiso.sklearn import SparseIsotonicClassifier, SparseIsotonicRegressor
 pytestmark = pytest.mark.filterwarnings("ignore::sparseiso.ComparabilityWarning")
 
 
+def expected_failures(estimator):
+    """The check has three classes, so the fit is smooth. More rows shrink that less, and larger weights do not."""
+    is_classifier = isinstance(estimator, SparseIsotonicClassifier)
+    return {"check_sample_weight_equivalence_on_dense_data": "weights are relative"} if is_classifier else {}
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_only_the_ratios_of_weights_matter_and_a_weight_of_zero_drops_a_row(n_classes):
+    rng = np.random.default_rng(0)
+    X, w = rng.normal(size=(90, 4)), rng.integers(4, size=90)
+    y = np.digitize(X[:, 0] + rng.normal(size=90), [-0.5, 0.5][: n_classes - 1])
+    whole = SparseIsotonicClassifier(2).fit(X, y, sample_weight=w)
+    kept = SparseIsotonicClassifier(2).fit(X[w > 0], y[w > 0], sample_weight=w[w > 0] / 8)
+    assert_allclose(whole.predict_proba(X), kept.predict_proba(X), atol=1e-8)
+
+
 @pytest.mark.slow
-@parametrize_with_checks([SparseIsotonicRegressor(), SparseIsotonicClassifier()])
+@parametrize_with_checks(
+    [SparseIsotonicRegressor(), SparseIsotonicClassifier()], expected_failed_checks=expected_failures
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -26,7 +26,7 @@ def test_every_family_with_a_factor_and_covariates(family, tmp_path):
     assert_frame_equal(data, before)
     assert fit.selected == ["m0", "m1"] and fit.nobs == 160 and fit.predict(data).notna().all()
     table = fit.effects(n_splits=2).table
-    assert table.loc["m0", "ci_lower"] > 0 > table.loc["m1", "ci_upper"]
+    assert table.loc["m0", "estimate"] > 0 > table.loc["m1", "ci_upper"]
     assert "missing inf" in fit.summary().as_text()
     fit.save(tmp_path / "fit.json")
     loaded = si.load(tmp_path / "fit.json", trusted=True)

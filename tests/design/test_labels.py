@@ -261,7 +261,7 @@ def test_new_levels_on_a_card_and_in_a_validation(names):
 @pytest.mark.parametrize("name", ["class", "tumour type", "HLA-B"])
 def test_the_advice_to_compare_one_class_works(name):
     data = cohort().assign(**{name: lambda rows: rows.k.map({0: "a", 1: "b", 2: "c"})})
-    advised = re.search(r"I\(.*?\)", refusal(f"`{name}` ~ x", data))[0]
+    advised = re.search(r"I\(.*?\)", refusal(f"`{name}` ~ x", data, family="binomial"))[0]
     assert fit(f"{advised} ~ x", data).fittedvalues.mean() == pytest.approx((data.k == 2).mean(), abs=0.01)
 
 

@@ -16,7 +16,7 @@ from sparseiso.api.options import resolve
 from sparseiso.core.parallel import Deadline, in_turn
 from sparseiso.core.ranks import rank_columns
 from sparseiso.design.design import build_design
-from sparseiso.estimation import screening
+from sparseiso.exact.estimator import screen
 from sparseiso.exact.problem import Problem, isotonic_loss, pose
 from sparseiso.exact.search import driver, rows
 from sparseiso.exact.search.certificate import certify
@@ -102,7 +102,7 @@ def test_the_certificate_finds_whatever_lies_below_its_bound(loss, seed):
     data = weak_signal(seed, 150, 12)
     data["y"] = (data["g3"] + data["g4"] + seed / 10 * data["y"] > 0) * 1.0
     design = build_design("y ~ . - w", data, None)
-    candidates = screening.screen(resolve(design, Arguments(2)), design.sample)
+    candidates = screen(resolve(design, Arguments(2)), design.sample)
     problem = pose(candidates, design.sample.y, design.sample.w, loss, 2)
     losses = {pair: problem.evaluate(pair) for pair in combinations(range(12), 2)}
     worst = max(losses, key=losses.get)

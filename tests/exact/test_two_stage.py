@@ -114,7 +114,6 @@ def test_lpsr_stops_at_the_time_limit():
     ("n", "arguments", "message"),
     [
         (20, {"method": "lpsr", "direction": "both"}, "cannot take direction='both'"),
-        (20, {"method": "slpsr", "solver": "cbc"}, "solver='cbc' is for method='ipir'"),
         (5, {"method": "slpsr-batch"}, "2 rows for each"),
         (20_000, {"method": "lpsr"}, "limits.*method='slpsr'"),
     ],

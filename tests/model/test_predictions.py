@@ -232,7 +232,7 @@ def test_an_ordinal_regressor_predicts_in_the_units_of_y():
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson", "ordinal", "cox"])
 def test_the_classifier_refuses_other_families(family):
-    with pytest.raises(si.InputError, match="Use family='auto' or 'binomial'"):
+    with pytest.raises(si.InputError, match="Use family='auto'"):
         SparseIsotonicClassifier(family=family).fit(cohort()[["x"]], cohort().ill)
 
 

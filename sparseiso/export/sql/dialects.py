@@ -61,6 +61,7 @@ class Dialect:
     whole: str = "CAST({x} AS INTEGER)"  # of a double
     name: Callable[[str], str] = lambda name: _quoted(name, '"')
     label: Callable[[str], str] = lambda label: _quoted(label, "'")
+    shown: str = "{x}"  # makes text of a label, for the query's result
     double: Callable[[float], str] = _with_exponent
     exact_double: Callable[[float], str] | None = None  # where the last bit counts, if `double` can lose it
     # Makes the stages' names known to a value. Gives the column for that value, and what is joined to the table.
@@ -128,6 +129,7 @@ _MARIADB = Dialect(
     whole="CAST({x} AS SIGNED)",
     name=lambda name: _quoted(name, "`"),
     label=_mariadb_label,
+    shown="CONVERT({x} USING utf8mb4)",
     with_names=_in_json_tables,
     blend=_BLEND_BY_JOIN,
 )

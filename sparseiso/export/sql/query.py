@@ -39,7 +39,10 @@ def _query(description: Description, table: Sequence[str], dialect: Dialect) -> 
         outputs[writer.hidden(dialect.name(f"probability_{label}"))] = output.value
     values = {name: writer.column(node) for name, node in outputs.items()}
     if description.classes:
-        labels = [writer.hidden(dialect.label(x)) if isinstance(x, str) else str(x) for x in description.classes]
+        labels = [
+            writer.hidden(dialect.shown.format(x=dialect.label(x))) if isinstance(x, str) else str(x)
+            for x in description.classes
+        ]
         whens = " ".join(f"WHEN {k} THEN {label}" for k, label in enumerate(labels))
         labelled = f"CASE {{}} {whens} END"
     if "points" in values:

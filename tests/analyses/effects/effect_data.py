@@ -1,5 +1,7 @@
 """Simulated studies for the tests of effects."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,3 +71,8 @@ def neighbours(n, seed):
     rng = np.random.default_rng(seed)
     data = pd.DataFrame(rng.normal(size=(n, 60))).add_prefix("g")
     return data.assign(near=data.g0 + 0.4 * rng.normal(size=n), y=data.g0 + rng.normal(size=n))
+
+
+@cache
+def study_fit():
+    return si.sparse_isoreg("y ~ g0 + stage", study(), adjust="age + I(age**2) + arm")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from cohorts import MARKERS, RESPONSES, cohort
-from effect_data import SLOPES, effects, every_term, neighbours, noise, study, text, with_every_term
+from effect_data import SLOPES, effects, every_term, neighbours, noise, study, study_fit, text, with_every_term
 from numpy.testing import assert_allclose
 
 import sparseiso as si
@@ -179,7 +179,8 @@ def test_candidates_that_determine_each_other_are_split(extra):
     assert "2 splits" in text(effects) and effects.table.pvalue["g0"] < 1e-4
 
 
-def test_new_data_in_other_units_is_warned_of(fit):
+def test_new_data_in_other_units_is_warned_of():
+    fit = study_fit()
     with pytest.warns(si.SparseIsoWarning, match="'g0' does not span"):
         assert "extrapolated" in text(fit.effects(study(seed=1).assign(g0=lambda rows: rows.g0 + 10)))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from effect_data import effects, every_term, noise, study, text, trial_with_empty_cells
+from effect_data import effects, every_term, noise, study, study_fit, text, trial_with_empty_cells
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -115,7 +115,8 @@ def test_rare_levels_of_a_long_factor_are_pooled():
     assert "40 levels" in " ".join(effects.summary().as_text().split())
 
 
-def test_a_u_shape_has_no_net_effect_but_its_whole_term_does(fit):
+def test_a_u_shape_has_no_net_effect_but_its_whole_term_does():
+    fit = study_fit()
     effects = fit.effects()
     assert effects.table.pvalue["age"] > 0.05 and effects.tests.pvalue["age"] < 1e-9
     assert list(effects.tests.index) == ["g0", "stage", "age", "arm"]
@@ -129,7 +130,8 @@ def test_a_factors_test_is_near_the_analysis_of_variance():
     assert ours == pytest.approx(float(theirs), abs=0.03)
 
 
-def test_curves_are_centred_and_agree_with_the_table(fit):
+def test_curves_are_centred_and_agree_with_the_table():
+    fit = study_fit()
     data, effects = study(), fit.effects()
     curves = effects.curves.set_index(["term", "value"]).estimate
     assert curves["stage"][data.stage.astype(str)].mean() == pytest.approx(0, abs=1e-9)
@@ -174,12 +176,14 @@ def test_chosen_contrasts_are_those_of_least_squares():
         ([("age", 40, 50)], "Give a dict"),
     ],
 )
-def test_bad_contrasts_are_refused(fit, contrasts, message):
+def test_bad_contrasts_are_refused(contrasts, message):
+    fit = study_fit()
     with pytest.raises(si.InputError, match=message):
         fit.effects(contrasts=contrasts)
 
 
-def test_an_ordered_predictor_has_a_row_a_level_in_the_summary(fit):
+def test_an_ordered_predictor_has_a_row_a_level_in_the_summary():
+    fit = study_fit()
     effects = fit.effects()
     assert "stage[II] I II" in text(effects) and "stage[III] I III" in text(effects) and "stage" in effects.table.index
 
