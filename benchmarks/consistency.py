@@ -106,7 +106,7 @@ def recoveries(_, job):
         for n in sizes
     ]
     real = np.mean(found, axis=1)
-    curves = [fitted(known_truth(PILOT, *design, 100 + k), kind).learning_curve(sizes, 12) for k in range(3)]
+    curves = [fitted(known_truth(PILOT, *design, 100 + k), kind).learning_curve(sizes, 10) for k in range(10)]
     return np.r_[real, np.mean([np.abs(curve.table["recovery"] - real) for curve in curves], axis=0)]
 
 

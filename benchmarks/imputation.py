@@ -27,7 +27,10 @@ d$hazard <- nelsonaalen(d, time, dead)
 predictors <- make.predictorMatrix(d); predictors[, "time"] <- 0
 tables <- mice(d, m = 50, predictorMatrix = predictors, seed = 1, printFlag = FALSE)
 fit <- with(tables, coxph(Surv(time, dead) ~ female + age + bili + albumin + copper + chol + protime))
-write.csv(summary(pool(fit))[-1, c("estimate", "std.error")], row.names = FALSE)
+robust <- sapply(complete(tables, "all"), function(table)
+  diag(vcov(coxph(Surv(time, dead) ~ female + age + bili + albumin + copper + chol + protime, table, robust = TRUE))))
+pooled <- pool(fit)$pooled
+write.csv(with(pooled, data.frame(estimate, sqrt(t), sqrt(t - ubar + rowMeans(robust))))[-1, ], row.names = FALSE)
 """
 
 
@@ -80,7 +83,7 @@ def beside_mice(folder):
         theirs = pd.read_csv(
             io.StringIO(subprocess.check_output(["Rscript", "mice.R", "pbc.csv"], cwd=scratch, text=True))
         )
-    for (name, row), (estimate, error) in zip(ours.iterrows(), theirs.to_numpy().tolist()):
+    for (name, row), (estimate, error, robust) in zip(ours.iterrows(), theirs.to_numpy().tolist()):
         slope, own = row[["estimate", "std_error"]] / (row["high"] - row["low"])
         yield {
             "term": name,
@@ -88,6 +91,7 @@ def beside_mice(folder):
             "mice": estimate,
             "gap, in errors": abs(slope - estimate) / error,
             "ratio of errors": own / error,
+            "to robust errors": own / robust,
         }
 
 

@@ -22,6 +22,7 @@ from sparseiso.core.errors import (
     ComparabilityWarning,
     DegeneracyWarning,
     DirectionWarning,
+    ExtrapolationWarning,
     InputError,
     MissingDataWarning,
     SeparationWarning,
@@ -31,6 +32,7 @@ from sparseiso.core.errors import (
 )
 from sparseiso.datasets.simulation import Simulation
 from sparseiso.highdim.results import LinearResults
+from sparseiso.model.equation import Equation
 from sparseiso.model.rules import Rules
 from sparseiso.report.tables import Summary
 
@@ -43,6 +45,8 @@ __all__ = [
     "DegeneracyWarning",
     "DirectionWarning",
     "Effects",
+    "Equation",
+    "ExtrapolationWarning",
     "InputError",
     "LearningCurve",
     "LinearResults",

@@ -3,8 +3,8 @@
 #
 # **Question.** What is the effect of blood pressure on the progression of diabetes, when a confounder is often missing?
 #
-# **Data.** 442 patients (Efron et al., 2004). The table is complete, so we can hide values and see what is lost. Here the
-# body mass index goes missing more often in those who do badly.
+# **Data.** 442 patients (Efron et al., 2004). The table is complete, so we can hide values and see what is lost. Here
+# the body mass index goes missing more often in those who do badly.
 
 # %%
 import numpy as np
@@ -22,7 +22,8 @@ print(fit.effects().summary())
 
 # %% [markdown]
 # **Reading.** Twenty completed tables are pooled by Rubin's rules. The missing information is the share of a term's
-# variance that comes from the gaps. Beside it, here are the answer from the complete table, and that from filling in one value.
+# variance that comes from the gaps. Beside it, here are the answer from the complete table, and that from filling in
+# one value.
 
 # %%
 fits = {
@@ -41,6 +42,6 @@ print(pd.DataFrame(rows).T.astype(float).round(1))
 print(f"R-squared: {fit.cross_validate(cv=5).measures['rsquared']:.2f}")
 
 # %% [markdown]
-# **Limits.** The values must be missing at random: the chance of a gap may depend on the outcome and the other columns, but not
-# on the missing value itself. One study shows little; [the simulations](../evidence/simulations.md#multiple-imputation) measure
-# the coverage.
+# **Limits.** The values must be missing at random: the chance of a gap may depend on the outcome and the other columns,
+# but not on the missing value itself. One study shows little; [the
+# simulations](../evidence/simulations.md#multiple-imputation) measure the coverage.

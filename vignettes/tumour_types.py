@@ -3,7 +3,8 @@
 #
 # **Question.** Which few genes tell four childhood tumours apart?
 #
-# **Data.** 2,308 genes in 83 small round blue-cell tumours (Khan et al., 2001). The first 63 are the study's training set.
+# **Data.** 2,308 genes in 83 small round blue-cell tumours (Khan et al., 2001). The first 63 are the study's training
+# set.
 
 # %%
 import sparseiso as si
@@ -14,8 +15,8 @@ fit = si.sparse_isoreg("class ~ .", known, s=3)
 print(fit.summary())
 
 # %% [markdown]
-# **Reading.** Each class is fitted against the other three, with three genes of its own. The four fits are then joined into
-# probabilities that add up to 1.
+# **Reading.** Each class is fitted against the other three, with three genes of its own. The four fits are then joined
+# into probabilities that add up to 1.
 
 # %%
 print(fit.predict_proba(new).head().round(3))
@@ -35,8 +36,8 @@ ax = validation.plot(kind="confusion")
 ax = fit.classes["EWS"].plot(kind="terms")
 
 # %% [markdown]
-# **Limits.** Many genes separate these classes, so another sample would choose others; `fit.stability()` shows how often.
-# Twenty test tumours leave the error uncertain:
+# **Limits.** Many genes separate these classes, so another sample would choose others; `fit.stability()` shows how
+# often. Twenty test tumours leave the error uncertain:
 
 # %%
 low, high = validation.conf_int()

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from sparseiso.analyses.training import Training
 from sparseiso.api.arguments import ABOUT_DATA, NAMES, Arguments
 from sparseiso.api.options import check_classes, resolve
@@ -64,6 +66,16 @@ class Call:
             raise InputError("This update needs the original table, which a pickle does not hold. Call sparse_isoreg.")
         return call.fit()
 
+    def text(self) -> str:
+        """With the arguments that are not at their defaults. One that holds a value for each row is only named."""
+        stated = [repr(self.formula), "data"]
+        for name in NAMES:
+            value = getattr(self.arguments, name)
+            is_plain = np.isscalar(value) or value is None or name in ("direction", "include")
+            if name not in ("n_jobs", "progress") and (not is_plain or repr(value) != repr(getattr(Arguments, name))):
+                stated.append(f"{name}={value!r}" if is_plain else f"{name}={name}")
+        return f"sparse_isoreg({', '.join(stated)})"
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickled fit carries no identifiers from the table, and a caller's namespace cannot be pickled.
         arguments = replace(self.arguments, **dict.fromkeys(ABOUT_DATA) | {"family": self.arguments.family})
@@ -84,7 +96,7 @@ def _labelled(
     record = record_fit(design, estimator, fit, family_stated=call.arguments.family != Arguments.family)
     model = Model(design.response, design.inputs(fit.predictor.used), fit.predictor, design.ranges(fit.predictor.used))
     training = Training(design, estimator.for_refits().fit, estimator, caveats, is_exact=not estimator.smooth)
-    origin = Origin(training, fit, again)
+    origin = Origin(training, fit, again, call.text())
     if not fit.parts:
         return SparseIsoResults(record, model, origin)
     classes = [

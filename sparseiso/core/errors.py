@@ -127,6 +127,13 @@ class SeparationWarning(SparseIsoWarning):
     """
 
 
+class ExtrapolationWarning(SparseIsoWarning):
+    """New data has values far outside the training range, as when a column is in another unit.
+
+    A value is over one whole range beyond it, or under a twentieth of its positive lower end; or most of a column's
+    values are outside it. ``evaluate(newdata).drift`` compares the two tables."""
+
+
 def warn(message: str, category: type[SparseIsoWarning]) -> None:
     """Warn, pointing at the user's line however deep in the package the cause was found."""
     frame, level = inspect.currentframe(), 1

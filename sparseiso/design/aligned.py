@@ -44,6 +44,22 @@ def _on_index(argument: str, value: Any, index: pd.Index) -> pd.Series:
     return value.reindex(index)
 
 
+class KeptTable:
+    """The user's table, for naming a column of it later. It is not copied, and a pickle leaves it out."""
+
+    def __init__(self, data: object = None) -> None:
+        is_frame = isinstance(data, pd.DataFrame)
+        self._data = pd.DataFrame(data, copy=False) if is_frame else dict(data) if isinstance(data, dict) else data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KeptTable, ()
+
+    def column(self, name: Any) -> pd.Series:
+        if self._data is None:
+            raise InputError(f"The table that held {name!r} is not in a pickle. Pass the column's values instead.")
+        return readable(Frame(self._data, "the data")[str(name)])
+
+
 def read_weights(weights: object, frame: Frame, argument: str = "weights") -> Floats:
     """A weight for each row, NaN where missing."""
     if weights is None:

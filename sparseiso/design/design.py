@@ -14,7 +14,7 @@ from sparseiso.core.errors import InputError, listing
 from sparseiso.core.limits import check_level_count, check_table_size
 from sparseiso.core.parallel import collector_paused
 from sparseiso.design import coding, parse
-from sparseiso.design.aligned import group_codes, refuse_as_groups, spare_codes
+from sparseiso.design.aligned import KeptTable, group_codes, refuse_as_groups, spare_codes
 from sparseiso.design.covariates.adjust import AdjustReader, check_coding, check_offset
 from sparseiso.design.covariates.columns import CovariateCoding
 from sparseiso.design.expressions.resolve import compile_expression
@@ -55,6 +55,7 @@ class Design:
     groups: str | None  # the same
     spare: dict[str, np.ndarray]  # unused columns, as codes, for groups= to name
     originals: dict[str, Floats]  # the numeric columns that expressions use, over `places`
+    table: KeptTable
 
     @cached_property
     def names(self) -> list[str]:
@@ -211,6 +212,7 @@ def build_design(
         weights=_name_of(weights),
         freq_weights=_name_of(freq_weights),
         groups=_name_of(groups),
+        table=KeptTable(data),
         originals=_originals(frame, (*terms, *covariates)),
         spare=spare_codes(whole, {column for source in written.predictors for column in columns_of(source)}),
     )

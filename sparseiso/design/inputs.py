@@ -30,6 +30,11 @@ class Inputs:
     covariates: tuple[Term, ...]  # the variables of adjust=
     preparation: Preparation
 
+    @property
+    def columns(self) -> list[str]:
+        """The names of those that it reads."""
+        return list(dict.fromkeys(name for term in (*self.terms, *self.covariates) for name in columns_of(term.source)))
+
     def read(self, frame: Frame, warns: bool = True) -> Cases:
         """`warns` is False for a second model that reads the same rows, so that a new level is reported once."""
         as_read = term_matrix(self.terms, frame), self.read_covariates(frame)

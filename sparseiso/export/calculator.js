@@ -1,5 +1,5 @@
 "use strict";
-const model = JSON.parse(document.getElementById("model").textContent);
+const [model, words] = JSON.parse(document.getElementById("model").textContent);
 
 // Evaluating the description. A missing value is null.
 
@@ -88,7 +88,7 @@ function evaluator(columns) {
   return evaluate;
 }
 
-// The inputs. Each has `read`, which gives a `value` once there is one, and perhaps a `notice`.
+// The inputs. Each has `read`, which gives a `value` once there is one, and perhaps a `notice` and an `echo`.
 
 /** Strings among the children become text, never markup. */
 function element(tag, properties, ...children) {
@@ -102,56 +102,74 @@ function rounded(value, digits) {
   return String(shown).replace(/^-/, "−");
 }
 
-function parseNumber(text) {
-  if (/[1-9]\d*,\d{3}$/.test(text)) return NaN; // 1,500 is read in two ways around the world
-  const spelt = text.replace("−", "-").replace(",", ".");
-  return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(spelt) ? Number(spelt) : NaN;
+/** What the text could mean. Around the world, 1,500 and 1.500 are each read in two ways. */
+function readings(text) {
+  const spelt = text.replace("−", "-");
+  const isGrouped = /^[-+]?[1-9]\d{0,2}([,. ])\d{3}(\1\d{3})*$/.test(spelt);
+  const isDecimal = /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(spelt);
+  const found = [isDecimal && Number(spelt.replace(",", ".")), isGrouped && Number(spelt.replace(/[,. ]/g, ""))];
+  return found.filter(Number.isFinite);
 }
 
-function numberInput(field, id) {
+function numberInput(field, caption, id) {
   const [low, high] = field.range ?? [-Infinity, Infinity];
   const ends = [rounded(low, 4), rounded(high, 4)];
-  const range = ends.join(" to ");
+  const range = `${ends.join(" to ")} ${caption.unit}`.trim();
+  // An end of the range, typed as it is shown, is inside it.
+  const isInside = (value) => (low <= value && value <= high) || ends.includes(rounded(value, 15));
   // A phone's decimal keypad may have no minus sign.
   const box = element("input", { id, type: "text", inputMode: low >= 0 ? "decimal" : "text" });
-  const missing = element("input", { id: `${id}-missing`, type: "checkbox", ariaLabel: `${field.name} is missing` });
+  const missing = element("input", { id: `${id}-missing`, type: "checkbox", ariaLabel: `${caption.label} is missing` });
   box.setAttribute("aria-describedby", `${id}-hint`);
+  function understood(text) {
+    const all = readings(text);
+    const likely = all.length > 1 ? all.filter(isInside) : all;
+    if (likely.length === 0 && all.length > 1 && text.includes(".")) likely.push(all[0]);
+    if (all.length === 0) return { notice: `${caption.label}: “${text}” is not a number. Write it like 1500 or 2.5.` };
+    if (likely.length !== 1) return { notice: `${caption.label}: “${text}” could mean two things. Write ${all[1]} or ${all[0].toFixed(4)}.` };
+    const [value] = likely;
+    const echo = String(value) === text ? "" : `Read as ${value} ${caption.unit}`.trim();
+    if (isInside(value)) return { value, echo };
+    return { value, echo, notice: `${caption.label} is outside the training range, ${range}. The model is untested there.` };
+  }
   function read() {
     const text = box.value.trim();
-    const value = parseNumber(text);
-    const isWrong = !missing.checked && text !== "" && !Number.isFinite(value);
+    const entry = missing.checked ? { value: null, echo: caption.if_missing } : text === "" ? {} : understood(text);
     box.disabled = missing.checked;
-    box.ariaInvalid = String(isWrong);
-    if (missing.checked) return { value: null };
-    if (isWrong) return { notice: `${field.name}: “${text}” is not a number. Write it like 1500 or 2.5.` };
-    if (text === "") return {};
-    // An end of the range, typed as it is shown, is inside it.
-    const isInside = (low <= value && value <= high) || ends.includes(rounded(value, 15));
-    if (isInside) return { value };
-    return { value, notice: `${field.name} is outside the training range, ${range}. The model is untested there.` };
+    box.ariaInvalid = String(entry.value === undefined && text !== "");
+    return entry;
   }
   const controls = field.may_be_missing ? [box, element("label", {}, missing, "missing")] : [box];
-  const hint = low === 0 && high === 1 ? `${range} (no = 0, yes = 1)` : range; // a boolean column is read as a number
-  return { controls, read, hint: field.range ? hint : "" };
+  return { controls, read, hint: field.range ? range : caption.unit };
 }
 
-function levelInput(field, id) {
-  const choices = [["Choose…", {}], ...field.levels.map((value) => [String(value), { value }])];
-  const notice = `The model has not seen this level of ${field.name}.`;
+const LONG_LEVEL = 20; // letters, past which a closed list may cut a name short
+
+function levelInput(field, caption, id) {
+  const named = field.levels?.map((value) => [String(value), value]) ?? [["no (0)", 0], ["yes (1)", 1]];
+  const choices = [["Choose…", {}], ...named.map(([text, value]) => [text, { value, echo: text.length > LONG_LEVEL ? text : "" }])];
+  const notice = `The model has not seen this level of ${caption.label}.`;
   if (field.may_be_new) choices.push(["(another level)", { value: NEW_LEVEL, notice }]);
-  if (field.may_be_missing) choices.push(["(missing)", { value: null }]);
+  if (field.may_be_missing) choices.push(["(missing)", { value: null, echo: caption.if_missing }]);
   const select = element("select", { id }, ...choices.map(([text]) => element("option", {}, text)));
-  return { controls: [select], read: () => choices[select.selectedIndex][1], hint: "" };
+  return { controls: [select], read: () => choices[select.selectedIndex][1], hint: caption.unit };
 }
 
 const form = document.getElementById("inputs");
 const inputs = model.fields.map((field, k) => {
-  const id = `field-${k}`;
-  const { controls, read, hint } = (field.levels === null ? numberInput : levelInput)(field, id);
-  const heading = [element("label", { htmlFor: id }, field.name), element("small", { id: `${id}-hint` }, hint)];
-  form.append(element("div", { className: "field" }, ...heading, element("div", { className: "entry" }, ...controls)));
-  return () => ({ name: field.name, ...read() });
+  const [id, caption] = [`field-${k}`, words.captions[k]];
+  const { controls, read, hint } = (field.levels === null && !caption.is_flag ? numberInput : levelInput)(field, caption, id);
+  const heading = [element("label", { htmlFor: id }, caption.label), element("small", { id: `${id}-hint` }, hint)];
+  const echo = element("small", { className: "echo" });
+  form.append(element("div", { className: "field" }, ...heading, element("div", { className: "entry" }, ...controls), echo));
+  return () => {
+    const entry = read();
+    echo.textContent = entry.echo ?? "";
+    return { name: field.name, label: caption.label, ...entry };
+  };
 });
+const clear = element("button", { type: "button" }, "Clear");
+form.append(clear);
 
 // The result.
 
@@ -161,23 +179,17 @@ function percent(chance) {
   return `${(100 * chance).toFixed(1)}%`;
 }
 
-/** A label that was made for a plot's axis, as the start of a sentence. */
-function inWords(label) {
-  const chance = `P(${model.response} = `;
-  if (label.startsWith(chance)) return `Probability that ${model.response} is ${label.slice(chance.length, -1)}`;
-  return label === model.response ? `Predicted ${label}` : label[0].toUpperCase() + label.slice(1);
-}
-
-function sentence(output, value, properties) {
+function sentence(label, output, value, properties) {
   const text = !Number.isFinite(value) ? "not known" : output.is_probability ? percent(value) : rounded(value, 4);
-  return element("p", properties, element("span", {}, `${inWords(output.label)}: `), element("data", { value: String(value) }, text));
+  return element("p", properties, element("span", {}, `${label}: `), element("data", { value: String(value) }, text));
 }
 
 function answer(evaluate) {
-  const prediction = sentence(model.prediction, evaluate(model.prediction.value), { id: "prediction" });
+  const prediction = sentence(words.prediction, model.prediction, evaluate(model.prediction.value), { id: "prediction" });
   if (model.classes.length > 0) prediction.lastChild.textContent = String(model.classes[evaluate(model.prediction.value)]);
-  const more = model.more.map((output) => sentence(output, evaluate(output.value), { className: "more" }));
-  const points = model.points === null ? [] : [sentence({ label: "total points" }, evaluate(model.points), { id: "points" })];
+  const more = model.more.map((output, k) => sentence(words.more[k], output, evaluate(output.value), { className: "more" }));
+  const total = `Total points, of at most ${words.most}`;
+  const points = model.points === null ? [] : [sentence(total, {}, evaluate(model.points), { id: "points" })];
   // Probabilities say more to a reader than a log hazard or a mean level does.
   if (model.classes.length > 0) return [prediction, ...more];
   if (more.length > 0) prediction.className = "aside";
@@ -197,23 +209,25 @@ function partRows(evaluate) {
     bar.style.width = `${(100 * Math.abs(value)) / span}%`;
     const size = Math.abs(value).toFixed(decimals);
     const text = Number(size) === 0 ? size : (value < 0 ? "−" : "+") + size;
-    const name = element("th", { scope: "row" }, model.parts[k].label);
-    const number = element("td", {}, element("data", { value: String(value) }, text));
+    const name = element("th", { scope: "row" }, words.parts[k]);
+    const unmet = value === 0 && words.worth[k] ? [element("small", {}, ` (${rounded(words.worth[k], 9)} if it holds)`)] : [];
+    const number = element("td", {}, element("data", { value: String(value) }, text), ...unmet);
     return element("tr", {}, name, number, element("td", { ariaHidden: "true" }, bar));
   });
 }
 
 function update() {
   const entries = inputs.map((read) => read());
-  const needed = entries.filter((entry) => entry.value === undefined).map((entry) => entry.name);
-  let lines = [element("p", {}, `To get a prediction, fill in ${needed.join(", ")}.`)];
+  const needed = entries.filter((entry) => entry.value === undefined).map((entry) => entry.label);
+  let lines = [element("p", {}, `To get a prediction, fill in ${needed.slice(0, 4).join(", ")}${needed.length > 4 ? ` and ${needed.length - 4} more` : ""}.`)];
   let rows = [];
   if (needed.length === 0) {
     const evaluate = evaluator(new Map(entries.map((entry) => [entry.name, entry.value])));
     lines = [element("p", {}, "The model has no prediction for these values.")];
     if (Number.isFinite(evaluate(model.prediction.value))) [lines, rows] = [answer(evaluate), partRows(evaluate)];
   }
-  const notices = entries.filter((entry) => entry.notice).map((entry) => element("p", { className: "notice" }, entry.notice));
+  const messages = [...entries.map((entry) => entry.notice).filter(Boolean), ...words.notices];
+  const notices = messages.map((text) => element("p", { className: "notice" }, text));
   const result = document.getElementById("result");
   const fresh = element("div", {}, ...lines, ...notices);
   // A screen reader repeats whatever is replaced.
@@ -222,7 +236,12 @@ function update() {
   document.getElementById("parts").hidden = rows.length === 0;
 }
 
-document.getElementById("scale").textContent = `What each term adds (${model.scale})`;
+document.getElementById("scale").textContent = `What each term adds (${model.scale}${words.start ? `, from a start of ${words.start}` : ""})`;
+clear.addEventListener("click", () => {
+  form.reset();
+  update();
+  form.elements[0].focus();
+});
 form.addEventListener("input", update);
 form.addEventListener("change", update);
 form.addEventListener("submit", (event) => event.preventDefault());

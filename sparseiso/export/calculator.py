@@ -14,16 +14,19 @@ from string import Template
 import numpy as np
 
 from sparseiso.export.description.nodes import Description
+from sparseiso.export.wording import Wording
 
 
-def write(description: Description, path: str | os.PathLike[str]) -> None:
+def write(description: Description, wording: Wording, path: str | os.PathLike[str]) -> None:
     page, style, script = (
         files(__package__).joinpath(f"calculator.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
     text = Template(page).substitute(
-        response=html.escape(description.response),
+        title=html.escape(wording.title),
         # With no "<" in it, a name can neither end the element that holds the model nor open a comment.
-        model=json.dumps(_plain(description), separators=(",", ":"), allow_nan=False).replace("<", r"\u003c"),
+        model=json.dumps(_plain((description, wording)), separators=(",", ":"), allow_nan=False).replace(
+            "<", r"\u003c"
+        ),
         style=style,
         script=script,
         style_hash=_hash(style),

@@ -150,6 +150,14 @@ class Family(ABC, Generic[Outcome]):
     def axis_label(self) -> str:
         return self.response
 
+    def subject(self) -> str:
+        """What rises with the prediction, in a sentence."""
+        return self.response
+
+    def per_exposure(self, offset: Floats) -> str:
+        """What follows a label where the offset is the log of an exposure; else nothing."""
+        return " per unit of exposure" if self.link_function.kind == "log" and offset.any() else ""
+
     # Validating predictions.
 
     def with_chances(self, forecast: Forecast, baseline: Any, stratum: Ints) -> Forecast:

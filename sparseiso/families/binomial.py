@@ -13,7 +13,7 @@ from sparseiso.families.gaussian import least_squares
 from sparseiso.families.likelihood import Likelihood, MeanLikelihood
 from sparseiso.families.measures.calibration import calibration_intercept, calibration_slope
 from sparseiso.families.measures.measure import Measure, mean_of, observed_expected
-from sparseiso.families.measures.ranking import auc
+from sparseiso.families.measures.ranking import auc, kolmogorov_smirnov
 from sparseiso.families.measures.tested import Forecast, Tested
 
 SUREST = 14.0  # log odds, of about a million to one: no study supports more
@@ -58,6 +58,9 @@ class Binomial(Numeric, TwoClasses, Risks):
     def axis_label(self) -> str:
         return f"P({self.response} = {self.labels[1]})"
 
+    def subject(self) -> str:
+        return f"the probability that {self.response} is {self.labels[1]}"
+
     def likelihood(self, outcome: Floats, w: Floats) -> Likelihood:
         return _Logistic(outcome, w)
 
@@ -91,7 +94,8 @@ class Binomial(Numeric, TwoClasses, Risks):
             "error": self.error(tested),
             "sensitivity": mean_of(called, tested, cases, is_share=True),
             "specificity": mean_of(~called, tested, controls, is_share=True),
-            "auc": _auc(tested.for_ranking),
+            "auc": auc(*_ranked(tested.for_ranking)),
+            "ks": kolmogorov_smirnov(*_ranked(tested.for_ranking)),
         } | (
             self._of_probabilities(tested)
             if margins is None
@@ -165,10 +169,10 @@ class Binomial(Numeric, TwoClasses, Risks):
         return [*notes, f"The positive class is {self.labels[1]}, called at a probability of {first.threshold:g}."]
 
 
-def _auc(tested: Tested[Floats]) -> Measure:
+def _ranked(tested: Tested[Floats]) -> tuple[Floats, Floats, Floats, Tested[Floats]]:
     cases = tested.w * tested.outcome
     margins = tested.forecast.margins
-    return auc(tested.predicted if margins is None else margins, cases, tested.w - cases, tested)
+    return tested.predicted if margins is None else margins, cases, tested.w - cases, tested
 
 
 def _is_certain(tested: Tested[Floats]) -> bool:

@@ -93,6 +93,9 @@ class Cox(Family[Times], Survival):
     def axis_label(self) -> str:
         return "risk score"
 
+    def subject(self) -> str:
+        return f"the {self.risk_name} of the event"
+
     def likelihood(self, outcome: Times, w: Floats) -> Likelihood:
         return outcome.likelihood(w)
 

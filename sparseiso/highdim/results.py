@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,14 +12,16 @@ from sparseiso.analyses.training import Training
 from sparseiso.api.results.base import FittedModel
 from sparseiso.core.errors import InputError
 from sparseiso.design.folds import FOLDS
+from sparseiso.design.inputs import Inputs
 from sparseiso.design.names import label_index, labels
 from sparseiso.families.abilities import Survival
 from sparseiso.families.measures.tested import THRESHOLD, Forecast
 from sparseiso.linear.wide import paths
 from sparseiso.linear.wide.glm import Linear
 from sparseiso.linear.wide.tuned import LinearFit
+from sparseiso.model.drift import Ranges
 from sparseiso.model.labelling import count_rows
-from sparseiso.model.newdata import Predicted, on_new_rows, on_training_rows
+from sparseiso.model.newdata import Predicted, on_training_rows
 from sparseiso.model.summary import shared
 from sparseiso.report import plots
 from sparseiso.report.tables import Summary, Table
@@ -82,13 +85,21 @@ class LinearResults(FittedModel):
         low, stretch = (0.0, 1.0) if is_log_scale else (self._family.in_units(0.0), self._family.stretch)
         return np.r_[low + stretch * model.intercept, stretch * model.slopes]
 
+    @property
+    def _inputs(self) -> Inputs:
+        return self._design.inputs(self._used.tolist())
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        return self._design.ranges(self._used.tolist())
+
     def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:
         self._refuse_rule(rule)
         model = self._fit.model
         if newdata is None:
             return on_training_rows(self._design, lambda rows: Forecast(model.predict(rows.X)))
         narrow = replace(model, slopes=model.slopes[self._used])
-        return on_new_rows(self._design.inputs(self._used.tolist()), newdata, lambda X, _: Forecast(narrow.predict(X)))
+        return self._on_new_rows(newdata, lambda X, _: Forecast(narrow.predict(X)))
 
     def predict(self, newdata: pd.DataFrame | None = None) -> pd.Series:
         """Predict the response.

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -82,16 +82,34 @@ class CardPredictor:
     conditions: tuple[Condition, ...]
     per_point: float
     link_model: LinkModel  # with no slopes, since covariates have lines too
+    base: int = 0  # the points that every row starts with
 
     @property
     def baseline(self) -> BaselineHazard | None:
         return self.link_model.baseline
 
     def points(self, values: Floats) -> Floats:
-        total = np.zeros(len(values))
+        total = np.full(len(values), float(self.base))
         for line in self.conditions:
             total += line.points * line.holds(values[:, line.variable])
         return total
+
+    def link(self, values: Floats, given: Covariates) -> Floats:
+        return self.per_point * self.points(values) + given.offset
+
+    def stretched(self, slope: float, link_model: LinkModel) -> Self:
+        """With each point worth `slope` times as much, and the intercept or baseline of `link_model`."""
+        return replace(self, per_point=slope * self.per_point, link_model=link_model)
+
+    def scaled(self, points: float, odds: float, double: float) -> Self:
+        """For two classes: the odds against are `odds` at a total of `points`, and double every `double` points."""
+        per_point = -float(np.log(2)) / double
+        intercept = -float(np.log(odds)) - per_point * points
+        at_start = float(self.link_model.own[0]) + self.per_point * self.base
+        lines = (replace(line, points=round(line.points * self.per_point / per_point)) for line in self.conditions)
+        link_model = replace(self.link_model, own=np.array([intercept]))
+        base = round((at_start - intercept) / per_point)
+        return replace(self, conditions=tuple(lines), per_point=per_point, link_model=link_model, base=base)
 
     def at_points(self, points: Floats, given: Covariates) -> Forecast:
         return self.link_model.forecast(self.family, self.per_point * points, replace(given, Z=given.Z[:, :0]))

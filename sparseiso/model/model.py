@@ -7,12 +7,13 @@ from typing_extensions import TypeVar
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.design.inputs import Inputs
+from sparseiso.design.profiles import Profile
 from sparseiso.design.response import Response
 from sparseiso.design.terms import Term
 from sparseiso.estimation.fit import Predictor
 from sparseiso.model.card import CardPredictor
 from sparseiso.model.evidence import Evidence
-from sparseiso.model.record import Record, RowCounts
+from sparseiso.model.record import Recalibration, Record, RowCounts
 from sparseiso.model.roles import Role
 
 P = TypeVar("P", bound=Predictor | CardPredictor, default=Predictor, covariant=True)
@@ -55,6 +56,7 @@ class Stored:
     effects: tuple[FittedEffect, ...] = ()  # of a smooth fit
     humped: dict[str, str] = field(default_factory=dict)  # candidates that rise and fall, and their formula spellings
     classes: tuple["Stored", ...] = ()  # for several classes, the fit of each against the rest
+    profiles: tuple[Profile, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,3 +72,7 @@ class CardRecord:
     observed: Floats
     flags: tuple[int, ...] = ()  # the variables that were only ever 0 or 1
     times: tuple[float, ...] = ()  # for survival, round times within the follow-up
+    line_rows: tuple[int, ...] = ()  # for each line, how many of those rows met it
+    line_observed: tuple[float, ...] = ()
+    profiles: tuple[Profile, ...] = ()
+    recalibrations: tuple[Recalibration, ...] = ()

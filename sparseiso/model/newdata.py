@@ -88,8 +88,7 @@ def observed_rows(
     """
     family = response.family
     outcome = response.outcome(frame)
-    named = column_in(frame, counts.weights), column_in(frame, counts.freq_weights)
-    w, copies = weights_and_copies(frame, *named, response.sources if response.is_grouped else ())
+    w, copies = row_weights(response, frame, counts)
     usable = ~np.isnan(family.columns(outcome)[0]) & known & (w > 0)
     usable[known] &= given.offset > -np.inf  # a row with no exposure says nothing
     if not usable.any():
@@ -106,6 +105,12 @@ def observed_rows(
     if groups := column_in(frame, counts.groups):
         sample = replace(sample, groups=group_codes(frame[groups], frame.data.index, places))
     return sample, places
+
+
+def row_weights(response: Response, frame: Frame, counts: RowCounts) -> tuple[Floats, Floats]:
+    """Each row's weight, and how many rows it stands for, by those of the fit's columns that the frame has."""
+    named = column_in(frame, counts.weights), column_in(frame, counts.freq_weights)
+    return weights_and_copies(frame, *named, response.sources if response.is_grouped else ())
 
 
 def among(known: Bools, places: Ints) -> Ints:

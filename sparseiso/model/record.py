@@ -1,6 +1,6 @@
 """What a fit found, in the user's names and units: all that its summary needs.
 
-A record holds facts, and `display/` words them. A field with a default may be absent from a saved file.
+A record holds facts, and `summary/` words them. A field with a default may be absent from a saved file.
 """
 
 from dataclasses import dataclass, field
@@ -45,6 +45,15 @@ class Imputation:
     share: float  # of all the values
     n_rows: int
     n_columns: int  # that have any; a file of format 2 lists only ten
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """The linear predictor became `intercept` plus `slope` times what it was, by a fit to `nobs` other rows."""
+
+    nobs: int
+    intercept: float | None  # None where thresholds or a baseline hazard were fitted in its place
+    slope: float
 
 
 Level = tuple[str, Any]  # a variable's name, and one of its values
@@ -93,6 +102,7 @@ class Record:
     own_effect: Imputation | None = None  # the predictors' missing values, if they have an effect of their own
     doubts: Doubts = Doubts()
     label_kinds: dict[str, str] = field(default_factory=dict)  # see names.py
+    recalibrations: tuple[Recalibration, ...] = ()
 
     @property
     def selected(self) -> tuple[str, ...]:

@@ -5,10 +5,10 @@ import html
 import io
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, groupby, takewhile, zip_longest
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from statsmodels.iolib.table import Cell, SimpleTable
@@ -21,6 +21,8 @@ NOT_BOUNDED = "not bounded"  # stands where a number would
 _WIDEST = 118  # past this, long cells are wrapped
 _LATEX_WIDTH = 72  # about how many characters of \small type fit on a line
 _LATEX_HEIGHT = 32  # and lines on a page, with room to spare
+_RULE = "1px solid #8c8c8c"
+_TABLE_STYLE = f"border-collapse: collapse; border-top: {_RULE}; border-bottom: {_RULE}; margin: 0.8em 0"
 
 
 def cell(value: object) -> str:
@@ -141,15 +143,20 @@ class Table(SimpleTable):
     def as_html(self, **formats: Any) -> str:
         self._warn_of_formats(formats)
         to_right = self.right
-        lines = ['<table class="simpletable">']
+        # The styles are inline, since a notebook may drop a style sheet.
+        lines = [f'<table class="simpletable" style="{_TABLE_STYLE}">']
         if self.title:
-            lines.append(f"<caption>{_html(self.title)}</caption>")
+            lines.append(f'<caption style="caption-side: top; text-align: left">{_html(self.title)}</caption>')
         for number, row in enumerate(self.lines):
             cells = []
+            rule = f"; border-bottom: {_RULE}" * (number == self.n_headings - 1)
             for text, right in zip(row, to_right):
                 tag = "th" if (number < self.n_headings if self.n_headings else not right) else "td"
-                cells.append(f'<{tag} style="text-align: {"right" if right else "left"}">{_html(text)}</{tag}>')
-            lines.append(f"<tr>{''.join(cells)}</tr>")
+                style = f"text-align: {'right' if right else 'left'}; padding: 0.2em 0.7em{rule}"
+                style += "; white-space: nowrap" * (right and _is_numeric(text))
+                cells.append(f'<{tag} style="{style}">{_html(text)}</{tag}>')
+            row_html = f"<tr>{''.join(cells)}</tr>"
+            lines.append(f"<thead>{row_html}</thead>" if number < self.n_headings else row_html)
         return "\n".join([*lines, "</table>"])
 
     def as_latex_tabular(self, center: bool = True, **formats: Any) -> str:
@@ -352,11 +359,22 @@ class Summary:
     _repr_html_ = as_html
 
 
+class Chart(NamedTuple):
+    """A figure for a document. `draw` makes a new one, or raises an InputError if it does not suit the model."""
+
+    caption: str
+    draw: Callable[[], object]
+
+
 class Report:
     """A result that shows its summary when it is printed, or displayed in a notebook."""
 
     def summary(self) -> Summary:
         raise NotImplementedError
+
+    def _in_document(self) -> Sequence[Summary | Table | Chart]:
+        """Its part of `save_report`."""
+        return [self.summary()]
 
     def __repr__(self) -> str:
         return self.summary().as_text()

@@ -42,6 +42,12 @@ class MainTerm:
     values: Floats  # at each node
     trend: Floats  # (2,): what the column adds per range of its knots, below them and above them
 
+    @property
+    def corners(self) -> Floats:
+        """The values between which it is straight, and beyond which it is flat."""
+        reach = REACH * np.ptp(self.knots) * self.trend.any()
+        return np.unique(np.r_[self.knots[0] - reach, self.knots, self.knots[-1] + reach])
+
     def at(self, x: Floats, place: Place | None = None) -> Floats:
         lower, fraction = place or locate(self.knots, x)
         total = between(self.values[lower], self.values[lower + 1], fraction)
@@ -81,6 +87,10 @@ class Surface:
 
     def at(self, values: Floats) -> Floats:
         return self.parts(values).sum(axis=1)
+
+    def times(self, factor: float) -> "Surface":
+        mains = (replace(main, values=factor * main.values, trend=factor * main.trend) for main in self.mains)
+        return Surface(tuple(mains), tuple(replace(pair, values=factor * pair.values) for pair in self.pairs))
 
     def curve(self, column: int) -> Floats:
         """A column's values at its nodes, with its pairs averaged over the other column's knots."""
@@ -150,6 +160,11 @@ class SmoothPredictor:
 
     def by(self, rule: Rule) -> Self:
         return self
+
+    def stretched(self, slope: float, link_model: LinkModel) -> Self:
+        """With every term multiplied, and the intercept or baseline of `link_model`."""
+        link_model = replace(link_model, slopes=slope * self.link_model.slopes)
+        return replace(self, surface=self.surface.times(slope), link_model=link_model)
 
     def link(self, values: Floats, given: Covariates) -> Floats:
         return self.link_model.link(self.surface.at(values), given)

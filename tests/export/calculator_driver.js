@@ -5,12 +5,12 @@ function enter(page, name, value) {
   const control = [...page.querySelectorAll("label")].find((label) => label.textContent === name).control;
   if (control.tagName === "SELECT") {
     const place = (text) => [...control.options].findIndex((option) => option.textContent === text);
-    const chosen = place(value === null ? "(missing)" : String(value));
+    const chosen = place(value === null ? "(missing)" : ({ false: "no (0)", true: "yes (1)" }[value] ?? String(value)));
     control.selectedIndex = chosen < 0 ? place("(another level)") : chosen;
   } else {
     const missing = control.parentElement.querySelector("[type=checkbox]");
     if (missing && missing.checked !== (value === null)) missing.click();
-    control.value = typeof value === "boolean" ? Number(value) : (value ?? "");
+    control.value = value ?? "";
   }
   control.dispatchEvent(new Event("input", { bubbles: true }));
 }
@@ -31,9 +31,16 @@ function use(frame, rows) {
       names: texts("#rows th"),
       words: page.getElementById("result").textContent,
       notices: texts(".notice"),
+      echoes: texts(".echo"),
+      cells: texts("#rows td"),
     };
   });
+  frame.contentWindow.scrollTo(0, page.documentElement.scrollHeight / 3);
+  const resultTop = page.getElementById("result").getBoundingClientRect().top;
+  page.querySelector("button").click();
   return {
+    resultTop,
+    cleared: page.getElementById("result").textContent,
     fields,
     answers,
     title: page.title,

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +15,7 @@ from sparseiso.estimation.solution import RULES
 from sparseiso.model.evidence import Classifier, Evidence
 from sparseiso.model.record import ExactRecord, Record
 from sparseiso.report import plots
-from sparseiso.report.tables import Report, Summary, Table
+from sparseiso.report.tables import Chart, Report, Summary, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -136,6 +136,16 @@ class BoundReport(Report):
         scope = "" if self.table["applies"].iloc[1] else ", which does not cover this fit"
         return plots.lines(ax, {f"theorem 2{scope}": (rows, np.exp(np.minimum(logs, 0)))})
 
+    def _in_document(self) -> Sequence[Summary | Table | Chart]:
+        summary = self.summary()
+        summary.title = ""
+        caption = "The forecast for studies of other sizes."
+        return [summary, *[Chart(caption, self.plot)] * (not isinstance(self._curve(), str))]
+
+    def _finding(self) -> str | None:
+        curve = self._curve()
+        return None if isinstance(curve, str) else next(curve._how_sure())
+
     def _notes(self) -> Iterator[str]:
         claims = {
             "l2_error": f"that the fit is within {self._eps:g} of the truth, as a share of the response's range",
@@ -220,7 +230,7 @@ def _obstacles(record: Record, two_valued: bool, rule: str) -> dict[str, list[st
         "the fit is averaged or smoothed": exact is None or exact.on_grids or exact.is_averaged,
     }
     of_theorems = {
-        "it is for the noisy output model, loss='squared'": exact is not None and exact.loss != "squared",
+        "the loss is not squared": exact is not None and exact.loss != "squared",
         "the response was pre-conditioned": record.preconditioned,
         "directions were estimated": exact is not None and exact.signs_estimated,
         "predictors were forced in": bool(record.include),

@@ -9,7 +9,7 @@ import pandas as pd
 from sparseiso.analyses.effects.plots import bands, forest
 from sparseiso.core.arguments import one_of
 from sparseiso.families.base import Family
-from sparseiso.report.tables import NOT_BOUNDED, Report, Summary, Table, p_value, share
+from sparseiso.report.tables import NOT_BOUNDED, Chart, Report, Summary, Table, p_value, share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -112,6 +112,9 @@ class Effects(Report):
         facts = Table.of_facts([("Dep. Variable", self._family.response), ("Family", self._family.name)], self._facts)
         tables = [facts, Table.of_frame(shown.rename(columns=headings)), *self._whole_terms(), *self._stand_ins()]
         return Summary("Effects", tables, self._notes)
+
+    def _in_document(self) -> Sequence[Summary | Table | Chart]:
+        return [self.summary(), Chart("The effects, with their intervals.", self.plot)]
 
     def _whole_terms(self) -> Iterator[Table]:
         """Those of more than two values, of which one contrast is not all."""

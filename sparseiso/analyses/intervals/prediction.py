@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sparseiso.analyses.intervals.conformal import Calibration
+from sparseiso.analyses.intervals.means import Spread
 from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError, listing
@@ -24,11 +25,12 @@ class Prediction:
     def __init__(
         self,
         rules: pd.DataFrame,
+        spread: Spread | None,
         calibration: Calibration | None = None,
         centres: Floats | None = None,
         is_log: bool = False,
     ) -> None:
-        self._rules, self._calibration, self._centres = rules, calibration, centres
+        self._rules, self._spread, self._calibration, self._centres = rules, spread, calibration, centres
         self._is_unexposed = is_log & (rules["mean"] == 0).to_numpy()  # nothing else gives a mean of 0 on a log link
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -43,7 +45,10 @@ class Prediction:
         -------
         DataFrame
             ``mean`` is the blend rule; ``rule_min`` and ``rule_max`` show how much monotonicity leaves open, and are
-            not a confidence interval. For a numeric response, ``obs_ci_lower`` and ``obs_ci_upper`` are a CV+
+            not a confidence interval. For a smooth fit that holds its training rows, ``mean_ci_lower`` and
+            ``mean_ci_upper`` are one, for the true mean or risk, and allow for any selection.
+
+            For a numeric response, ``obs_ci_lower`` and ``obs_ci_upper`` are a CV+
             prediction interval, which covers at least about 1 - 2 alpha and typically 1 - alpha. It is not below 0
             unless a training response is. For counts and ordered levels it is rounded outward to whole numbers.
 
@@ -53,10 +58,13 @@ class Prediction:
             If `alpha` is not between 0 and 1.
         """
         alpha = number_between("alpha", alpha, 0, 1)
+        table = self._rules.copy()
+        if self._spread is not None:
+            table["mean_ci_lower"], table["mean_ci_upper"] = self._spread.interval(alpha)
         if self._calibration is None or self._centres is None:
-            return self._rules.copy()
+            return table
         low, high = self._calibration.interval(self._centres, alpha)
-        return self._rules.assign(obs_ci_lower=low, obs_ci_upper=np.where(self._is_unexposed, 0.0, high))
+        return table.assign(obs_ci_lower=low, obs_ci_upper=np.where(self._is_unexposed, 0.0, high))
 
 
 def fold_predictions(design: Design, calibration: Calibration, newdata: pd.DataFrame) -> Floats:

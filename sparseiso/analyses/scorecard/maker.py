@@ -56,6 +56,9 @@ class Card:
         columns = [_column(rows, source, self.units) for source in self.sources]
         return np.column_stack([np.empty((rows.n, 0)), *columns])
 
+    def scaled(self, points: float, odds: float, double: float) -> "Card":
+        return replace(self, predictor=self.predictor.scaled(points, odds, double))
+
     def forecast(self, rows: Sample) -> Forecast:
         return replace(self.predictor, family=rows.family).forecast(self.values(rows), rows.given)
 

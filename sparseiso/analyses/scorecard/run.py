@@ -9,6 +9,7 @@ from sparseiso.design.covariates.columns import CovariateCoding, CovariateFormul
 from sparseiso.design.design import Design
 from sparseiso.design.inputs import Inputs
 from sparseiso.design.preparation import Preparation
+from sparseiso.design.profiles import profiles
 from sparseiso.design.sample import Sample
 from sparseiso.design.terms import Term, columns_of
 from sparseiso.families.abilities import Survival
@@ -67,18 +68,34 @@ def record_card(design: Design, card: Card) -> CardRecord:
         {name: ends for name, ends in ranges.items() if name in read},
     )
     values = card.values(sample)
-    keys = np.column_stack([sample.given.stratum, card.predictor.points(values)]).astype(int)
-    cells, which, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
-    observed = sample.family.columns(sample.outcome)[-1]
-    return CardRecord(
+    record = CardRecord(
         formula=design.formula,
         rows=count_rows(design),
         model=model,
         constant=Model(design.response, inputs, flat_card(sample)),
-        cells=np.column_stack([cells, counts]),
-        observed=np.bincount(which.ravel(), sample.w * observed) / np.bincount(which.ravel(), sample.w),
+        cells=np.empty((0, 3), int),
+        observed=np.empty(0),
         flags=tuple(k for k, x in enumerate(values.T) if np.isin(x[~np.isnan(x)], (0, 1)).all()),
         times=_times(sample),
+        profiles=profiles(design, read),
+    )
+    return tallied(record, replace(sample, X=values))
+
+
+def tallied(record: CardRecord, rows: Sample) -> CardRecord:
+    """With what was observed at each total and on each line. `rows` hold the card's own variables."""
+    predictor, family = record.model.predictor, rows.family
+    keys = np.column_stack([rows.given.stratum, predictor.points(rows.X)]).astype(int)
+    cells, which, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    amounts = rows.w * (family.times(rows.outcome)[1] if isinstance(family, Survival) else rows.y)
+    w = rows.w * np.exp(rows.given.offset) if family.per_exposure(rows.given.offset) else rows.w
+    met = [line.holds(rows.X[:, line.variable]) for line in predictor.conditions]
+    return replace(
+        record,
+        cells=np.column_stack([cells, counts]),
+        observed=np.bincount(which.ravel(), amounts) / np.bincount(which.ravel(), w),
+        line_rows=tuple(int(own.sum()) for own in met),
+        line_observed=tuple(float(amounts[own].sum() / w[own].sum()) if own.any() else np.nan for own in met),
     )
 
 

@@ -9,9 +9,10 @@ import pandas as pd
 
 from sparseiso.design.terms import Term
 from sparseiso.families.abilities import Survival
-from sparseiso.model.card import COMPARISONS, Condition
-from sparseiso.model.model import CardRecord
+from sparseiso.model.card import COMPARISONS, CardPredictor, Condition
+from sparseiso.model.model import CardRecord, Model
 from sparseiso.model.summary import shared
+from sparseiso.model.terms import INTERCEPT
 from sparseiso.report import plots
 from sparseiso.report.tables import Summary, Table
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_TOTALS = 25  # rows of a summary's table of totals, which with the lines fill half a page
+_MOST_BANDS = 16
+_WIDTHS = [digit * 10**power for power in range(12) for digit in (1, 2, 5)]
+_INSTRUCTION = "add up each line that holds"
 
 
 def lines_of(record: CardRecord) -> pd.DataFrame:
@@ -32,7 +36,30 @@ def lines_of(record: CardRecord) -> pd.DataFrame:
         rows.append(
             (name, text + ", or missing" * (or_missing and bool(line.levels or line.test in COMPARISONS)), line.points)
         )
-    return pd.DataFrame(rows, columns=["predictor", "condition", "points"]).astype({"points": int})
+    table = pd.DataFrame(rows, columns=["predictor", "condition", "points"]).astype({"points": int})
+    table["rows"] = record.line_rows or np.nan
+    table["observed"] = record.model.response.family.in_units(np.array(record.line_observed or np.nan))
+    if not (base := record.model.predictor.base):
+        return table
+    start = pd.DataFrame(
+        [(INTERCEPT, "always", base, record.cells[:, 2].sum() or np.nan, np.nan)], columns=table.columns
+    )
+    return pd.concat([start, table], ignore_index=True)
+
+
+def totals(model: Model[CardPredictor]) -> list[int]:
+    """Those that some row could have."""
+    found = {model.predictor.base}
+    for k, term in enumerate(model.terms):
+        lines = [line for line in model.predictor.conditions if line.variable == k]
+        cuts = np.array([line.cut for line in lines])
+        cases = np.r_[cuts, np.nextafter(cuts, -np.inf), np.nextafter(cuts, np.inf)]
+        if term.levels is not None:
+            cases = term.from_codes(np.arange(len(term.levels) + term.unordered, dtype=float))
+        cases = np.r_[cases, [np.nan] * model.inputs.preparation.keeps_missing]
+        scores = np.unique(sum(line.points * line.holds(cases) for line in lines)).tolist()
+        found = {total + score for total in found for score in scores}
+    return sorted(found)
 
 
 def _factor_name(term: Term) -> str:
@@ -68,27 +95,51 @@ def card_summary(record: CardRecord, lines: pd.DataFrame, risks: pd.DataFrame) -
     right = [("Family", family.name), ("Lines", len(lines))]
     tables = [
         Table.of_facts(shared.data_facts(family, record.rows), right),
-        Table(lines[["condition", "points"]].itertuples(index=False), ["add up each line that holds", "points"]),
+        Table.of_frame(
+            lines.drop(columns="predictor").dropna(axis=1, how="all").rename(columns={"condition": _INSTRUCTION}),
+            index=None,
+        ),
     ]
-    totals = np.unique(risks.index.get_level_values("points"))
-    shown = totals[np.unique(np.linspace(0, len(totals) - 1, _MOST_TOTALS).round().astype(int))]
-    table = risks[risks.index.get_level_values("points").isin(shown)].reset_index()
+    is_banded = risks.index.get_level_values("points").nunique() > _MOST_TOTALS
+    table = (_banded(risks) if is_banded else risks).reset_index()
     table.columns = [
         f"{_predicts(record)} by {key:g}" if record.times and isinstance(key, float) else key for key in table.columns
     ]
     tables.append(Table.of_frame(table.rename(columns={"prediction": family.words.prediction}), index=None))
-    notes = [shared.formula_note(record.formula)]
+    notes = [shared.formula_note(record.formula), *shared.recalibration_notes(record.recalibrations)]
     per_point = model.predictor.per_point
     size = np.exp(per_point) if family.words.is_ratio else per_point * family.stretch
-    notes.append(f"The {family.words.effect} for each point is {size:.4g}.")
-    if len(shown) < len(totals):
-        notes.append(f"{len(shown)} of the {len(totals)} totals are shown; risks() has them all.")
+    notes.append(
+        f"More points are safer: the odds against {_predicts(record)[2:-1]} double every {-np.log(2) / per_point:.4g}."
+        if per_point < 0
+        else f"The {family.words.effect} for each point is {size:.4g}."
+    )
+    if is_banded:
+        notes.append("A band's prediction is the mean over its rows. risks() has each total.")
     if offsets := offset_names(record):
         notes.append(f"The table is for an offset of 0. Add {' + '.join(offsets)} on the scale of the link.")
     if model.inputs.preparation.keeps_missing:
         notes.append("A missing value meets only the conditions that say so.")
-    notes.append("The rows are those of training. evaluate() and cross_validate() validate the card as printed.")
+    if len(record.cells):
+        notes.append(f"The rows are those of {'recalibration' if record.recalibrations else 'training'}.")
+    notes.append("evaluate() and cross_validate() validate the card as printed.")
     return Summary("Score Card", tables, notes)
+
+
+def _banded(risks: pd.DataFrame) -> pd.DataFrame:
+    """Bands of a round width, which hold every row. One with no rows has the plain mean of its totals' predictions."""
+    flat, keys = risks.reset_index(), list(risks.index.names)
+    low, high = flat["points"].min(), flat["points"].max()
+    width = next(step for step in _WIDTHS if (high - low) / step < _MOST_BANDS)
+    by = [flat[key] // width if key == "points" else flat[key] for key in keys]
+    bands = []
+    for _, band in flat.groupby(by, sort=False):
+        rows, ends = band.get("rows", pd.Series(0, band.index)), band["points"].agg(["min", "max"]).unique()
+        w = rows if rows.any() else rows + 1
+        means = band.drop(columns=keys).mul(w, axis=0).sum(min_count=1) / w.sum()
+        own = {"points": " to ".join(map(str, ends)), "rows": int(rows.sum())}
+        bands.append(band.iloc[0].to_dict() | means.to_dict() | own)
+    return pd.DataFrame(bands)[list(flat)].set_index(keys)
 
 
 def _predicts(record: CardRecord) -> str:
@@ -110,6 +161,7 @@ def card_plot(record: CardRecord, lines: pd.DataFrame, risks: pd.DataFrame, ax: 
     """The lines' points above, and what each total predicts below. Returns `ax`, or without one the upper axes."""
     import matplotlib.pyplot as plt
 
+    lines = lines[1:] if record.model.predictor.base else lines
     height = 0.5 + 0.3 * max(len(lines), 1)
     if ax is None:
         figure = plt.figure(figsize=(7, height + 3.2), layout="constrained")
@@ -117,7 +169,8 @@ def card_plot(record: CardRecord, lines: pd.DataFrame, risks: pd.DataFrame, ax: 
     else:
         ax.set_axis_off()
         upper, lower = ax.inset_axes((0.4, 0.55, 0.6, 0.45)), ax.inset_axes((0, 0, 1, 0.4))
-    upper.set_title("points for each line that holds", loc="left", fontsize="medium")
+    start = f", from a start of {base}" if (base := record.model.predictor.base) else ""
+    upper.set_title(f"points for each line that holds{start}", loc="left", fontsize="medium")
     upper.spines[["top", "right", "bottom"]].set_visible(False)
     upper.set_xticks([])
     upper.bar_label(upper.barh(range(len(lines)), lines["points"], 0.65, color=plots.BLUE), padding=3)

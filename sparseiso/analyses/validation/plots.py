@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from sparseiso.analyses.validation.gains import as_rates
 from sparseiso.core.arrays import Bools, Floats, Ints
 from sparseiso.design.terms import main_levels
 from sparseiso.families.abilities import Intervals, Labelled, Numeric, Risks, SeveralClasses, TwoClasses, require
@@ -43,29 +44,14 @@ def diagnostic(kind: str, family: Family[Any], tested: Tested[Any], ax: "Axes | 
     elif kind == "roc":
         ax = _roc(require(family, Risks, f"kind={kind!r}"), tested.for_ranking, ax)
     else:
-        ax = calibration(family, first_predictions(tested), ax)
+        ax = calibration(family, tested.first_predictions, ax)
     ax.set_title("held-out rows" if held_out else "training rows (optimistic)", fontsize="medium")
     return ax
 
 
-def first_predictions(tested: Tested[Any]) -> Tested[Any]:
-    """Each row once, as it was first predicted. Repeats bring no new rows, so they must not narrow an interval."""
-    first = np.unique(tested.row, return_index=True)[1]
-    return Tested(
-        tested.outcome[first],
-        tested.w[first],
-        tested.forecast[first],
-        tested.row[first],
-        tested.unit[first],
-        tested.fold[first],
-        tested.n_train,
-        tested.threshold,
-    )
-
-
 def confusion(family: Labelled, tested: Tested[Any]) -> pd.DataFrame:
     """How many rows of each observed label got each predicted one. Each row counts once."""
-    tested, k = first_predictions(tested), len(family.labels)
+    tested, k = tested.first_predictions, len(family.labels)
     observed = tested.outcome.astype(int) - (not isinstance(family, TwoClasses | SeveralClasses))  # levels count from 1
     counts = np.bincount(k * observed + family.decided(tested.forecast, tested.threshold), minlength=k * k)
     return pd.DataFrame(
@@ -129,6 +115,8 @@ def _of_risks(family: Risks, tested: Tested[Any], ax: "Axes | None") -> "Axes":
 
 def _of_means(family: Numeric, tested: Tested[Floats], ax: "Axes | None") -> "Axes":
     limits = family.interval_range if isinstance(family, Intervals) else (-np.inf, np.inf)
+    per = family.per_exposure(tested.offset)
+    tested = as_rates(family, tested)
     predicted = tested.predicted
     curve = reliability(predicted, tested.outcome, tested.w, tested, limits)
     points = _points(
@@ -137,7 +125,7 @@ def _of_means(family: Numeric, tested: Tested[Floats], ax: "Axes | None") -> "Ax
     shown = np.r_[predicted, points[1:][np.isfinite(points[1:])]]
     margin = 0.05 * (np.ptp(shown) or abs(shown[0]) or 1.0)
     scale = max(limits[0], shown.min() - margin), min(limits[1], shown.max() + margin)
-    name = ("level of " if isinstance(family, Labelled) else "") + plots.label(family.response)
+    name = ("level of " if isinstance(family, Labelled) else "") + plots.label(family.response) + per
     ax = plots.axes(ax, f"predicted mean {name}", f"observed mean {name}", 5.2, 4.8)
     return _draw(ax, points, curve, predicted, tested.w, scale, "predictions")
 

@@ -4,22 +4,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from sparseiso.analyses.baselines.baselines import baselines
 from sparseiso.analyses.resample import cross_predict, tested_outside
 from sparseiso.analyses.training import Training, plan_folds
 from sparseiso.analyses.validation.scores import Trial
+from sparseiso.analyses.validation.subgroups import Whence
 from sparseiso.analyses.validation.validation import MODEL, Validation
 from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Ints
 from sparseiso.core.errors import InputError
+from sparseiso.design.aligned import KeptTable
 from sparseiso.design.frame import Frame
+from sparseiso.design.profiles import Profile
 from sparseiso.design.response import Response
 from sparseiso.design.sample import Sample
 from sparseiso.families.abilities import Survival, TwoClasses, require
 from sparseiso.families.base import Family
 from sparseiso.families.measures.tested import THRESHOLD, Forecast, Tested
+from sparseiso.model.drift import Ranges, drift
 from sparseiso.model.model import Model
-from sparseiso.model.newdata import Predicted, among, column_in, observed_rows, on_new_rows
+from sparseiso.model.newdata import Predicted, among, column_in, observed_rows, on_new_rows, row_weights
 from sparseiso.model.record import RowCounts
 
 
@@ -50,7 +57,7 @@ def cross_validate(training: Training, criteria: Criteria, cv: object, repeats: 
     refits = {MODEL: training.refit} | baselines(sample, estimator)
     tested = cross_predict(sample, refits, folds, estimator.workers)
     trial = replace(criteria.trial(tested, scheme, sample, training.caveats), is_exact=training.is_exact)
-    return Validation(trial, design.index[design.sample_rows])
+    return Validation(trial, Whence(design.table, design.index, design.sample_rows))
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,8 @@ class Evaluation:
     references: Mapping[str, Model[Any]]
     training: Training | None
     notes: Sequence[str]
+    profiles: Sequence[Profile]
+    ranges: Ranges
 
     def run(self, frame: Frame, predicted: Predicted, criteria: Criteria, has_fitted_rows: bool) -> Validation:
         sample, usable = observed_rows(self.response, predicted.known, predicted.given, frame, self.counts)
@@ -94,7 +103,12 @@ class Evaluation:
             caveats.append("Some of these rows were fitted, so the measures are optimistic. Leave those out.")
         trial = replace(criteria.trial(tested, "outside cohort", sample, caveats), has_fitted_rows=has_fitted_rows)
         trial = replace(trial, is_exact=self.training is not None and self.training.is_exact)
-        return Validation(trial, predicted.index[usable])
+        return Validation(trial, Whence(KeptTable(frame.data), frame.data.index, usable), self._drift(frame))
+
+    def _drift(self, frame: Frame) -> pd.DataFrame:
+        """Of all the rows, also those that could not be tested."""
+        w, copies = row_weights(self.response, frame, self.counts)
+        return drift(self.profiles, self.ranges, frame, np.nan_to_num(w * copies))
 
     def _with_every_predictor(self, frame: Frame, sample: Sample, usable: Ints) -> Sample | None:
         if self.training is None:

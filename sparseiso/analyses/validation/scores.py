@@ -25,6 +25,7 @@ _HEADINGS = {
     "sensitivity": "sens.",
     "specificity": "spec.",
     "auc": "AUC",
+    "ks": "KS",
     "brier": "Brier",
     "log_loss": "log loss",
     "mean_absolute_error": "mean abs. error",
@@ -33,7 +34,8 @@ _HEADINGS = {
     "calibration_intercept": "calibration intercept",
     "observed_expected": "observed / expected",
 }
-_DETAILS = ["log_loss", "calibration_slope", "calibration_intercept", "observed_expected"]  # shown for one model only
+# Shown for one model only.
+_DETAILS = ["ks", "log_loss", "calibration_slope", "calibration_intercept", "observed_expected"]
 _FEW_DF = 5  # below this, Student's quantile is a third or more above the normal one
 _LIMITS = {"ci_lower": "[0.025", "ci_upper": "0.975]"}
 ALPHA = 0.05

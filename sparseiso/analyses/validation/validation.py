@@ -1,8 +1,10 @@
 """Reports on held-out predictions: cross-validation, and an outside cohort."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
@@ -17,18 +19,29 @@ from sparseiso.analyses.risk_groups.result import (
     quantile_cuts,
     risk_groups,
 )
-from sparseiso.analyses.validation.plots import DIAGNOSTICS, confusion, diagnostic, first_predictions
+from sparseiso.analyses.validation.gains import gains, gains_plot
+from sparseiso.analyses.validation.plots import DIAGNOSTICS, confusion, diagnostic
 from sparseiso.analyses.validation.scores import Scores, Trial, sides, standing
-from sparseiso.core.arguments import number_between, one_of
+from sparseiso.analyses.validation.subgroups import Whence, by_subgroup
+from sparseiso.core.arguments import number_between, one_of, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.families.abilities import Labelled, Risks, SeveralClasses, Survival, require
-from sparseiso.report.tables import Table
+from sparseiso.model.drift import drift_table
+from sparseiso.report.tables import Chart, Summary, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Diagnostic = Literal["residuals", "roc", "calibration", "confusion"]
 MODEL = "this model"
+_DRIFTED = 0.25  # the population stability index at which lenders review a model
+_MOST_DRIFTS = 30
+_HEADLINES = {
+    "concordance": "concordance",
+    "auc": "area under the ROC curve",
+    "rsquared": "R-squared",
+    "deviance_explained": "share of deviance explained",
+}
 _NOTABLE = 0.02  # a smaller error in the total is not worth a note, however sure
 
 
@@ -50,6 +63,10 @@ class Validation(Scores):
         ``ci_upper`` and ``pvalue``.
     predictions : Series
         Held-out predictions on the data's index, averaged over the folds that tested a row.
+    drift : DataFrame or None
+        After ``evaluate``, a row for each column that the model reads: ``psi``, the population stability index over
+        its training deciles or levels; ``outside``, the share of rows beyond its training range or at a new level;
+        and ``missing``.
 
     See Also
     --------
@@ -57,8 +74,11 @@ class Validation(Scores):
     sparseiso.SparseIsoResults.evaluate : Validate on an outside cohort.
     """
 
-    def __init__(self, trial: Trial, index: pd.Index) -> None:
+    def __init__(self, trial: Trial, whence: Whence, drift: pd.DataFrame | None = None) -> None:
         super().__init__(trial)
+        index = whence.index[whence.places]
+        self._whence = whence
+        self.drift = drift
         self._tested = trial.tested[MODEL]
         self.measures = self.table.loc[MODEL]
         self.baselines = self.table.drop(MODEL)
@@ -77,6 +97,8 @@ class Validation(Scores):
     def _more_tables(self) -> Iterator[Table]:
         if isinstance(self._trial.family, SeveralClasses):
             yield Table.of_frame(self.confusion, "Rows by observed class, down, and predicted class, across")
+        if self.drift is not None and len(moved := self.drift[self.drift["psi"] > _DRIFTED].nlargest(10, "psi")):
+            yield drift_table(moved, f"Columns that differ from training, by a stability index over {_DRIFTED}")
 
     def conf_int(self, alpha: float = 0.05, measure: str = "error") -> tuple[float, float]:
         """Give a confidence interval for one of the model's measures.
@@ -116,6 +138,62 @@ class Validation(Scores):
             self._tested, number_between("alpha", alpha, 0, 1)
         )
 
+    def by(self, column: Any) -> pd.DataFrame:
+        """Give the model's measures in each subgroup of the tested rows, with 95% intervals.
+
+        Parameters
+        ----------
+        column : str, array or Series
+            A column of the table that was validated on, or a value for each of its rows. A number with over ten
+            values is cut at its quartiles.
+
+        Returns
+        -------
+        DataFrame
+            A row a subgroup: ``rows``; ``error`` with ``ci_lower`` and ``ci_upper``; and each other measure with its
+            own ends, as in ``auc_lower``. A measure that a subgroup's rows cannot give is NaN.
+
+        Raises
+        ------
+        InputError
+            If there is no such column, or it has over 200 levels.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> fit = si.sparse_isoreg("mpg ~ weight", si.datasets.load("auto"), smooth=True)
+        >>> fit.cross_validate(cv=2).by("origin")["rows"].tolist()
+        [245, 68, 79]
+        """
+        names = list(self._measures[MODEL])
+        return by_subgroup(self._trial.family, self._tested, self._whence.subgroups(column), names)
+
+    def gains(self, n_groups: int = 10) -> pd.DataFrame:
+        """Tabulate what was observed in groups of the tested rows, from the highest predictions down.
+
+        The groups have about equal weight, and equal predictions share one. With an exposure the rows are ranked by
+        their rates, and weigh by their exposures. For survival, the outcome is the event by the validation's ``time``,
+        allowing for censoring.
+
+        Parameters
+        ----------
+        n_groups : int, default 10
+            How many groups to aim for.
+
+        Returns
+        -------
+        DataFrame
+            A row a group: its ``rows`` and its ``share`` of the weight; its mean ``predicted`` and ``observed``;
+            ``lift``, which is that over the mean of all; and ``captured``, the share of the observed total in this
+            group and those above it. The last two are NaN if a group's mean is negative.
+
+        Raises
+        ------
+        InputError
+            If the response has several classes, or is survival with no ``time``.
+        """
+        return gains(self._trial.family, self._tested, whole_number("n_groups", n_groups, 1, 1000))
+
     def _net_benefit(self, family: Risks, thresholds: object) -> pd.DataFrame:
         if not family.gives_risks(self._tested):
             raise InputError(
@@ -125,18 +203,19 @@ class Validation(Scores):
         table = super()._net_benefit(family, thresholds).rename(columns={MODEL: "model"})
         return table[list(dict.fromkeys(["model", "all", "none", *table]))]
 
-    def plot(self, ax: "Axes | None" = None, *, kind: Literal["errors", "decision"] | Diagnostic = "errors") -> "Axes":
+    def plot(
+        self, ax: "Axes | None" = None, *, kind: Literal["errors", "decision", "gains"] | Diagnostic = "errors"
+    ) -> "Axes":
         """Plot the error beside the baselines', or a diagnostic of the held-out predictions.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, a new figure.
-        kind : {"errors", "residuals", "roc", "calibration", "decision", "confusion"}, default "errors"
-            For survival "roc", "calibration" and "decision"
-            need a validation made with ``time=``. "calibration" has grouped points, and
-            the isotonic curve with a pointwise 95% bootstrap band; it takes each row once, from the first repeat.
-            "decision" draws `net_benefit`.
+        kind : {"errors", "residuals", "roc", "calibration", "decision", "gains", "confusion"}, default "errors"
+            For survival "roc", "calibration", "decision" and "gains" need a validation made with ``time=``.
+            "calibration" has grouped points, and the isotonic curve with a pointwise 95% bootstrap band; it takes
+            each row once, from the first repeat. "decision" draws `net_benefit`, and "gains" draws `gains`.
 
         Returns
         -------
@@ -148,10 +227,12 @@ class Validation(Scores):
         InputError
             If `kind` does not suit the response.
         """
-        if one_of("kind", kind, ("errors", *DIAGNOSTICS, "decision")) == "errors":
+        if one_of("kind", kind, ("errors", *DIAGNOSTICS, "decision", "gains")) == "errors":
             return super().plot(ax)
         if kind == "decision":
             return self._decision_plot("model", ax)
+        if kind == "gains":
+            return gains_plot(self.gains(), ax)
         return diagnostic(kind, self._trial.family, self._tested, ax, held_out=True)
 
     def kaplan_meier(self, n_groups: int | None = None, *, cuts: float | Sequence[float] | None = None) -> RiskGroups:
@@ -191,7 +272,7 @@ class Validation(Scores):
         >>> fit.evaluate(patients[300:]).kaplan_meier().pvalue < 0.05
         True
         """
-        tested = first_predictions(self._tested)
+        tested = self._tested.first_predictions
         times = require(self._trial.family, Survival, "kaplan_meier").follow_up(tested.outcome)
         risk = pd.Series(tested.predicted, self.predictions.index[tested.row])
         outside: Provenance = "training rows" if self._trial.has_fitted_rows else "new rows"
@@ -207,6 +288,39 @@ class Validation(Scores):
         place = (by_fold.rank() - 0.5) / by_fold.transform("size").to_numpy()
         how_cut = "Each row counts once, as first predicted, and is cut at quantiles of the scores in its fold."
         return risk_groups(replace(rows, risk=place), levels(n_groups), how_cut)
+
+    def _in_document(self) -> Sequence[Summary | Table | Chart]:
+        family, parts = self._trial.family, [self.summary()]
+        rows = "the new data" if self._tested.is_outside else "held-out rows"
+        captions: dict[Any, str] = {"calibration": "Calibration", "roc": "The ROC curve"}
+        captions |= {"confusion": "Observed and predicted classes"} if isinstance(family, SeveralClasses) else {}
+        captions |= {"decision": "The decision curve"} if isinstance(family, Risks) else {}
+        charts = [Chart(f"{text}, on {rows}.", partial(self.plot, kind=kind)) for kind, text in captions.items()]
+        tables = []
+        with suppress(InputError):
+            table = self.gains().dropna(axis=1, how="all").drop(columns="share")
+            tables.append(Table.of_frame(table, "Gains, from the highest predictions down", "group"))
+            charts.append(Chart(f"Cumulative gains, on {rows}.", partial(self.plot, kind="gains")))
+        if isinstance(family, Survival):
+            charts.append(Chart(f"Risk groups, on {rows}.", lambda: self.kaplan_meier().plot()))
+        if self.drift is not None and len(self.drift):
+            most = self.drift.sort_values("psi", ascending=False)[:_MOST_DRIFTS]
+            tables.append(drift_table(most, "Drift from the training rows. An index over 0.25 is a large shift"))
+        return [*parts, *charts, *tables]
+
+    def _finding(self) -> str:
+        """One sentence: how well it predicts, beside a constant."""
+        key = next((key for key in _HEADLINES if key in self.measures and pd.notna(self.measures[key])), "error")
+        name = _HEADLINES.get(key) or f"error ({self._trial.family.words.error})"
+        value, (low, high) = self.measures[key], self.conf_int(measure=key)
+        constant = self.baselines["error"].get("constant") if key == "error" else None
+        beside = "" if constant is None else f", where a constant has {constant:.3g}"
+        where = "In cross-validation"
+        if self._tested.is_outside:
+            where = f"On the {len(self.predictions):,} rows of the new data"
+        better = sides(self._on_deciding_measure())[0]
+        beaten = f", and a simpler model ({better[0]}) predicts clearly better" if better else ""
+        return f"{where}, its {name} is {value:.3g} (95% interval {low:.3g} to {high:.3g}){beside}{beaten}."
 
     def _title(self) -> str:
         return "Evaluation on New Data" if self._tested.is_outside else "Cross-Validation"

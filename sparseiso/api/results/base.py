@@ -15,17 +15,21 @@ from sparseiso.analyses.validation.overlap import overlaps
 from sparseiso.analyses.validation.run import Criteria, Evaluation
 from sparseiso.analyses.validation.validation import Validation
 from sparseiso.core.arguments import checks_keywords
+from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.design.folds import FOLDS
 from sparseiso.design.frame import Frame
+from sparseiso.design.inputs import Inputs
+from sparseiso.design.profiles import Profile, profiles
 from sparseiso.design.response import Response
-from sparseiso.design.sample import Sample
+from sparseiso.design.sample import Covariates, Sample
 from sparseiso.design.terms import term_matrix
 from sparseiso.estimation.solution import Rule
 from sparseiso.families.abilities import Labelled, Survival, require
-from sparseiso.families.measures.tested import THRESHOLD
+from sparseiso.families.measures.tested import THRESHOLD, Forecast
+from sparseiso.model.drift import Ranges, warn_if_far_outside
 from sparseiso.model.model import Model
-from sparseiso.model.newdata import Predicted, observed_rows
+from sparseiso.model.newdata import Predicted, observed_rows, on_new_rows
 from sparseiso.model.record import RowCounts
 
 
@@ -54,6 +58,27 @@ class FittedModel:
     def _references(self) -> dict[str, Model[Any]]:
         return self._data("evaluate").stored_baselines()
 
+    @property
+    def _inputs(self) -> Inputs:
+        """How it reads new data."""
+        raise NotImplementedError
+
+    @property
+    def _ranges(self) -> Ranges:
+        raise NotImplementedError
+
+    @cached_property
+    def _profiles(self) -> tuple[Profile, ...]:
+        return profiles(self._data("evaluate").design, set(self._inputs.columns))
+
+    def _on_new_rows(
+        self, newdata: object, forecast: Callable[[Floats, Covariates], Forecast], baseline: Any = None
+    ) -> Predicted:
+        frame = Frame(newdata, "newdata")
+        predicted = on_new_rows(self._inputs, frame.data, forecast, baseline)
+        warn_if_far_outside(self._ranges, frame)
+        return predicted
+
     def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:
         """On the scale that was fitted: probabilities, when the response is binary.
 
@@ -72,7 +97,8 @@ class FittedModel:
     def _data(self, purpose: str) -> Training:
         if self._training is None:
             raise InputError(
-                f"{purpose} needs the training data, which a saved model does not hold. Fit it again from the data."
+                f"{purpose} needs the training data, which a saved or recalibrated model does not hold. Fit it again "
+                "from the data."
             )
         return self._training
 
@@ -239,7 +265,8 @@ class FittedModel:
         frame = Frame(newdata, "newdata")
         criteria = Criteria.checked(self._family, threshold, time)
         predicted = self._predicted(frame.data, rule)
-        evaluation = Evaluation(self._response, self._rows, self._references, self._training, self._scoring_notes(rule))
+        known = self._references, self._training, self._scoring_notes(rule), self._profiles, self._ranges
+        evaluation = Evaluation(self._response, self._rows, *known)
         has_fitted_rows = self._has_fitted_rows(frame, predicted, partial(self._predicted, rule=rule))
         return evaluation.run(frame, predicted, criteria, has_fitted_rows)
 

@@ -1,31 +1,45 @@
 """The result of `scorecard`."""
 
 import os
-from collections.abc import Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from sparseiso.analyses.recalibration import Recalibrated
 from sparseiso.analyses.risk_groups.result import POINTS
 from sparseiso.analyses.scorecard.maker import Card
-from sparseiso.analyses.scorecard.summary import card_plot, card_summary, lines_of, offset_names
+from sparseiso.analyses.scorecard.run import tallied
+from sparseiso.analyses.scorecard.summary import card_plot, card_summary, lines_of, offset_names, totals
 from sparseiso.analyses.training import Training
 from sparseiso.api.results.portable import PortableModel, checked_times
+from sparseiso.api.results.reporting import Subject
+from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
 from sparseiso.design.covariates.columns import CovariateCoding
-from sparseiso.design.sample import Covariates
+from sparseiso.design.names import labels
+from sparseiso.design.sample import Covariates, Sample
 from sparseiso.families.abilities import Labelled, Survival, TwoClasses, require
 from sparseiso.families.measures.tested import THRESHOLD, Forecast
 from sparseiso.model.model import CardRecord, Model
-from sparseiso.model.newdata import Predicted, on_new_rows, on_training_rows
+from sparseiso.model.newdata import Predicted, on_training_rows
 from sparseiso.model.storage import envelope
-from sparseiso.report.tables import Report, Summary
+from sparseiso.model.summary import prose, shared
+from sparseiso.report.tables import Chart, Report, Summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+_MOST_POINTS, _MOST_DOUBLE = 1e6, 1000  # of a scale, so that its totals can all be listed
+
+
+def _scaled(refit: Callable[[Sample], Card], scale: tuple[float, float, float], sample: Sample) -> Card:
+    return refit(sample).scaled(*scale)
 
 
 class ScoreCard(PortableModel, Report):
@@ -40,26 +54,57 @@ class ScoreCard(PortableModel, Report):
 
     _group_scale = POINTS
 
-    def __init__(self, record: CardRecord, training: Training | None = None, card: Card | None = None) -> None:
+    def __init__(
+        self,
+        record: CardRecord,
+        training: Training | None = None,
+        card: Card | None = None,
+        fit: PortableModel | None = None,
+        calls: str = "",
+    ) -> None:
+        """`calls` are those that made it from its `fit`."""
         super().__init__(record.model.response, record.rows, training)
-        self._record = record
-        self._model = record.model
-        self._card = card
+        self._kept, self._card, self._fit, self._calls = record, card, fit, calls
+        self._profiles = record.profiles
+        self._table: pd.DataFrame | None = None
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row a line: its ``predictor``, its ``condition``, and the ``points`` that a row scores by meeting it."""
-        return lines_of(self._record)
+        """A row a line: its ``predictor``, its ``condition``, and the ``points`` that a row scores by meeting it.
+
+        ``rows`` counts the training rows that met it, and ``observed`` is their mean response, rate or share of events.
+        A card whose points or conditions were edited here refuses its next use. To edit the table, copy it.
+        """
+        if self._table is None:
+            self._table = lines_of(self._kept)
+        return self._table
+
+    @property
+    def _record(self) -> CardRecord:
+        own = ["condition", "points"]
+        shown = None if self._table is None else self._table.reindex(columns=own).sort_index()
+        if shown is not None and shown.to_numpy().tolist() != lines_of(self._kept)[own].to_numpy().tolist():
+            self._table = None
+            raise InputError(
+                "card.table was edited, but a card's lines and risks are fitted together and cannot be. The table has "
+                "been put back. For other lines use scorecard(lines=, max_points=) or scaled(); to edit the table for "
+                "print, use card.table.copy()."
+            )
+        return self._kept
+
+    @property
+    def _model(self) -> Model[Any]:  # type: ignore[override]
+        return self._record.model
 
     @cached_property
     def _references(self) -> dict[str, Model[Any]]:
         return {"constant": self._record.constant}
 
     def _line_names(self) -> Sequence[str]:
-        return self.table["condition"].tolist()
+        return lines_of(self._record)["condition"].tolist()[bool(self._model.predictor.base) :]
 
     def _column(self) -> tuple[dict[str, object], dict[str, object]]:
-        lines = self.table.groupby("predictor", sort=False)["points"]
+        lines = lines_of(self._record).groupby("predictor", sort=False)["points"]
         cells: dict[str, object] = {str(name): "points " + ", ".join(f"{p:+d}" for p in own) for name, own in lines}
         facts = {"Dep. Variable": self._response.name, "Method": "score card", "No. Observations": self.nobs}
         return cells, {**facts, "Predictors used": len(cells)}
@@ -71,21 +116,20 @@ class ScoreCard(PortableModel, Report):
         if rule is not None:
             raise InputError(f"rule={rule!r} is for an exact fit, and a card has one prediction a total. Leave it out.")
 
-    def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None, *, points: bool = False) -> Predicted:
+    def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:
         self._refuse_rule(rule)
-        predictor = self._record.model.predictor
+        return self._on_rows(newdata, self._model.predictor.forecast)
 
-        def forecast(values: Floats, given: Covariates) -> Forecast:
-            return Forecast(predictor.points(values)) if points else predictor.forecast(values, given)
-
+    def _on_rows(self, newdata: pd.DataFrame | None, forecast: Callable[[Floats, Covariates], Forecast]) -> Predicted:
         if newdata is not None:
-            return on_new_rows(self._model.inputs, newdata, forecast, predictor.baseline)
+            return self._on_new_rows(newdata, forecast, self._model.predictor.baseline)
         design, card = self._data("Predicting without newdata").design, self._card
         assert card is not None
         return on_training_rows(design, lambda rows: forecast(card.values(rows), rows.given))
 
     def _group_scores(self, newdata: pd.DataFrame | None) -> Predicted:
-        return self._predicted(newdata, points=True)
+        predictor = self._model.predictor
+        return self._on_rows(newdata, lambda values, _: Forecast(predictor.points(values)))
 
     def points(self, newdata: pd.DataFrame | None = None) -> pd.Series:
         """Add up each row's points.
@@ -107,7 +151,7 @@ class ScoreCard(PortableModel, Report):
         >>> float(card.points({"weight": 5000})[0])
         0.0
         """
-        return self._predicted(newdata, points=True).series().rename("points")
+        return self._group_scores(newdata).series().rename("points")
 
     def predict(self, newdata: pd.DataFrame | None = None) -> pd.Series:
         """Predict from each row's total, on the scale of the fit's ``predict``.
@@ -155,6 +199,111 @@ class ScoreCard(PortableModel, Report):
         """
         return self._predicted(newdata).classes(self._family, threshold)
 
+    def predict_terms(self, newdata: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Split each row's total into the points of each predictor, as for reason codes.
+
+        Parameters
+        ----------
+        newdata : DataFrame, optional
+            The rows to score. By default, the training rows.
+
+        Returns
+        -------
+        DataFrame
+            A column for each ``predictor`` of `table`. Its rows add up to `points`.
+
+        Raises
+        ------
+        InputError
+            If `newdata` lacks a column, or holds a value that cannot be read.
+        """
+        predictor, names = self._model.predictor, lines_of(self._record)["predictor"]
+
+        def by_line(values: Floats, _: Covariates) -> Forecast:
+            start = np.full((len(values), int(bool(predictor.base))), float(predictor.base))
+            lines = (line.points * line.holds(values[:, line.variable]) for line in predictor.conditions)
+            return Forecast(np.column_stack([start, *lines]))
+
+        found = self._on_rows(newdata, by_line)
+        return found.frame(found.forecast.value @ (names.to_numpy()[:, None] == names.unique()), labels(names.unique()))
+
+    def scaled(self, points: float = 600, odds: float = 50, double: float = 20) -> "ScoreCard":
+        """Put a two-class card on a lender's scale, where more points are safer.
+
+        Every row starts with the same points, and each line that holds takes some away. They are rounded to whole
+        numbers, and the new card predicts as it is printed, so its risks differ a little from this one's.
+
+        Parameters
+        ----------
+        points : float, default 600
+            The total at which the odds are `odds`.
+        odds : float, default 50
+            The odds against the positive class there, as in 50 good loans to 1 bad.
+        double : float, default 20
+            How many more points double those odds.
+
+        Returns
+        -------
+        ScoreCard
+            A new card, whose first line is the start.
+
+        Raises
+        ------
+        InputError
+            If the response is not two classes.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> card = si.sparse_isoreg("malignant ~ .", si.datasets.load("wdbc"), s=2, smooth=True).scorecard().scaled()
+        >>> card.table["condition"][0]
+        'always'
+        """
+        require(self._family, TwoClasses, "scaled")
+        scale = (
+            number_between("points", points, -_MOST_POINTS, _MOST_POINTS),
+            number_between("odds", odds, 0),
+            number_between("double", double, 1, _MOST_DOUBLE, closed=True),
+        )
+        model = replace(self._model, predictor=self._model.predictor.scaled(*scale))
+        record = replace(self._record, model=model, cells=np.empty((0, 3), int), observed=np.empty(0))
+        if self._training is None or self._card is None:
+            return ScoreCard(record)
+        sample, card = self._training.design.sample, self._card.scaled(*scale)
+        training = replace(self._training, refit=partial(_scaled, self._training.refit, scale))
+        calls = "{}.scaled(points={:g}, odds={:g}, double={:g})".format(self._calls, *scale)
+        return ScoreCard(tallied(record, replace(sample, X=card.values(sample))), training, card, self._fit, calls)
+
+    def _subject(self, times: Sequence[float]) -> Subject:
+        record = replace(self._record, times=tuple(times))
+        lines, risks = lines_of(record), self.risks(record.times or None)
+        names = [term.name for term in record.model.terms]
+        chart = Chart("The card, and what each total predicts.", partial(card_plot, record, lines, risks, None))
+        how = "A score card with whole points was fitted to the model's predictions, and is validated as it is printed."
+        subject = Subject(
+            model=self._model,
+            rows=self._rows,
+            training=self._training,
+            finding=(
+                f"A card of {len(record.model.predictor.conditions)} lines on {prose.joined(names) or 'no predictor'} "
+                f"predicts {self._family.subject()}, from {self.nobs:,} rows."
+            ),
+            selected=names,
+            description=[card_summary(record, lines, risks), chart],
+            method=[how, *shared.recalibration_notes(record.recalibrations)],
+            evaluate=self.evaluate,
+            cross_validate=self.cross_validate,
+        )
+        if self._fit is None:
+            return subject
+        fit, behind = self._fit._subject(times), ", of the model behind the card"
+        subject = replace(subject, effects={behind: fit.effects[""]}, checks={behind: fit.checks[""]})
+        return replace(subject, method=[*fit.method, how], call=fit.call + self._calls, consistency=fit.consistency)
+
+    def _after(self, found: Recalibrated) -> Self:
+        record = replace(self._record, model=found.model, recalibrations=(*self._record.recalibrations, found.change))
+        return type(self)(tallied(record, found.rows))
+
     def risks(self, times: Any = None) -> pd.DataFrame:
         """Give what each possible total predicts, with the training rows that had it.
 
@@ -184,9 +333,8 @@ class ScoreCard(PortableModel, Report):
         """
         record, family = self._record, self._family
         predictor = record.model.predictor
-        stratum, total = (
-            grid.ravel() for grid in np.meshgrid(np.unique(record.cells[:, 0]), self._totals(), indexing="ij")
-        )
+        strata = np.unique(record.cells[:, 0]) if len(record.cells) else np.zeros(1, int)
+        stratum, total = (grid.ravel() for grid in np.meshgrid(strata, totals(record.model), indexing="ij"))
         forecast = predictor.at_points(total * 1.0, Covariates(np.empty((len(total), 0)), 0.0 * total, stratum))
         seen = pd.DataFrame(
             {"rows": record.cells[:, 2], "observed": family.in_units(record.observed)}, list(record.cells[:, :2].T)
@@ -203,22 +351,8 @@ class ScoreCard(PortableModel, Report):
                 del seen["observed"]
             if isinstance(family, Labelled) and not isinstance(family, TwoClasses):
                 parts.insert(1, pd.DataFrame(family.probabilities(forecast), columns=list(family.labels)))
-        return pd.concat(parts, axis=1).set_axis(self._index(stratum, total))
-
-    def _totals(self) -> list[int]:
-        """Those that some row could have."""
-        model = self._record.model
-        totals = {0}
-        for k, term in enumerate(model.terms):
-            lines = [line for line in model.predictor.conditions if line.variable == k]
-            cuts = np.array([line.cut for line in lines])
-            cases = np.r_[cuts, np.nextafter(cuts, -np.inf), np.nextafter(cuts, np.inf)]
-            if term.levels is not None:
-                cases = term.from_codes(np.arange(len(term.levels) + term.unordered, dtype=float))
-            cases = np.r_[cases, [np.nan] * model.inputs.preparation.keeps_missing]
-            scores = np.unique(sum(line.points * line.holds(cases) for line in lines)).tolist()
-            totals = {total + score for total in totals for score in scores}
-        return sorted(totals)
+        table = pd.concat(parts, axis=1).set_axis(self._index(stratum, total))
+        return table if len(record.cells) else table.drop(columns=["rows", "observed"], errors="ignore")
 
     def _index(self, stratum: Any, total: Any) -> pd.Index:
         inputs = self._model.inputs
@@ -237,7 +371,7 @@ class ScoreCard(PortableModel, Report):
         -------
         Summary
         """
-        return card_summary(self._record, self.table, self.risks())
+        return card_summary(self._record, lines_of(self._record), self.risks())
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each line's points, above what each total predicts.
@@ -251,7 +385,7 @@ class ScoreCard(PortableModel, Report):
         -------
         Axes
         """
-        return card_plot(self._record, self.table, self.risks(), ax)
+        return card_plot(self._record, lines_of(self._record), self.risks(), ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the card as JSON, for `sparseiso.load`.

@@ -9,6 +9,7 @@ import pandas as pd
 
 from sparseiso.analyses.validation.plots import DIAGNOSTICS
 from sparseiso.api.results.fit import Origin, SparseIsoResults
+from sparseiso.api.results.reporting import Subject
 from sparseiso.core.arguments import one_of
 from sparseiso.families.abilities import SeveralClasses, require
 from sparseiso.model.evidence import Evidence
@@ -45,8 +46,10 @@ class ClassesResults(SparseIsoResults):
 
     check = _for_one_class("check")
     effects = _for_one_class("effects")
+    equation = _for_one_class("equation")
     get_prediction = _for_one_class("get_prediction")
     predict_terms = _for_one_class("predict_terms")
+    recalibrate = _for_one_class("recalibrate")
     rules = _for_one_class("rules")
     scorecard = _for_one_class("scorecard")
 
@@ -67,11 +70,28 @@ class ClassesResults(SparseIsoResults):
         parts: Any = [(own._record, own._fitted_effects) for own in self._classes]
         return summarise_classes(self._record, self._model, parts)
 
-    def plot(self, ax: "Axes | None" = None, *, kind: Any = "fit") -> "Axes":
+    def plot(self, ax: "Axes | None" = None, *, kind: Any = "fit", times: Any = None) -> "Axes":
         """Plot the training rows' confusion matrix, or with ``kind="calibration"`` each class's calibration."""
         if one_of("kind", kind, ("fit", "terms", "dependence", "nomogram", *DIAGNOSTICS)) not in ("fit", *DIAGNOSTICS):
             raise self._classes_family.needs_one_class(f"kind={kind!r}")
-        return super().plot(ax, kind="confusion" if kind == "fit" else kind)
+        return super().plot(ax, kind="confusion" if kind == "fit" else kind, times=times)
+
+    def _subject(self, times: Sequence[float]) -> Subject:
+        subject, each = super()._subject(times), {f", for {label}": own for label, own in self.classes.items()}
+        joining = "Each class was fitted against the rest, with predictors of its own, and a softmax joined them."
+        subject = replace(
+            subject,
+            description=[
+                subject.description[0],
+                *(c for suffix, own in each.items() for c in own._term_charts(suffix)),
+            ],
+            method=[subject.method[0], joining, *self._classes[0]._subject(times).method[1:]],
+            formulas=(),
+        )
+        if self._origin is None:
+            return subject
+        effects = {suffix: own.effects for suffix, own in each.items()}
+        return replace(subject, effects=effects, checks={suffix: own.check for suffix, own in each.items()})
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -79,4 +99,6 @@ class ClassesResults(SparseIsoResults):
 
     def _stored(self) -> Stored:
         classes = tuple(own._stored() for own in self._classes)
-        return Stored(self._record, self._model, (), self._evidence, self._references, classes=classes)
+        return Stored(
+            self._record, self._model, (), self._evidence, self._references, classes=classes, profiles=self._profiles
+        )

@@ -17,9 +17,11 @@ from sparseiso.analyses.consistency.theorems import BoundReport, digest
 from sparseiso.analyses.effects.result import Effects
 from sparseiso.analyses.effects.run import estimate_effects, missing_information
 from sparseiso.analyses.intervals.conformal import Calibration, calibrate
+from sparseiso.analyses.intervals.means import HalfFits, half_fits
 from sparseiso.analyses.intervals.prediction import Prediction, fold_predictions, quantile_levels
 from sparseiso.analyses.intervals.quantiles import QuantileTable, quantile_table
 from sparseiso.analyses.permutation import PermutationTest, permuted_scores
+from sparseiso.analyses.recalibration import Recalibrated
 from sparseiso.analyses.resample import subsample_fits, tested_outside
 from sparseiso.analyses.scorecard.run import card_maker, record_card
 from sparseiso.analyses.stability import Stability
@@ -28,6 +30,7 @@ from sparseiso.analyses.validation.plots import DIAGNOSTICS, diagnostic
 from sparseiso.analyses.validation.validation import Diagnostic
 from sparseiso.api.results.card import ScoreCard
 from sparseiso.api.results.portable import PortableModel
+from sparseiso.api.results.reporting import Subject
 from sparseiso.core.arguments import checks_keywords, number_between, one_of, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.design.frame import Frame, quoted
@@ -38,9 +41,10 @@ from sparseiso.estimation.screening import FREE
 from sparseiso.estimation.solution import RULES, Rule
 from sparseiso.exact.predictor import ExactPredictor
 from sparseiso.export.nomogram import nomogram
-from sparseiso.families.abilities import Intervals, Labelled, require
+from sparseiso.families.abilities import Intervals, Labelled, Survival, require
 from sparseiso.families.measures.tested import THRESHOLD, Forecast
 from sparseiso.model import terms
+from sparseiso.model.equation import Equation
 from sparseiso.model.estimator import Estimator
 from sparseiso.model.evidence import Evidence, gather
 from sparseiso.model.humps import humped
@@ -53,8 +57,9 @@ from sparseiso.model.record import ExactRecord, Record, SmoothRecord
 from sparseiso.model.roles import Role, roles
 from sparseiso.model.rules import Rules, rules
 from sparseiso.model.storage import envelope
-from sparseiso.model.summary import exact, proof, shared, smooth
-from sparseiso.report.tables import Summary
+from sparseiso.model.summary import exact, proof, prose, shared, smooth
+from sparseiso.report.document import Part
+from sparseiso.report.tables import Chart, Summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -70,6 +75,7 @@ class Origin:
     training: Training
     fit: Fit
     again: Callable[..., "SparseIsoResults"]  # the same call, with some arguments changed
+    call: str  # as it could be typed
 
 
 class SparseIsoResults(PortableModel):
@@ -342,7 +348,7 @@ class SparseIsoResults(PortableModel):
         if rule is not None:
             predictor = predictor.by(one_of("rule", rule, RULES))
         if newdata is not None:
-            return on_new_rows(self._model.inputs, newdata, predictor.forecast, predictor.baseline)
+            return self._on_new_rows(newdata, predictor.forecast, predictor.baseline)
         origin = self._made_from("Predicting without newdata")
         design = origin.training.design
 
@@ -709,7 +715,8 @@ class SparseIsoResults(PortableModel):
         # In a fold, what is imputed is learnt anew, and reaches the card through the rows.
         refit = partial(replace(maker, fills=None).after, origin.training.refit)
         training = replace(origin.training, refit=refit, is_exact=False)
-        return ScoreCard(record_card(design, card), training, card)
+        calls = f".scorecard(lines={lines}, max_points={max_points})"
+        return ScoreCard(record_card(design, card), training, card, self, calls)
 
     def rules(self, threshold: float | None = None) -> Rules:
         """Write an exact fit's min rule as thresholds, in the predictors' own names and units.
@@ -746,7 +753,11 @@ class SparseIsoResults(PortableModel):
         return rules(self._model, self._record, threshold)
 
     def plot(
-        self, ax: "Axes | None" = None, *, kind: Literal["fit", "terms", "dependence", "nomogram"] | Diagnostic = "fit"
+        self,
+        ax: "Axes | None" = None,
+        *,
+        kind: Literal["fit", "terms", "dependence", "nomogram"] | Diagnostic = "fit",
+        times: Any = None,
     ) -> "Axes":
         """Plot the fit, its terms, or a diagnostic of the training rows.
 
@@ -760,6 +771,8 @@ class SparseIsoResults(PortableModel):
             covariate: the mean prediction over its own units, with a point for each level and for a missing value.
             "nomogram" has an axis of points for each term of a smooth fit with no interactions, and turns their total
             into the prediction. The last four show the training rows, and so are optimistic.
+        times : float or sequence of float, optional
+            For the nomogram of a survival model, the times of its axes. By default, up to three round ones.
 
         Returns
         -------
@@ -777,8 +790,9 @@ class SparseIsoResults(PortableModel):
         """
         one_of("kind", kind, ("fit", "terms", "dependence", "nomogram", *DIAGNOSTICS))
         if kind == "nomogram":
-            design = None if self._origin is None else self._origin.training.design
-            return nomogram(self._model, design, self._round_times(), ax)
+            return nomogram(self._model, self._design, self._stated_times(times), ax)
+        if times is not None:
+            raise InputError(f"times is for kind='nomogram', and not for kind={kind!r}. Leave it out.")
         fit = self._made_from("plot").fit
         if kind in DIAGNOSTICS:
             if self._record.stand_in and kind != "residuals":
@@ -813,13 +827,71 @@ class SparseIsoResults(PortableModel):
 
     def _stored(self) -> Stored:
         parts = self._roles, self._evidence, self._references, self._fitted_effects, self._humped
-        return Stored(self._record, self._model, *parts)
+        return Stored(self._record, self._model, *parts, profiles=self._profiles)
 
     def _restore(self, stored: Stored) -> Self:
         """What would be worked out from the training rows."""
         self._roles, self._evidence, self._references = stored.roles, stored.evidence, stored.references
-        self._fitted_effects, self._humped = stored.effects, stored.humped
+        self._fitted_effects, self._humped, self._profiles = stored.effects, stored.humped, stored.profiles
         return self
+
+    def _after(self, found: Recalibrated) -> Self:
+        stored = self._stored()
+        record = replace(stored.record, recalibrations=(*stored.record.recalibrations, found.change))
+        effects = tuple(replace(effect, change=found.change.slope * effect.change) for effect in stored.effects)
+        roles = tuple(Role(role.rank_correlation, np.nan, np.nan) for role in stored.roles)
+        return type(self)(record, found.model, None)._restore(replace(stored, effects=effects, roles=roles))
+
+    def equation(self) -> Equation:
+        """Write an additive smooth fit as a table, from which its predictions can be worked out by hand.
+
+        Returns
+        -------
+        Equation
+            Its ``table``, ``intercept`` and, for survival, ``baseline`` are the whole model.
+
+        Raises
+        ------
+        InputError
+            If the fit is exact, or two of its terms act together. Fit with ``smooth=True, interactions=False``.
+
+        Examples
+        --------
+        >>> import sparseiso as si
+        >>> fit = si.sparse_isoreg("mpg ~ weight + year", si.datasets.load("auto"), interactions=False)
+        >>> fit.equation().table["term"].unique().tolist()
+        ['weight', 'year']
+        """
+        return Equation(self._model, self._design, self._round_times())
+
+    def _subject(self, times: Sequence[float]) -> Subject:
+        record, summary = self._record, self.summary()
+        summary.title = ""
+        subject = Subject(
+            model=self._model,
+            rows=self._rows,
+            training=self._training,
+            finding=prose.finding(record, self._family),
+            selected=record.selected,
+            description=[summary, *self._term_charts("")],
+            method=[*prose.method(record, self._family), *shared.recalibration_notes(record.recalibrations)],
+            evaluate=self.evaluate,
+            cross_validate=self.cross_validate,
+            formulas=self._formulas(times),
+        )
+        if self._origin is None:
+            return subject
+        subject = replace(subject, effects={"": self.effects}, checks={"": self.check})
+        return replace(subject, call=self._origin.call, consistency=self.consistency_bound)
+
+    def _term_charts(self, suffix: str) -> list[Chart]:
+        return [Chart(f"The mean prediction along each term{suffix}.", partial(self.plot, kind="terms"))]
+
+    def _formulas(self, times: Sequence[float]) -> list[Part]:
+        try:
+            return [Equation(self._model, self._design, times).summary()]
+        except InputError:
+            return ["This model is not a sum of separate terms, so it has no equation to print."]
 
     def stability(self, n_resamples: int = 100) -> Stability:
         """Repeat the whole selection on random halves of the rows, to see how much it varies.
@@ -900,13 +972,15 @@ class SparseIsoResults(PortableModel):
         caveats = (*training.caveats, *self._scoring_notes())
         return PermutationTest(scores, self._family.words.score, given, caveats)
 
-    def get_prediction(self, newdata: pd.DataFrame) -> Prediction:
-        """Predict with the range of the rules and, for numbers, counts and ordered levels, CV+ prediction intervals.
+    def get_prediction(self, newdata: pd.DataFrame, time: float | None = None) -> Prediction:
+        """Predict with intervals: for a smooth fit's mean or risk, and for a new number, count or ordered level.
 
         Parameters
         ----------
         newdata : DataFrame
-            The rows to predict. The intervals come from ten refits, so it needs every column that those select.
+            The rows to predict. The intervals come from refits, so give it every candidate column.
+        time : float, optional
+            For survival, predict the risk of the event by this time, with its interval.
 
         Returns
         -------
@@ -916,7 +990,7 @@ class SparseIsoResults(PortableModel):
         Raises
         ------
         InputError
-            If `newdata` lacks a column, or intervals are needed from a model that was loaded from a file.
+            If `newdata` lacks a column, or prediction intervals are needed from a model that was loaded from a file.
 
         See Also
         --------
@@ -931,15 +1005,25 @@ class SparseIsoResults(PortableModel):
         >>> bool(table["mean"].between(table["obs_ci_lower"], table["obs_ci_upper"]).all())
         True
         """
-        newdata = Frame(newdata, "newdata").data
-        names: dict[str, Rule] = {"mean": "blend", "rule_min": "min", "rule_max": "max"}
-        own = {self._model.predictor.by(rule).rule for rule in names.values()}  # a smooth fit has only one
-        found = {rule: self.predict(newdata, rule).to_numpy() for rule in own}
-        rules = pd.DataFrame({name: found.get(rule, found["blend"]) for name, rule in names.items()}, newdata.index)
-        if self._calibration is None:
-            return Prediction(rules)
-        centres = fold_predictions(self._data("A prediction interval").design, self._calibration, newdata)
-        return Prediction(rules, self._calibration, centres, self._family.link_function.kind == "log")
+        frame, predictor = Frame(newdata, "newdata"), self._model.predictor
+        time = None if time is None else number_between("time", time, 0)
+        mean = self.predict(frame.data) if time is None else self.predict_incidence(frame.data, time).iloc[:, 0]
+        rules = pd.DataFrame(dict.fromkeys(("mean", "rule_min", "rule_max"), mean.to_numpy()), frame.data.index)
+        if isinstance(predictor, ExactPredictor):
+            for rule in RULES[1:]:
+                found = on_new_rows(self._inputs, frame.data, predictor.by(rule).forecast, warns=False)
+                rules[f"rule_{rule}"] = self._family.in_units(found.series()).to_numpy()
+        centres, spread = None, None
+        if self._calibration is not None:
+            centres = fold_predictions(self._data("A prediction interval").design, self._calibration, frame.data)
+        has_mean = time is not None or not isinstance(self._family, Survival)
+        if has_mean and self._training is not None and not self._training.is_exact:
+            spread = self._half_fits.around(rules["mean"].to_numpy(), frame, time)
+        return Prediction(rules, spread, self._calibration, centres, self._family.link_function.kind == "log")
+
+    @cached_property
+    def _half_fits(self) -> HalfFits:
+        return half_fits(self._data("The interval of a mean"))
 
     def predict_quantiles(self, newdata: pd.DataFrame | None, q: float | Sequence[float]) -> pd.DataFrame:
         """Predict quantiles of a new response, for numbers, amounts and counts.

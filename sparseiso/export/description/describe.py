@@ -33,7 +33,7 @@ from sparseiso.model.card import COMPARISONS, CardPredictor, Condition
 from sparseiso.model.classes import ClassesPredictor
 from sparseiso.model.model import Model
 from sparseiso.model.terms import named_terms
-from sparseiso.smooth.surface import REACH, MainTerm, PairTerm, SmoothPredictor
+from sparseiso.smooth.surface import MainTerm, PairTerm, SmoothPredictor
 
 
 def describe(model: Model[Any], times: Sequence[float] = (), line_names: Sequence[str] = ()) -> Description:
@@ -55,7 +55,7 @@ def describe(model: Model[Any], times: Sequence[float] = (), line_names: Sequenc
     else:
         if isinstance(predictor, CardPredictor):
             parts, scale = _lines(model, line_names, reader, variables), "points"
-            points = variables.keep(total([*(part.value for part in parts), *reader.checks]))
+            points = variables.keep(total([float(predictor.base), *(part.value for part in parts), *reader.checks]))
             added = [product([float(predictor.per_point), points]), *(reader.raw[k] for k in reader.offsets)]
         else:
             parts, added = _terms(model, reader, reader.values, variables)
@@ -161,11 +161,7 @@ def _terms(
 
 
 def _main(main: MainTerm, x: Node, keeps_missing: bool) -> Node:
-    knots = main.knots
-    if main.trend.any():
-        reach = REACH * np.ptp(knots)
-        knots = np.unique(np.r_[knots[0] - reach, knots, knots[-1] + reach])
-    known = curve(x, knots, main.at(knots))
+    known = curve(x, main.corners, main.at(main.corners))
     return apply("coalesce", known, main.values[-1]) if keeps_missing else known
 
 
@@ -229,7 +225,6 @@ def _risks(model: Model[Any], link: Node, times: Sequence[float], reader: Reader
     for k, count in _strata(model):
         stratum = total([product([float(count), stratum]) if stratum != 0 else 0.0, reader.raw[k]])
     seen = np.flatnonzero(~np.isnan(baseline.follow_up))
-    family.event_free(np.zeros(len(seen)), baseline, seen, np.array(times, float))  # warns of times past the follow-up
     hazards = np.exp(baseline.log_hazards_at(np.array(times, float))[seen])
     stratum, relative = variables.keep(stratum), variables.keep(apply("exp", link))
     risks = []

@@ -10,6 +10,7 @@ from sparseiso.families.measures.measure import Information, Measure
 from sparseiso.families.measures.tested import Tested
 
 _CANCELLED = 1e-12  # a share of all the weight that is only what rounding leaves of a difference
+_ANY_CUT = 1.358 / 0.98  # Kolmogorov's 95% point over that of one cut, since the best cut was sought
 
 
 def auc(score: Floats, cases: Floats, controls: Floats, tested: Tested[Any]) -> Measure:
@@ -41,6 +42,22 @@ def auc(score: Floats, cases: Floats, controls: Floats, tested: Tested[Any]) -> 
         return Measure(area, of_cases + of_controls, rarer, information, limits=(0.0, 1.0))
     influence = _unbiased(n_cases) * of_cases + _unbiased(n_controls) * of_controls
     return Measure(area, influence, np.inf, information, limits=(0.0, 1.0))
+
+
+def kolmogorov_smirnov(score: Floats, cases: Floats, controls: Floats, tested: Tested[Any]) -> Measure:
+    """The greatest lead of the controls' distribution over the cases', on the rows of all the folds together."""
+    if np.isnan(score).any() or not cases.any() or not controls.any():
+        return Measure.unknown(tested)
+    rank = np.unique(score, return_inverse=True)[1]
+    cases, controls = cases / cases.sum(), controls / controls.sum()
+    gaps = np.bincount(rank, controls - cases).cumsum()
+    above = rank > gaps.argmax()
+    influence = cases * (above - cases @ above) - controls * (above - controls @ above)
+    rarer = min(tested.effective_rows(cases), tested.effective_rows(controls))
+    information = (Information(cases), Information(controls))
+    if not 1e-12 < gaps.max() < 1 - 1e-12:  # the influences vanish, as for an AUC of 1
+        return Measure(round(gaps.max()), 0 * cases, rarer, information, is_share=True)
+    return Measure(float(gaps.max()), _ANY_CUT * influence, rarer, information, limits=(0.0, 1.0))
 
 
 def roc(score: Floats, cases: Floats, controls: Floats, tested: Tested[Any]) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
 """Predictions for rows that a fit had not seen, beside what was observed there."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -51,6 +51,16 @@ class Tested(Generic[Outcome]):
     n_train: float  # the mean size of the training parts; inf for an outside cohort
     threshold: float = THRESHOLD
     joined: "Tested[Outcome] | None" = None  # the same rows predicted in larger folds, if these test one class each
+
+    def take(self, places: Any) -> "Tested[Outcome]":
+        outcome: Any = self.outcome
+        parts = {name: getattr(self, name)[places] for name in ("w", "forecast", "row", "unit", "fold")}
+        return replace(self, outcome=outcome[places], joined=self.joined and self.joined.take(places), **parts)
+
+    @property
+    def first_predictions(self) -> "Tested[Outcome]":
+        """Each row once, as it was first predicted. Repeats bring no new rows, so they must not narrow an interval."""
+        return replace(self, joined=None).take(np.unique(self.row, return_index=True)[1])
 
     @property
     def for_ranking(self) -> "Tested[Outcome]":

@@ -59,9 +59,10 @@ class Picture:
         ax.scatter(x[shown], self.sample.y[shown], s=12, color=plots.GREY, alpha=0.5, linewidths=0)
         grid = np.union1d(x, np.linspace(x.min(), x.max(), 1000))
         blend, low, high = (self._predict(grid[:, None], rule) for rule in RULES)
-        if self.has_rules:
-            ax.fill_between(grid, low, high, color=BLUE, alpha=0.25, lw=0, label="between the min and max rules")
         ax.plot(grid, blend, color=BLUE, label="fit")
+        if self.has_rules:  # as lines, since a shaded band would be read as a confidence interval
+            ax.plot(grid, high, color=ORANGE, lw=0.8, ls="--", label="max rule")
+            ax.plot(grid, low, color=ORANGE, lw=0.8, ls=":", label="min rule")
         self._name_levels(ax.xaxis, 0)
         ax.legend(frameon=False, fontsize="small")
         return ax

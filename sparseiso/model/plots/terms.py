@@ -1,6 +1,6 @@
 """A panel for each predictor and covariate: the mean prediction as it runs through its values, in its own units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,14 +37,16 @@ def term_panels(model: Model, fit: Fit, ax: "Axes | None") -> "Axes":
 
     Returns `ax`, which holds the panels; or without one, the first panel.
     """
-    terms = named_terms(model)
+    terms, given = named_terms(model), fit.target.given
+    if per := model.response.family.per_exposure(given.offset):
+        fit = replace(fit, target=replace(fit.target, covariates=replace(given, offset=0 * given.offset)))
     curves = {column: _of_predictor(fit, column, term.variable) for column, term in zip(fit.predictor.used, terms)}
     covariates = [_of_covariate(model, fit, term) for term in terms if term.kind == "covariate"]
     others = sorted(set(curves) - set(fit.best.columns), key=lambda column: -np.ptp(curves[column].means))
     every = [*(curves[column] for column in fit.best.columns), *covariates, *(curves[column] for column in others)]
     shown = every[: max(MOST_PANELS, len(fit.best.columns) + len(covariates))]
     panels = panels_for(len(shown), ax)
-    outcome = label(model.response.family.axis_label(), 36)
+    outcome = label(model.response.family.axis_label(), 36) + per.replace(" ", "\n", 1)
     for number, (panel, curve) in enumerate(zip(panels, shown)):
         first_in_row = number % ACROSS == 0
         plots.axes(panel, label(curve.variable.name, 30), outcome if first_in_row else "")
@@ -82,7 +84,8 @@ def _of_covariate(model: Model, fit: Fit, term: NamedTerm) -> _Curve:
     rows = background_rows(np.column_stack([X, raw]))
     changed = np.tile(raw[rows], (len(grid), 1))
     changed[:, places] = np.repeat(raw[[(x == value).argmax() for value in grid]][:, places], len(rows), axis=0)
-    forecast = fit.predictor.forecast(np.tile(X[rows], (len(grid), 1)), model.inputs.preparation.code(changed))
+    given = replace(model.inputs.preparation.code(changed), offset=np.tile(sample.given.offset[rows], len(grid)))
+    forecast = fit.predictor.forecast(np.tile(X[rows], (len(grid), 1)), given)
     means = np.average(forecast.value.reshape(len(grid), -1), axis=1, weights=sample.w[rows])
     return _Curve(term.variable, x, grid, means, term.variable.levels is None)
 

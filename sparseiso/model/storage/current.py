@@ -12,6 +12,7 @@ from sparseiso.design.covariates.columns import Block, Contrast, CovariateCoding
 from sparseiso.design.expressions.expression import Expression
 from sparseiso.design.inputs import Inputs
 from sparseiso.design.preparation import Preparation
+from sparseiso.design.profiles import Profile
 from sparseiso.design.response import Response
 from sparseiso.design.terms import Term
 from sparseiso.exact.isotonic.monotone import Monotone
@@ -30,6 +31,7 @@ from sparseiso.model.record import (
     Imputation,
     LinearProgramme,
     NamedSupport,
+    Recalibration,
     RowCounts,
     SmoothRecord,
 )
@@ -41,10 +43,11 @@ from sparseiso.smooth.surface import MainTerm, PairTerm, SmoothPredictor, Surfac
 _RECORD = (
     "formula rows n_predictors n_candidates supports directions average status ssr rsquared statistics two_stage "
     "programme include signs_searched bins preconditioned stand_in adjust weighted learnt_terms n_groups imputation "
-    "own_effect doubts label_kinds n_imputations"
+    "own_effect doubts label_kinds n_imputations recalibrations"
 )
 KINDS: dict[str, tuple[type, str]] = {
-    "Stored": (Stored, "record model roles evidence references effects humped classes"),
+    "Stored": (Stored, "record model roles evidence references effects humped classes profiles"),
+    "Profile": (Profile, "term cuts shares is_flag"),
     "ExactRecord": (
         ExactRecord,
         f"{_RECORD} "
@@ -86,8 +89,12 @@ KINDS: dict[str, tuple[type, str]] = {
     "PairTerm": (PairTerm, "first second values"),
     "GridsAndTrend": (GridsAndTrend, "grids intercept slopes logit low high"),
     "Grid": (Grid, "edges function"),
-    "CardRecord": (CardRecord, "formula rows model constant cells observed flags times"),
-    "CardPredictor": (CardPredictor, "family conditions per_point link_model"),
+    "CardRecord": (
+        CardRecord,
+        "formula rows model constant cells observed flags times line_rows line_observed profiles recalibrations",
+    ),
+    "Recalibration": (Recalibration, "nobs intercept slope"),
+    "CardPredictor": (CardPredictor, "family conditions per_point link_model base"),
     "Condition": (Condition, "variable test cut levels if_missing points"),
 }
 _KIND_OF = {live: kind for kind, (live, _) in KINDS.items()}

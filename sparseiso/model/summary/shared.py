@@ -1,11 +1,11 @@
 """The parts of a summary that every kind of fit shares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
 from typing import Any
 
 from sparseiso.families.base import Family
-from sparseiso.model.record import ExactRecord, NamedSupport, Record, RowCounts
+from sparseiso.model.record import ExactRecord, NamedSupport, Recalibration, Record, RowCounts
 from sparseiso.model.roles import Role
 from sparseiso.report.tables import Table
 
@@ -75,6 +75,12 @@ def statistics(record: Record) -> list[tuple[str, object]]:
 def formula_note(formula: str) -> str:
     text = " ".join(formula.split())
     return f"Formula: {text if len(text) <= 150 else text[:120] + ' ... ' + text[-25:]}"
+
+
+def recalibration_notes(changes: Sequence[Recalibration]) -> Iterator[str]:
+    for change in changes:
+        level = "a new baseline" if change.intercept is None else f"an intercept of {change.intercept:.4g}"
+        yield f"Recalibrated on {change.nobs:,} other rows, with {level} and a slope of {change.slope:.4g}."
 
 
 def candidates(record: Record) -> str:

@@ -38,6 +38,8 @@ def summarise(
     tables = [_header(record, model), terms, *shared.support_tables(record, "weight of its supports", "weight")]
     notes = [
         shared.formula_note(record.formula),
+        *shared.recalibration_notes(record.recalibrations),
+        *["The rows and fit statistics above are those of the original fit."] * bool(record.recalibrations),
         *about_humps(humped),
         *about_data(record, model),
         *_method_notes(record),
