@@ -6,6 +6,7 @@ A vignette is a script whose cells start with "# %%". A "# %% [markdown]" cell i
 import contextlib
 import io
 import re
+import shutil
 import sys
 import tempfile
 import warnings
@@ -23,7 +24,10 @@ def render(source: Path, folder: Path) -> Path:
     folder = folder.resolve()
     # Files that a vignette saves are for its reader, and do not belong in the checkout.
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        return _write_page(source, folder)
+        page = _write_page(source, folder)
+        for report in Path().glob(f"{source.stem}_report.html"):  # which the page links to
+            shutil.copy(report, folder)
+        return page
 
 
 def _write_page(source: Path, folder: Path) -> Path:

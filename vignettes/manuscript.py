@@ -21,9 +21,6 @@ train = data.sample(frac=2 / 3, random_state=0)
 test = data.drop(train.index)
 print(f"{len(train)} women to fit, with {train['event'].sum()} events")
 print(f"{len(test)} held back, with {test['event'].sum()} events")
-print(f"{data.isna().sum().sum()} missing values")
-for name, rows in {"to fit": train, "held back": test}.items():
-    print(rows.describe().loc[["50%", "25%", "75%"]].drop(columns="event").round(1).rename_axis(columns=name))
 
 # %% [markdown]
 # ## Model development (14)
@@ -71,7 +68,15 @@ bands = effects.plot(kind="curves")
 # `interactions=False` made the fit a sum of its terms, so a nomogram can show it whole.
 
 # %%
-nomogram = fit.plot(kind="nomogram")
+nomogram = fit.plot(kind="nomogram", times=[2, 5])
+
+# %% [markdown]
+# `fit.equation()` prints the same model as a table. One woman's five-year risk has an interval, which allows for the
+# selection.
+
+# %%
+risks = fit.get_prediction(test[:3], time=5).summary_frame()
+print(risks[["mean", "mean_ci_lower", "mean_ci_upper"]].round(2))
 
 # %% [markdown]
 # ## Performance at five years (16)
@@ -85,6 +90,12 @@ low, high = internal.conf_int(measure="auc")
 print(f"Cross-validated AUC: {internal.measures['auc']:.2f} ({low:.2f} to {high:.2f})")
 validation = fit.evaluate(test, time=5)
 print(validation.summary())
+
+# %% [markdown]
+# It can also be judged in subgroups.
+
+# %%
+print(validation.by("menopause")[["rows", "concordance", "concordance_lower", "concordance_upper"]].round(2))
 
 # %% [markdown]
 # ## Added value
@@ -140,7 +151,7 @@ Path("validation.csv").write_text(validation.summary().as_csv(), encoding="utf-8
 for name, ax in {"forest": forest, "calibration": calibration, "decision": decision, "groups": curves}.items():
     ax.figure.savefig(f"{name}.pdf")
 fit.save("model.json")
-fit.save_calculator("calculator.html", times=[2, 5])
+fit.save_calculator("calculator.html", times=[2, 5], labels={"event": "recurrence or death", "time": "years"})
 print(f"AUC of the saved model: {si.load('model.json').evaluate(test, time=5).measures['auc']:.3f}")
 
 # %% [markdown]
@@ -151,3 +162,11 @@ print(f"AUC of the saved model: {si.load('model.json').evaluate(test, time=5).me
 #   single predictor.
 # - The hazard ratios of the markers are associations, not causes.
 # - With about 45 women a point, the calibration plot can show only a gross error.
+#
+# ## The report
+#
+# One call puts all this in one file, with a table of the two cohorts and a paragraph of methods.
+# [Here it is](manuscript_report.html).
+
+# %%
+fit.save_report("manuscript_report.html", test, time=5, title="Recurrence in node-positive breast cancer")

@@ -31,13 +31,19 @@ for name, model in {"fit": fit, "card": card}.items():
     print(f"{name}: concordance {validation.measures['concordance']:.2f} ({low:.2f} to {high:.2f})")
 
 # %% [markdown]
-# **Reason codes.** `predict_terms` splits each prediction into the terms' parts, measured from the average training
-# patient. The largest parts say why a patient's risk is high.
+# **Reason codes.** `predict_terms` splits each total into its predictors' points. The largest parts say
+# why a patient's risk is high.
 
 # %%
-parts = fit.predict_terms(patients[held_back]).drop(columns="intercept")
+parts = card.predict_terms(patients[held_back])
 for patient, own in parts.loc[parts.sum(axis=1).nlargest(3).index].iterrows():
-    print(patient, ", ".join(f"{term} {part:+.2f}" for term, part in own.nlargest(2).items()))
+    print(patient, ", ".join(f"{term} {part:+.0f}" for term, part in own.nlargest(2).items()))
+
+# %% [markdown]
+# **Gains.** How much of the five-year risk do the highest totals hold?
+
+# %%
+print(card.evaluate(patients[held_back], time=1826).gains(4).round(2))
 
 # %% [markdown]
 # **Handing it over.** `card.as_sql("patients")` scores a database table, `card.save_calculator("risk.html")` writes a
@@ -45,3 +51,9 @@ for patient, own in parts.loc[parts.sum(axis=1).nlargest(3).index].iterrows():
 #
 # **Limits.** The held-back patients come from the same trial, so this is internal validation. Another sample would give
 # other cut points; `card.cross_validate()` repeats both the selection and the card, and so allows for that.
+#
+# **The report.** One file has the card, its validation and its methods, for a reader who has no Python.
+# [Here it is](score_card_report.html).
+
+# %%
+card.save_report("score_card_report.html", patients[held_back], time=1826, title="A card for recurrence")

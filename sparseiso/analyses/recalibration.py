@@ -33,7 +33,7 @@ def recalibrate(model: Model[Any], counts: RowCounts, frame: Frame, fits_slope: 
             "Fit it with smooth=True and no precondition, or recalibrate its scorecard()."
         )
     cases = model.inputs.read(frame)
-    warn_if_far_outside(model.ranges, frame)
+    warn_if_far_outside(model.inputs, model.ranges, frame)
     rows, places = observed_rows(model.response, cases.known, cases.given, frame, counts)
     rows = replace(rows, X=cases.X[among(cases.known, places)])
     family.check(rows.outcome)

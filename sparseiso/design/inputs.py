@@ -1,5 +1,6 @@
 """How a fitted model reads its predictors and covariates from any data frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,7 +34,17 @@ class Inputs:
     @property
     def columns(self) -> list[str]:
         """The names of those that it reads."""
-        return list(dict.fromkeys(name for term in (*self.terms, *self.covariates) for name in columns_of(term.source)))
+        return _columns((*self.terms, *self.covariates))
+
+    @property
+    def fitted_columns(self) -> list[str]:
+        """The same without any that is only an offset, such as an exposure, which may take any value."""
+        return _columns((*self.terms, *(term for k, term in enumerate(self.covariates) if k not in self._offsets)))
+
+    @property
+    def _offsets(self) -> list[int]:
+        coding = self.preparation.coding
+        return list(coding.formula.pure_offsets) if isinstance(coding, CovariateCoding) else []
 
     def read(self, frame: Frame, warns: bool = True) -> Cases:
         """`warns` is False for a second model that reads the same rows, so that a new level is reported once."""
@@ -48,8 +59,7 @@ class Inputs:
 
     def read_covariates(self, frame: Frame) -> Floats:
         """Their variables. An offset may be minus infinity, which is the logarithm of no exposure."""
-        coding = self.preparation.coding
-        offsets = coding.formula.pure_offsets if isinstance(coding, CovariateCoding) else []
+        offsets = self._offsets
         others = [k for k in range(len(self.covariates)) if k not in offsets]
         raw = np.empty((len(frame), len(self.covariates)))
         raw[:, others] = term_matrix([self.covariates[k] for k in others], frame)
@@ -79,3 +89,7 @@ class Inputs:
             columns = columns_of(terms[k].source)
             by_column[columns] = by_column.get(columns, False) | missing[:, k]
         return np.sum([np.zeros(len(missing), int), *by_column.values()], axis=0)
+
+
+def _columns(terms: Sequence[Term]) -> list[str]:
+    return list(dict.fromkeys(name for term in terms for name in columns_of(term.source)))

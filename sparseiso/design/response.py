@@ -175,12 +175,15 @@ def learn_response(
         family = FineGray(name) if causes else Cox(name, has_entry=len(sources) == 3)
     if wanted not in ("auto", Cox.name if causes else family.name):
         needs = {"binomial": "two values, or shares with their trials as weights=", "cox": "Surv(time, event)"}
+        advice = "Use family='auto'."
         if isinstance(family, Multinomial) and wanted != Cox.name:
+            written = quoted(name) if isinstance(sources[0], str) else name
+            advice += f" For one class against the rest, write I({written} == {family.labels[-1]!r})."
             kind = "two values" if wanted == Binomial.name else "numbers"
             needs = {wanted: f"{kind}, and there are {len(family.labels)} classes"}
         raise InputError(
             f"family={wanted!r} does not suit the response {name!r}: it needs {needs.get(wanted, 'one value a row')}. "
-            "Use family='auto'."
+            f"{advice}"
         )
     if has_weights and wanted == Poisson.name:
         values = coding.numbers(read(sources[0], frame), name)[used]

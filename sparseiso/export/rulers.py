@@ -26,6 +26,7 @@ _SAME = 0.5  # points; places closer than this cannot be told apart on paper
 _LONG_FLAT = 0.05  # of an axis's values; a flat end that is longer is labelled as a range
 _CLEAR = 1.4  # between two labels, in letters
 _LONG_GAP = 15.0  # points; about two centimetres, beyond which the eye interpolates poorly
+_MISREAD = 1.0  # points, by which reading between two ticks may be off
 _STEPS = (5, 10, 20, 50, 100, 200, 500, 1000)  # between the labels of an axis of points
 
 
@@ -164,6 +165,22 @@ def _between(scale: Scale, ruler: _Ruler, values: Floats, places: Floats) -> Ite
                 yield value
 
 
+def _mark_bends(scale: Scale, ruler: _Ruler, values: Floats, places: Floats) -> None:
+    """Add ticks, on either side, wherever a reader who goes straight from one tick to the next would be misled."""
+    while len(ruler.ticks) > 1:
+        marked = sorted((float(tick.text.lstrip("≤≥").replace("−", "-")), tick.place) for tick in ruler.ticks)
+        errors = np.abs(np.interp(values, *np.transpose(marked)) - places)
+        worst = np.flatnonzero(errors[1:-1] > max(_MISREAD, errors.max() / 2)) + 1
+        for k in worst[np.argsort(-errors[worst])][:: len(worst) // 40 + 1]:
+            near = values[np.abs(places - places[k]) < _SAME]
+            value = roundest(near[0], near[-1]) if len(near) > 1 else float(f"{values[k]:.3g}")
+            is_new = value not in dict(marked) and not (scale.is_whole and value % 1)
+            if is_new and ruler.add(_text(value), float(np.interp(value, values, places)), (False, True)):
+                break
+        else:
+            return
+
+
 def _number_rulers(scale: Scale, letter: float) -> Iterator[_Ruler]:
     def place(value: float) -> float:
         return float(np.interp(value, scale.values, scale.places))
@@ -190,6 +207,8 @@ def _number_rulers(scale: Scale, letter: float) -> Iterator[_Ruler]:
             ruler.add(text, place(value))
         for value in _between(scale, ruler, values, places):
             ruler.add(_text(value), place(value))
+        if not scale.is_prediction:
+            _mark_bends(scale, ruler, values, places)
         yield ruler
 
 

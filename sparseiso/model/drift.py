@@ -8,6 +8,7 @@ import pandas as pd
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import ExtrapolationWarning, warn
 from sparseiso.design.frame import Frame
+from sparseiso.design.inputs import Inputs
 from sparseiso.design.names import label_index
 from sparseiso.design.profiles import Profile, binned
 from sparseiso.design.terms import Term
@@ -45,9 +46,9 @@ def drift_table(found: pd.DataFrame, title: str) -> Table:
     return Table(rows, ["column", "stability index", "outside the range", "missing"], title)
 
 
-def warn_if_far_outside(ranges: Ranges, frame: Frame) -> None:
+def warn_if_far_outside(inputs: Inputs, ranges: Ranges, frame: Frame) -> None:
     """Once, for all the columns. A wrong unit puts some values far beyond the range, or most of them a little."""
-    names = [name for name in ranges if name in frame and frame.is_plain[frame.position[name]]]
+    names = [name for name in inputs.fitted_columns if name in ranges and frame.is_plain[frame.position[name]]]
     found = []
     for name, x in zip(names, frame.floats([frame.position[name] for name in names]).T):
         (low, high), x = ranges[name], x[~np.isnan(x)]

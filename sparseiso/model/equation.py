@@ -163,6 +163,7 @@ def _printed(x: Floats, y: Floats, tolerance: float) -> list[str]:
     """With the fewest digits that keep the line where it is."""
     for digits in range(_DIGITS, 18):
         rounded = np.array([float(f"{value:.{digits}g}") for value in x])
-        if (np.diff(rounded) > 0).all() and np.abs(np.interp(x, rounded, y) - y).max() <= tolerance:
+        moved = np.r_[np.interp(x, rounded, y) - y, np.interp(rounded, x, y) - y]
+        if (np.diff(rounded) > 0).all() and np.abs(moved).max() <= tolerance:
             break
     return [f"{value + 0.0:.17g}" if digits > 15 else f"{value + 0.0:.15g}" for value in rounded]

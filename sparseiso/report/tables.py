@@ -155,8 +155,7 @@ class Table(SimpleTable):
                 style = f"text-align: {'right' if right else 'left'}; padding: 0.2em 0.7em{rule}"
                 style += "; white-space: nowrap" * (right and _is_numeric(text))
                 cells.append(f'<{tag} style="{style}">{_html(text)}</{tag}>')
-            row_html = f"<tr>{''.join(cells)}</tr>"
-            lines.append(f"<thead>{row_html}</thead>" if number < self.n_headings else row_html)
+            lines.append(f"<tr>{''.join(cells)}</tr>")
         return "\n".join([*lines, "</table>"])
 
     def as_latex_tabular(self, center: bool = True, **formats: Any) -> str:

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 def by_hand(card, data):
     """The total, from the words of the table alone."""
     total = pd.Series(0.0, data.index)
-    for name, condition, points in card.table.itertuples(index=False):
+    for name, condition, points, *_ in card.table.itertuples(index=False):
         x = data[name]
         words = condition.removeprefix(f"{name} ").removesuffix(", or missing")
         if words in ("is missing", "is not missing"):
@@ -123,3 +123,54 @@ def test_a_card_stands_beside_its_fit(auto):
     card = fit.scorecard(lines=1)
     rows = si.summary_col([fit, card]).tables[0].data
     assert rows[1] == ["weight", "decreasing", f"points +{card.table['points'].item()}"]
+
+
+def lending():
+    data = si.datasets.load("wdbc")
+    return data, si.sparse_isoreg("malignant ~ mean_radius + mean_texture", data, smooth=True).scorecard(lines=6)
+
+
+def test_a_cards_lines_have_their_rows_and_its_terms_add_up():
+    data, card = lending()
+    for line in card.table.itertuples():
+        met = data.eval(line.condition)
+        assert (line.rows, line.observed) == pytest.approx((met.sum(), data["malignant"][met].mean()))
+    for model in (card, card.scaled()):
+        assert model.predict_terms(data).sum(axis=1).tolist() == model.points(data).tolist()
+    own = card.table[card.table["predictor"] == "mean_texture"]
+    by_hand = sum(line.points * data.eval(line.condition) for line in own.itertuples())
+    assert card.predict_terms()["mean_texture"].tolist() == by_hand.tolist()
+
+
+def test_a_scaled_cards_odds_double_as_stated(tmp_path):
+    data, card = lending()
+    card.scaled(500, 30, 40).save(tmp_path / "card.json")
+    scaled = si.load(tmp_path / "card.json")
+    risk, points = scaled.predict(data), scaled.points(data)
+    np.testing.assert_allclose((1 - risk) / risk, 30 * 2 ** ((points - 500) / 40))
+    np.testing.assert_allclose(risk, card.predict(data), atol=0.01)
+    assert (points % 1 == 0).all() and scaled.risks()["rows"].sum() == len(data)
+    assert "every 40 double" in scaled.summary().as_text() and "points" in scaled.scaled().summary().as_text()
+    assert card.scaled().cross_validate(2).error == pytest.approx(card.cross_validate(2).error, abs=0.01)
+
+
+def test_the_bands_of_a_long_card_hold_every_row():
+    data = si.datasets.load("wdbc")
+    card = si.sparse_isoreg("malignant ~ mean_radius + mean_texture", data, smooth=True).scorecard(20, 50)
+    headings, *bands = card.summary().tables[2].lines
+    rows, observed = (
+        np.array([float(band[headings.index(key)] or 0) for band in bands]) for key in ("rows", "observed")
+    )
+    assert len(bands) <= 17 and rows.sum() == len(data)
+    assert rows @ observed == pytest.approx(data["malignant"].sum(), abs=0.1)
+
+
+def test_an_edit_of_the_table_is_not_ignored():
+    data, card = lending()
+    before = card.points(data)
+    card.table["note"] = "harmless"
+    assert card.points(data).equals(before)
+    card.table.loc[0, "points"] += 1
+    with pytest.raises(si.InputError, match="was edited"):
+        card.predict(data)
+    assert card.points(data).equals(before)

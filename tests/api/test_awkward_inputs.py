@@ -118,7 +118,7 @@ GOOD = {"x": [1, 2, 3], "y": [1, 2, 4]}
         ({"x": [1, None, 3]}, {"missing": "raise"}, r"missing='raise'.*'x' \(1\)"),
         ({"y": [5, 5, 5]}, {}, "'y' is constant.*5"),
         ({"y": ["a", "b", "c"]}, {}, "Each class of 'y' needs at least 5 rows"),
-        ({"y": ["a", "b", "c"]}, {"family": "binomial"}, r"'y' has 3 classes.*I\(y == 'c'\)"),
+        ({"y": ["a", "b", "c"]}, {"family": "binomial"}, r"there are 3 classes.*I\(y == 'c'\)"),
         ({"y": ["1,5", "2,5", "3"]}, {}, "'y'.*'1,5'.*decimal="),
         ({"y": ["case", "Case ", "control"]}, {}, "differ only in spaces, case"),
         ({"y": [1, 2, np.inf]}, {}, "'y' is inf at row 2"),

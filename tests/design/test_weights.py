@@ -156,7 +156,7 @@ def test_no_exposure_has_an_expected_count_of_0():
         assert model.evaluate(new).error == model.evaluate(DOCTORS).error
     assert fit.predict_terms(new)["years"][0] == -np.inf
     assert fit.predict_quantiles(new[:1], [0.5, 0.9]).iloc[0].tolist() == [0, 0]
-    assert fit.get_prediction(new[:1]).summary_frame(0.5).iloc[0].tolist() == [0] * 5
+    assert fit.get_prediction(new[:1]).summary_frame(0.5).iloc[0].tolist() == [0] * 7
     assert_frame_equal(fit.effects(new).table, fit.effects(DOCTORS).table)
     with pytest.raises(si.InputError, match="-inf"):
         fit.update(family="gaussian").predict(new)

@@ -5,7 +5,7 @@ function enter(page, name, value) {
   const control = [...page.querySelectorAll("label")].find((label) => label.textContent === name).control;
   if (control.tagName === "SELECT") {
     const place = (text) => [...control.options].findIndex((option) => option.textContent === text);
-    const chosen = place(value === null ? "(missing)" : ({ false: "no (0)", true: "yes (1)" }[value] ?? String(value)));
+    const chosen = place(value === null ? "(missing)" : typeof value === "boolean" ? ["no (0)", "yes (1)"][+value] : String(value));
     control.selectedIndex = chosen < 0 ? place("(another level)") : chosen;
   } else {
     const missing = control.parentElement.querySelector("[type=checkbox]");

@@ -61,15 +61,19 @@ def cases():
         new,
     )
     found["card"] = found["binomial"][0].scorecard(), new
+    found["scaled card"] = found["card"][0].recalibrate(study(200, 2)).scaled(), new
     found["cox card"] = found["cox"][0].scorecard(), new
     found["names"] = si.sparse_isoreg(f"`{RESPONSE}` ~ .", awkward(data), 2, smooth=True), awkward(study(15, 1))
-    typed = pd.DataFrame({"m1": ["1.5", " 1,5 ", "1000", "", "abc", "1,500", "-1"]})
+    typed = pd.DataFrame({"m1": ["1.5", " 1,5 ", "1000", "", "abc", "1,500", "-1", "70,000"]})
     found["typing"] = si.sparse_isoreg("ill ~ np.log(m1)", data, 1, family="binomial", smooth=True), typed
     steps = pd.DataFrame({"a": np.repeat([1.0, 10, 100, 1e3, 1e4, 1e5], 5), "b": 1.0})
     steps["y"] = 2.0 * (steps["a"] >= 1000)
     edges = pd.DataFrame({"a": [1000, 999, 3, 0], "b": [1, 1, 0, 0]})
     found["log10"] = si.sparse_isoreg("y ~ np.log10(a)", steps, family="gaussian").scorecard(lines=1), edges[:3]
     found["ratio"] = si.sparse_isoreg("y ~ I((a / b).fillna(0).clip(upper=500))", steps, smooth=True), edges
+    thousands = data.assign(m0=data["m0"].abs() * 3000 + 900, m2=data["m2"].rank(pct=True))
+    worded = si.sparse_isoreg("Surv(time, event) ~ m0 + m2", thousands, missing="impute")
+    found["worded"] = worded, pd.DataFrame({"Marker": ["1.200", "6,298", None], "m2": 0.5})
     counts = data.assign(visits=np.round(np.exp(data["m2"])), years=data["age"] / 50)
     rate = si.sparse_isoreg("visits ~ m2 + site", counts, 2, family="poisson", adjust="offset(np.log(years))")
     found["rate"] = rate, pd.DataFrame({"m2": 1.0, "site": ["north", "east", "south"], "years": [0.0, 1, 2]})
@@ -81,6 +85,9 @@ def folder(cases, tmp_path_factory):
     folder = tmp_path_factory.mktemp("calculators")
     for name, (model, _) in cases.items():
         model.save_calculator(folder / f"{name}.html", TIMES if "cox" in name else None)
+    with pytest.warns(si.SparseIsoWarning, match="past the last follow-up"):
+        labels = {"event": "relapse", "time": "years", "m0": ("Marker", "mg/dL")}
+        cases["worded"][0].save_calculator(folder / "worded.html", [1, 500], "Relapse", labels)
     return folder
 
 
@@ -140,13 +147,46 @@ def test_the_page_gives_each_class(cases, shown):
 
 
 def test_the_page_answers_in_words_and_says_what_is_amiss(cases, shown):
-    point, comma, beyond, *unusable = shown["typing"]["answers"]
+    point, comma, beyond, blank, word, grouped, negative, vague = shown["typing"]["answers"]
+    unusable = blank, word, vague, negative
+    assert grouped == comma
     chance = cases["typing"][0].predict({"m1": [1.5]}).iloc[0]
-    assert point == comma and point["words"] == f"Probability that ill is yes: {chance:.1%}"
+    assert point == comma | {"echoes": [""]} and comma["echoes"] == ["Read as 1.5"]
+    assert point["words"] == f"Probability that ill is yes: {chance:.1%}"
     assert beyond["prediction"] is not None and "m1 is outside the training range" in beyond["words"]
-    for answer, words in zip(unusable, ["fill in m1", "not a number", "not a number", "no prediction"], strict=True):
+    for answer, words in zip(unusable, ["fill in m1", "not a number", "two things", "no prediction"], strict=True):
         assert answer["prediction"] is None and not answer["parts"] and words in answer["words"]
     assert "has not seen this level of centre" in shown["gaussian"]["answers"][1]["words"]
+
+
+def test_the_page_is_worded_as_asked_and_echoes_what_it_understood(shown):
+    page = shown["worded"]
+    assert page["title"] == "Relapse" and "fill in Marker, m2" in page["cleared"]
+    first, second, missing = page["answers"]
+    assert (first["echoes"][0], second["echoes"][0]) == ("Read as 1200 mg/dL", "Read as 6298 mg/dL")
+    assert "the training median" in missing["echoes"][0]
+    assert "Risk of relapse by 500 years" in first["words"] and "Follow-up ended at" in first["notices"][0]
+    assert shown["cox"]["resultTop"] >= 0
+
+
+def test_a_card_shows_its_most_and_what_unmet_lines_are_worth(cases, shown):
+    card = cases["card"][0]
+    answer = shown["card"]["answers"][0]
+    assert f"of at most {card.risks().index.max()}" in answer["words"]
+    unmet = [f"0 ({worth} if it holds)" for worth, part in zip(card.table["points"], answer["parts"]) if not part]
+    assert unmet and unmet == [cell for cell in answer["cells"] if "holds" in cell]
+
+
+@pytest.mark.filterwarnings("ignore:.*has not seen")
+def test_a_recalibrated_and_scaled_card(cases, shown):
+    card, new = cases["scaled card"]
+    assert column(shown["scaled card"], "points") == list(card.points(new))
+    assert_allclose(column(shown["scaled card"], "prediction"), card.predict(new))
+
+
+def test_a_label_for_no_column_is_refused(cases, tmp_path):
+    with pytest.raises(si.InputError, match="'m0'"):
+        cases["worded"][0].save_calculator(tmp_path / "page.html", labels={"m00": "Marker"})
 
 
 def test_names_stay_text(shown):

@@ -111,3 +111,20 @@ def test_a_fit_that_is_no_sum_is_refused():
     ]:
         with pytest.raises(si.InputError, match=message):
             si.sparse_isoreg("y ~ m0 + m2", data, 2, **arguments).plot(kind="nomogram")
+
+
+def test_a_short_axis_that_bends_can_be_read_between_its_ticks():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.uniform(0, 1, 2000), "pgr": np.round(rng.lognormal(4, 1.5, 2000).clip(0, 4000))})
+    data["y"] = 10 * data["x"] - 1.2 * -np.expm1(-data["pgr"] / 150) + rng.normal(size=2000) / 10
+    fit = si.sparse_isoreg("y ~ x + pgr", data, **ADDITIVE)
+    ticks = sorted((value_of(label), place) for label, place in axes_of(fit.plot(kind="nomogram"))["pgr"].items())
+    at = np.array([0, 100, 300, 500, 1500, 4000])
+    part = fit.predict({"x": 0.5 + 0 * at, "pgr": at})
+    per_point = np.ptp(fit.predict({"x": [data["x"].min(), data["x"].max()], "pgr": [0, 0]})) / 100
+    assert_allclose(np.interp(at, *np.transpose(ticks)), (part - part.min()) / per_point, atol=1.5)
+
+
+def test_its_times_can_be_chosen():
+    fit = si.sparse_isoreg("Surv(time, event) ~ m0", cohort())
+    assert list(axes_of(fit.plot(kind="nomogram", times=[0.25, 2])))[-2:] == ["Survival at 0.25", "Survival at 2"]

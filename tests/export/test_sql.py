@@ -371,3 +371,14 @@ def test_bad_arguments_are_named(line, monkeypatch):
     assert line.as_sql("rows", "duckdb") == line.as_sql("rows") != line.as_sql("rows", "postgres")
     with pytest.raises(ImportError, match=r"sparseiso\[sql\]"):
         line.as_sql("rows", "snowflake")
+
+
+@pytest.mark.filterwarnings("ignore::sparseiso.SparseIsoWarning")
+def test_recalibrated_models_and_a_scaled_card(database):
+    fit = si.sparse_isoreg("ill ~ x + z + site", cohort(), adjust="age")
+    for model in (
+        fit.recalibrate(cohort(seed=2)),
+        fit.scorecard().recalibrate(cohort(seed=2)),
+        fit.scorecard().scaled(),
+    ):
+        assert_agrees(database, model, awkward())

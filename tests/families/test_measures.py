@@ -98,7 +98,7 @@ def test_cases_from_one_site_leave_auc_and_sensitivity_unbounded():
     result = model.evaluate(new.assign(site=np.where(new.ill, 0, np.arange(120) % 8)))
     assert result.conf_int(measure="auc") == result.conf_int(measure="sensitivity") == (0, 1)
     assert result.differences.loc[("constant", "auc")].tolist()[1:] == [-1, 1, 1]
-    assert "unbounded, the measure's whole range, for: sens.; AUC." in notes(result)
+    assert "unbounded, the measure's whole range, for: sens.; AUC; KS." in notes(result)
 
 
 def test_a_slope_through_two_sites_is_unbounded():

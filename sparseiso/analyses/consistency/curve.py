@@ -142,9 +142,10 @@ class LearningCurve(Report):
         elif not self._selects:
             yield "No predictors were selected, so the support is not in doubt."
         else:
+            whose = "" if found.is_own_support else " (the choice of a smooth fit)"
             yield (
-                f"If the true predictors are {self._support}, a study of these {self._n:,} rows finds them all with a "
-                f"chance of about {_in_words(self._whole['recovery'][self._n])}."
+                f"If the true predictors are {self._support}{whose}, a study of these {self._n:,} rows finds them all "
+                f"with a chance of about {_in_words(self._whole['recovery'][self._n])}."
             )
             if (found.nearly_recovered.mean(axis=1) - found.recovered.mean(axis=1)).max() >= _NOTABLE:
                 pairs = [f"{name} has {', '.join(others[:_MOST_NAMED])}" for name, others in self._copies.items()]

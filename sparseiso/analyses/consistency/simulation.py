@@ -64,6 +64,7 @@ class Simulated(NamedTuple):
     baseline: float  # its error with no predictors but any forced ones
     has_signal: bool
     support: tuple[int, ...]  # that is taken as true
+    is_own_support: bool  # whether that is the fit's, and not that of a smooth fit in its place
     near_copies: dict[int, tuple[int, ...]]
     n_drawn: int  # columns of a simulated study
     n_searched: int  # and those that its refit sees
@@ -232,6 +233,7 @@ def simulate_studies(training: Training, fit: Fit, sizes: object, n_simulations:
         baseline.value,
         has_signal,
         support,
+        support == fit.best.columns,
         named,
         len(drawn),
         n_searched,

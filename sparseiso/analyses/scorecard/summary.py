@@ -92,7 +92,7 @@ def _levels(name: str, levels: Sequence[object], holds: Iterable[object], if_new
 def card_summary(record: CardRecord, lines: pd.DataFrame, risks: pd.DataFrame) -> Summary:
     model = record.model
     family = model.response.family
-    right = [("Family", family.name), ("Lines", len(lines))]
+    right = [("Family", family.name), ("Lines", len(model.predictor.conditions))]
     tables = [
         Table.of_facts(shared.data_facts(family, record.rows), right),
         Table.of_frame(
@@ -110,7 +110,7 @@ def card_summary(record: CardRecord, lines: pd.DataFrame, risks: pd.DataFrame) -
     per_point = model.predictor.per_point
     size = np.exp(per_point) if family.words.is_ratio else per_point * family.stretch
     notes.append(
-        f"More points are safer: the odds against {_predicts(record)[2:-1]} double every {-np.log(2) / per_point:.4g}."
+        f"More points are safer: every {-np.log(2) / per_point:.4g} double the odds against {_predicts(record)[2:-1]}."
         if per_point < 0
         else f"The {family.words.effect} for each point is {size:.4g}."
     )

@@ -76,7 +76,7 @@ class FittedModel:
     ) -> Predicted:
         frame = Frame(newdata, "newdata")
         predicted = on_new_rows(self._inputs, frame.data, forecast, baseline)
-        warn_if_far_outside(self._ranges, frame)
+        warn_if_far_outside(self._inputs, self._ranges, frame)
         return predicted
 
     def _predicted(self, newdata: pd.DataFrame | None, rule: str | None = None) -> Predicted:

@@ -16,7 +16,7 @@ from sparseiso.analyses.scorecard.run import tallied
 from sparseiso.analyses.scorecard.summary import card_plot, card_summary, lines_of, offset_names, totals
 from sparseiso.analyses.training import Training
 from sparseiso.api.results.portable import PortableModel, checked_times
-from sparseiso.api.results.reporting import Subject
+from sparseiso.api.results.reporting import Dossier
 from sparseiso.core.arguments import number_between
 from sparseiso.core.arrays import Floats
 from sparseiso.core.errors import InputError
@@ -225,7 +225,8 @@ class ScoreCard(PortableModel, Report):
             return Forecast(np.column_stack([start, *lines]))
 
         found = self._on_rows(newdata, by_line)
-        return found.frame(found.forecast.value @ (names.to_numpy()[:, None] == names.unique()), labels(names.unique()))
+        codes, distinct = pd.factorize(names)
+        return found.frame(found.forecast.value @ np.eye(len(distinct))[codes], labels(distinct))
 
     def scaled(self, points: float = 600, odds: float = 50, double: float = 20) -> "ScoreCard":
         """Put a two-class card on a lender's scale, where more points are safer.
@@ -274,13 +275,13 @@ class ScoreCard(PortableModel, Report):
         calls = "{}.scaled(points={:g}, odds={:g}, double={:g})".format(self._calls, *scale)
         return ScoreCard(tallied(record, replace(sample, X=card.values(sample))), training, card, self._fit, calls)
 
-    def _subject(self, times: Sequence[float]) -> Subject:
+    def _dossier(self, times: Sequence[float]) -> Dossier:
         record = replace(self._record, times=tuple(times))
         lines, risks = lines_of(record), self.risks(record.times or None)
         names = [term.name for term in record.model.terms]
         chart = Chart("The card, and what each total predicts.", partial(card_plot, record, lines, risks, None))
         how = "A score card with whole points was fitted to the model's predictions, and is validated as it is printed."
-        subject = Subject(
+        dossier = Dossier(
             model=self._model,
             rows=self._rows,
             training=self._training,
@@ -295,10 +296,10 @@ class ScoreCard(PortableModel, Report):
             cross_validate=self.cross_validate,
         )
         if self._fit is None:
-            return subject
-        fit, behind = self._fit._subject(times), ", of the model behind the card"
-        subject = replace(subject, effects={behind: fit.effects[""]}, checks={behind: fit.checks[""]})
-        return replace(subject, method=[*fit.method, how], call=fit.call + self._calls, consistency=fit.consistency)
+            return dossier
+        fit, behind = self._fit._dossier(times), ", of the model behind the card"
+        dossier = replace(dossier, effects={behind: fit.effects[""]}, checks={behind: fit.checks[""]})
+        return replace(dossier, method=[*fit.method, how], call=fit.call + self._calls, consistency=fit.consistency)
 
     def _after(self, found: Recalibrated) -> Self:
         record = replace(self._record, model=found.model, recalibrations=(*self._record.recalibrations, found.change))

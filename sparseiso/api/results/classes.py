@@ -9,7 +9,7 @@ import pandas as pd
 
 from sparseiso.analyses.validation.plots import DIAGNOSTICS
 from sparseiso.api.results.fit import Origin, SparseIsoResults
-from sparseiso.api.results.reporting import Subject
+from sparseiso.api.results.reporting import Dossier
 from sparseiso.core.arguments import one_of
 from sparseiso.families.abilities import SeveralClasses, require
 from sparseiso.model.evidence import Evidence
@@ -76,22 +76,22 @@ class ClassesResults(SparseIsoResults):
             raise self._classes_family.needs_one_class(f"kind={kind!r}")
         return super().plot(ax, kind="confusion" if kind == "fit" else kind, times=times)
 
-    def _subject(self, times: Sequence[float]) -> Subject:
-        subject, each = super()._subject(times), {f", for {label}": own for label, own in self.classes.items()}
+    def _dossier(self, times: Sequence[float]) -> Dossier:
+        dossier, each = super()._dossier(times), {f", for {label}": own for label, own in self.classes.items()}
         joining = "Each class was fitted against the rest, with predictors of its own, and a softmax joined them."
-        subject = replace(
-            subject,
+        dossier = replace(
+            dossier,
             description=[
-                subject.description[0],
+                dossier.description[0],
                 *(c for suffix, own in each.items() for c in own._term_charts(suffix)),
             ],
-            method=[subject.method[0], joining, *self._classes[0]._subject(times).method[1:]],
+            method=[dossier.method[0], joining, *self._classes[0]._dossier(times).method[1:]],
             formulas=(),
         )
         if self._origin is None:
-            return subject
+            return dossier
         effects = {suffix: own.effects for suffix, own in each.items()}
-        return replace(subject, effects=effects, checks={suffix: own.check for suffix, own in each.items()})
+        return replace(dossier, effects=effects, checks={suffix: own.check for suffix, own in each.items()})
 
     @cached_property
     def _evidence(self) -> Evidence:

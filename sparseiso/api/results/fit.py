@@ -30,7 +30,7 @@ from sparseiso.analyses.validation.plots import DIAGNOSTICS, diagnostic
 from sparseiso.analyses.validation.validation import Diagnostic
 from sparseiso.api.results.card import ScoreCard
 from sparseiso.api.results.portable import PortableModel
-from sparseiso.api.results.reporting import Subject
+from sparseiso.api.results.reporting import Dossier
 from sparseiso.core.arguments import checks_keywords, number_between, one_of, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.design.frame import Frame, quoted
@@ -864,10 +864,10 @@ class SparseIsoResults(PortableModel):
         """
         return Equation(self._model, self._design, self._round_times())
 
-    def _subject(self, times: Sequence[float]) -> Subject:
+    def _dossier(self, times: Sequence[float]) -> Dossier:
         record, summary = self._record, self.summary()
         summary.title = ""
-        subject = Subject(
+        dossier = Dossier(
             model=self._model,
             rows=self._rows,
             training=self._training,
@@ -880,9 +880,9 @@ class SparseIsoResults(PortableModel):
             formulas=self._formulas(times),
         )
         if self._origin is None:
-            return subject
-        subject = replace(subject, effects={"": self.effects}, checks={"": self.check})
-        return replace(subject, call=self._origin.call, consistency=self.consistency_bound)
+            return dossier
+        dossier = replace(dossier, effects={"": self.effects}, checks={"": self.check})
+        return replace(dossier, call=self._origin.call, consistency=self.consistency_bound)
 
     def _term_charts(self, suffix: str) -> list[Chart]:
         return [Chart(f"The mean prediction along each term{suffix}.", partial(self.plot, kind="terms"))]

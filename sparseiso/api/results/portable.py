@@ -312,10 +312,10 @@ class PortableModel(FittedModel):
         if time is not None:
             Criteria.checked(self._family, THRESHOLD, time)
         times = [*usual[len(usual) // 2 :][:1], None] if time is None else [time]
-        subject = self._subject(sorted({*usual, *([] if time is None else [float(time)])}))
+        dossier = self._dossier(sorted({*usual, *([] if time is None else [float(time)])}))
         new = None if newdata is None else Frame(newdata, "newdata")
-        reporting.write(subject, path, new, times, f"A model of {self._response.name}" if title is None else str(title))
+        reporting.write(dossier, path, new, times, f"A model of {self._response.name}" if title is None else str(title))
 
-    def _subject(self, times: Sequence[float]) -> reporting.Subject:
+    def _dossier(self, times: Sequence[float]) -> reporting.Dossier:
         """`times` are those at which a survival model's risks are printed."""
         raise NotImplementedError

@@ -25,7 +25,7 @@ _LIBRARIES = ("sparseiso", "numpy", "scipy", "pandas")
 
 
 @dataclass(frozen=True)
-class Subject:
+class Dossier:
     """What a fit or a card says of itself. An analysis is a function, which is called only if the rows are there."""
 
     model: Model[Any]
@@ -45,38 +45,38 @@ class Subject:
 
 
 def write(
-    subject: Subject, path: str | os.PathLike[str], new: Frame | None, times: Sequence[float | None], title: str
+    dossier: Dossier, path: str | os.PathLike[str], new: Frame | None, times: Sequence[float | None], title: str
 ) -> None:
     """Validation is at the first of `times` that its rows allow."""
     if not Path(path).absolute().parent.is_dir():
         raise FileNotFoundError(f"There is no folder for {os.fspath(path)!r}.")
-    training, left_out = subject.training, list[str]()
+    training, left_out = dossier.training, list[str]()
     with (training.estimator.workers if training else Workers()).bar("report") as show:
-        outside = None if new is None else _at_a_time(subject.evaluate, times, new.data)
+        outside = None if new is None else _at_a_time(dossier.evaluate, times, new.data)
         show(0.05)
         inside = (
-            _optional("Cross-validation", left_out, _at_a_time, subject.cross_validate, times) if training else None
+            _optional("Cross-validation", left_out, _at_a_time, dossier.cross_validate, times) if training else None
         )
         show(0.25)
-        effects = list(_each("Effects", subject.effects, left_out))
+        effects = list(_each("Effects", dossier.effects, left_out))
         show(0.5)
-        checks = list(_each("Checks", subject.checks, left_out))
-        consistency = subject.consistency and subject.consistency()
+        checks = list(_each("Checks", dossier.checks, left_out))
+        consistency = dossier.consistency and dossier.consistency()
         of_support = consistency and consistency._finding()
         show(0.85)
 
         validations = [found for found in (inside, outside) if found is not None]
-        findings = [subject.finding, *(found._finding() for found in validations), *filter(None, [of_support])]
+        findings = [dossier.finding, *(found._finding() for found in validations), *filter(None, [of_support])]
         findings += ["It has not been validated here."] * (not validations)
-        cohort = [cohort_table(training.design, subject.model, subject.rows, subject.selected, new)] if training else []
-        methods = [*subject.method, *_how_judged(inside, outside, bool(effects), bool(of_support)), _software(training)]
+        cohort = [cohort_table(training.design, dossier.model, dossier.rows, dossier.selected, new)] if training else []
+        methods = [*dossier.method, *_how_judged(inside, outside, bool(effects), bool(of_support)), _software(training)]
         sections = [
             Section("What was found", [" ".join(findings[:3])]),
-            Section("The data", [prose.rows_used(subject.rows), *cohort]),
-            Section("The model", [*subject.description, *effects, *subject.formulas]),
+            Section("The data", [prose.rows_used(dossier.rows), *cohort]),
+            Section("The model", [*dossier.description, *effects, *dossier.formulas]),
             Section("Validation", [*(part for found in validations for part in found._in_document()), *checks]),
             Section("Consistency", consistency._in_document() if consistency else []),
-            Section("Methods", [" ".join(methods), *[Code(subject.call)] * bool(subject.call), *left_out]),
+            Section("Methods", [" ".join(methods), *[Code(dossier.call)] * bool(dossier.call), *left_out]),
         ]
         text = page(title, sections)
     Path(path).write_text(text, "utf-8", "replace", newline="\n")
