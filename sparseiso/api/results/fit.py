@@ -60,6 +60,7 @@ from sparseiso.model.storage import envelope
 from sparseiso.model.summary import exact, proof, prose, shared, smooth
 from sparseiso.report.document import Part
 from sparseiso.report.tables import Chart, Summary
+from sparseiso.smooth.surface import SmoothPredictor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -1017,13 +1018,14 @@ class SparseIsoResults(PortableModel):
         if self._calibration is not None:
             centres = fold_predictions(self._data("A prediction interval").design, self._calibration, frame.data)
         has_mean = time is not None or not isinstance(self._family, Survival)
-        if has_mean and self._training is not None and not self._training.is_exact:
+        if has_mean and self._training is not None and isinstance(predictor, SmoothPredictor):
             spread = self._half_fits.around(rules["mean"].to_numpy(), frame, time)
         return Prediction(rules, spread, self._calibration, centres, self._family.link_function.kind == "log")
 
     @cached_property
     def _half_fits(self) -> HalfFits:
-        return half_fits(self._data("The interval of a mean"))
+        origin = self._made_from("The interval of a mean")
+        return half_fits(origin.training, origin.fit)
 
     def predict_quantiles(self, newdata: pd.DataFrame | None, q: float | Sequence[float]) -> pd.DataFrame:
         """Predict quantiles of a new response, for numbers, amounts and counts.
