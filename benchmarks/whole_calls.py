@@ -36,6 +36,13 @@ def normal(n, d, slope, folder):
     return pd.concat([y, pd.DataFrame(X).add_prefix("g")], axis=1)
 
 
+def long_noise(share, folder):
+    """Three columns, and a response that has nothing to do with them: a number, or a class with this share."""
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(120_000, 4)), columns=["y", "a", "b", "c"])
+    return data if share is None else data.assign(y=1 * (rng.random(len(data)) < share))
+
+
 def simulated(n, d, s, folder):
     data = si.datasets.simulate(n, d, s).data
     return data[["y", *data.columns.drop("y")]]
@@ -62,6 +69,10 @@ JOBS = {  # the data, whose first column is the response; s; and other arguments
     "alzheimer_classes": (partial(bundled, "alzheimer_csf"), 3, {}),
     "columns_500": (partial(simulated, 300, 500, 3), 3, {}),
     "columns_20000": (partial(simulated, 100, 20_000, 2), 2, {}),
+    "long_noise": (partial(long_noise, None), 3, {}),
+    "rare_class": (partial(long_noise, 0.01), 3, {}),
+    "breast_1000": (BREAST, 3, {"screen": 1000, **SQUARED}),
+    "breast_1000_classes": (BREAST, 3, {"screen": 1000}),
     "diamonds": (partial(bundled, "diamonds"), 3, {}),
 }
 

@@ -17,10 +17,11 @@ _FIRST, _SECOND = np.array([0, 1, 1, 2]), np.array([0, 1, 2, 1])
 _PRODUCT_SHARES = np.array([0.5, 1, 0.25, 0.25])  # of the prior variance; the wavier products are given less
 _MOST_WITH_ALL_PRODUCTS = 5  # predictors; past this a pair has only the product of its values
 _MOST_WITH_PAIRS = 10  # and past this the fit is additive
-_SIZES = (0.03, 0.15, 0.75, 4, 20)  # the prior variance of a slope, in units of the noise variance
-_BENDS = ((0, 0), (0.1, 0.01), (1, 0.01), (1, 0.2))  # that of the curves and of the pairs, as shares of it
+_SIZES = (0.03, 0.15, 0.75, 4, 20)  # tau: the prior variance of a slope, in units of the noise variance
+_BENDS = ((0, 0), (0.1, 0.01), (1, 0.01), (1, 0.2))  # (b, c): that of the curves and of the pairs, as shares of it
 _FLAT_SIZES = (300, 1e4)  # for lines only: nearly collinear columns need large slopes that cancel
 _ADDITIVE_SIZES = (0.001, 0.003, 0.01, 0.03, 0.15, 0.75, 4)  # from lower, as many slopes share the signal
+_ADDITIVE_BENDS = (0, 1)
 _SUPPORT_WAVES = 8  # enough to rank a free column; `adaptive.py` uses the rest
 _ADDITIVE_WAVES = 2  # fewer, since this model holds many columns at once
 _STEP_SHARE = 1.0  # a step's prior variance, as a share of the first cosine's
@@ -104,7 +105,7 @@ def own_variances(column: ColumnBasis, functions: Ints, sizes: Floats, bends: Fl
     kinds = column.kinds[functions]
     bent = (kinds == WAVE) / np.maximum(column.waves[functions], 1) ** 2 + _STEP_SHARE * (kinds == STEP)
     # A tail, a level or a missing value has the prior of a slope, short of the flat ones.
-    straight = np.where(kinds == LINE, sizes[:, None], np.minimum(sizes, _SIZES[-1])[:, None] * (bent == 0))
+    straight = np.where(kinds == LINE, sizes[:, None], np.minimum(sizes, max(_SIZES))[:, None] * (bent == 0))
     return np.maximum(straight + (sizes * bends)[:, None] * bent, _ABSENT)
 
 
@@ -123,7 +124,7 @@ def support_shape(columns: Sequence[ColumnBasis], interactions: bool = True) -> 
 
 
 def additive_shape(columns: Sequence[ColumnBasis]) -> Shape:
-    grid = [(size, bend) for size in _ADDITIVE_SIZES for bend in (0, 1)] + [(size, 0) for size in _FLAT_SIZES]
+    grid = [(size, bend) for size in _ADDITIVE_SIZES for bend in _ADDITIVE_BENDS] + [(size, 0) for size in _FLAT_SIZES]
     sizes, bends = np.array(grid).T
     functions = [up_to(column, _ADDITIVE_WAVES) for column in columns]
     own = [own_variances(column, used, sizes, bends) for column, used in zip(columns, functions)]

@@ -29,6 +29,8 @@ from sparseiso.estimation.solution import Support
 from sparseiso.model.newdata import observed_rows
 from sparseiso.model.record import RowCounts
 
+# Of the table: the share, and fields of `Answer`. A curve has the first three.
+_COLUMNS = ("estimate", "ci_lower", "ci_upper", "pvalue", "selected_share", "std_error", "missing_information")
 _LEAST_UNITS = 8  # rows or groups
 _VAST = np.log(1e8)  # an interval for a ratio whose ends differ by more is shown as not bounded
 
@@ -134,7 +136,8 @@ def _tables(
         shares[: len(question.variables)] = [selected_shares(own, tested.supports) for own in question.variables]
     table, shown, points = [], [], []
     for term, answer, (share, _) in zip(terms, tested.answers, shares):
-        numbers = iter(zip(*answer[:4], np.full(len(answer.estimate), share), *answer[4:6]))
+        by_name = answer._asdict() | {"selected_share": np.full(len(answer.estimate), share)}
+        numbers = iter(zip(*(by_name[name] for name in _COLUMNS)))
         own, steps = ([(*row, *next(numbers)) for row in rows] for rows in (term.effects, term.steps))
         table += own
         shown += steps + own[bool(steps) :]
@@ -169,7 +172,7 @@ def _without_vast(table: pd.DataFrame, is_ratio: bool) -> pd.DataFrame:
 
 
 def _by_row(rows: list[tuple[Any, ...]], is_pooled: bool) -> pd.DataFrame:
-    columns = [*Row._fields[1:], *Answer._fields[:4], "selected_share", *Answer._fields[4:6]]
+    columns = [*Row._fields[1:], *_COLUMNS]
     table = pd.DataFrame([row[1:] for row in rows], label_index([row[0] for row in rows], title="term"), columns)
     return table if is_pooled else table.drop(columns="missing_information")
 
