@@ -109,7 +109,9 @@ def test_a_wide_table():
 def test_a_cox_model_is_near_that_of_mice():
     data = si.datasets.load("gbsg2")
     data = with_gaps(data.assign(treated=1 * (data["hormones"] == "yes")), ["size", "age"])
-    table = si.sparse_isoreg("Surv(time, event) ~ treated", data, adjust="size + age", missing="multiple").effects().table
+    table = (
+        si.sparse_isoreg("Surv(time, event) ~ treated", data, adjust="size + age", missing="multiple").effects().table
+    )
     slopes, errors = (table[key] / (table["high"] - table["low"]) for key in ("estimate", "std_error"))
     in_r, errors_in_r = [-0.37667, 0.013841, 0.002298], np.array([0.13236, 0.004148, 0.007560])  # reference/mice.R
     assert (np.abs(slopes - in_r) < errors_in_r / 2).all()

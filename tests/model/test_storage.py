@@ -175,11 +175,11 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("v3_*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(STORED.glob("v[34]_*.json")), ids=lambda path: path.stem)
 @pytest.mark.slow
-def test_files_of_format_3_predict_what_they_did(path, tmp_path):
+def test_files_of_formats_3_and_4_predict_what_they_did(path, tmp_path):
     """These samples are never rewritten. Each answer is a method's name, its further arguments, and its values."""
-    expected = json.loads((STORED / "expected_v3.json").read_text())[path.stem]
+    expected = json.loads((STORED / f"expected_{path.stem[:2]}.json").read_text())[path.stem]
     opened = si.load(path, trusted=True)
     opened.save(tmp_path / "again.json")
     for model in (opened, si.load(tmp_path / "again.json", trusted=True)):
