@@ -26,6 +26,7 @@ import sparseiso as si
 QUICK = bool(os.environ.get("SPARSEISO_QUICK"))
 TRIALS, ROWS, SIZES = (1, [100], [1, 3]) if QUICK else (10, [100, 200, 300, 400], [1, 2, 3, 4, 5])
 warnings.simplefilter("ignore", si.ComparabilityWarning)  # searched signs set this off, with good reason
+warnings.simplefilter("ignore", si.ExtrapolationWarning)  # a few tumours are far larger than the rest
 wdbc = si.datasets.load("wdbc")
 X, y = wdbc.drop(columns="malignant"), wdbc["malignant"]
 X = (X - X.mean()) / X.std()

@@ -9,7 +9,7 @@ from sparseiso.core.arrays import Floats
 from sparseiso.design.design import Design
 from sparseiso.design.terms import Term, columns_of
 
-_BINS = 10
+BINS = 10
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class Profile:
         values = np.unique(x[known])
         if term.levels is not None:
             cuts = np.arange(len(term.levels), dtype=float)
-        elif len(values) <= _BINS:
+        elif len(values) <= BINS:
             cuts = values[:-1]
         else:
-            deciles = np.quantile(x[known], np.arange(1, _BINS) / _BINS, weights=w[known], method="inverted_cdf")
+            deciles = np.quantile(x[known], np.arange(1, BINS) / BINS, weights=w[known], method="inverted_cdf")
             cuts = np.unique(np.minimum(deciles, values[-2]))
         return cls(term, cuts, binned(cuts, x, w), term.levels is None and values.tolist() == [0, 1])
 

@@ -10,13 +10,14 @@ from sparseiso.core.errors import ExtrapolationWarning, warn
 from sparseiso.design.frame import Frame
 from sparseiso.design.inputs import Inputs
 from sparseiso.design.names import label_index
-from sparseiso.design.profiles import Profile, binned
+from sparseiso.design.profiles import BINS, Profile, binned
 from sparseiso.design.terms import Term
 from sparseiso.report.tables import Table, share
 
 Ranges = Mapping[str, tuple[float, float]]
 
 _LEAST_SHARE = 1e-4  # that an empty bin counts as, which keeps the index finite
+_USUAL_LIMIT = 0.25  # the population stability index at which lenders review a model
 _OTHER_UNIT = 20  # a factor by which a value may be below a range that is well clear of 0
 _SOME_ROWS = 10  # of which it is no accident if most are outside the range
 _MOST_NAMED = 5
@@ -28,14 +29,26 @@ def drift(profiles: Sequence[Profile], ranges: Ranges, frame: Frame, w: Floats) 
     for profile in profiles or [Profile(Term(name, name), np.empty(0), np.full(1, np.nan)) for name in ranges]:
         term = profile.term
         x = term.values(frame)
-        shares = np.maximum([binned(profile.cuts, x, w), profile.shares], _LEAST_SHARE)
         low, high = (0, len(term.levels) - 1) if term.levels else ranges.get(term.name, (-np.inf, np.inf))
         found[term.name] = (
-            (shares[0] - shares[1]) @ np.log(shares[0] / shares[1]),
+            _stability_index(binned(profile.cuts, x, w), profile.shares),
             np.average((x < low) | (x > high), weights=w),
             np.average(np.isnan(x), weights=w),
         )
     return pd.DataFrame(list(found.values()), label_index(found, title="column"), ["psi", "outside", "missing"], float)
+
+
+def _stability_index(new: Floats, old: Floats) -> Floats:
+    new, old = np.maximum(new, _LEAST_SHARE), np.maximum(old, _LEAST_SHARE)
+    return ((new - old) * np.log(new / old)).sum(axis=-1)
+
+
+def large_shift(n_new: int, n_trained: int) -> float:
+    """The index above which a column has clearly moved. In a small cohort, chance alone passes the usual limit."""
+    rng = np.random.default_rng(0)
+    between_deciles = rng.dirichlet(np.full(BINS, n_trained / BINS), 2000)  # the population's shares
+    by_chance = _stability_index(rng.multinomial(n_new, between_deciles) / n_new, np.full(BINS, 1 / BINS))
+    return max(_USUAL_LIMIT, round(float(np.quantile(by_chance, 0.99)), 2))
 
 
 def drift_table(found: pd.DataFrame, title: str) -> Table:

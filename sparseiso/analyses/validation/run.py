@@ -103,7 +103,8 @@ class Evaluation:
             caveats.append("Some of these rows were fitted, so the measures are optimistic. Leave those out.")
         trial = replace(criteria.trial(tested, "outside cohort", sample, caveats), has_fitted_rows=has_fitted_rows)
         trial = replace(trial, is_exact=self.training is not None and self.training.is_exact)
-        return Validation(trial, Whence(KeptTable(frame.data), frame.data.index, usable), self._drift(frame))
+        whence = Whence(KeptTable(frame.data), frame.data.index, usable)
+        return Validation(trial, whence, self._drift(frame), self.counts.nobs)
 
     def _drift(self, frame: Frame) -> pd.DataFrame:
         """Of all the rows, also those that could not be tested."""

@@ -26,7 +26,7 @@ from sparseiso.analyses.validation.subgroups import Whence, by_subgroup
 from sparseiso.core.arguments import number_between, one_of, whole_number
 from sparseiso.core.errors import InputError
 from sparseiso.families.abilities import Labelled, Risks, SeveralClasses, Survival, require
-from sparseiso.model.drift import drift_table
+from sparseiso.model.drift import drift_table, large_shift
 from sparseiso.report.tables import Chart, Summary, Table
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 
 Diagnostic = Literal["residuals", "roc", "calibration", "confusion"]
 MODEL = "this model"
-_DRIFTED = 0.25  # the population stability index at which lenders review a model
 _MOST_DRIFTS = 30
 _HEADLINES = {
     "concordance": "concordance",
@@ -74,11 +73,12 @@ class Validation(Scores):
     sparseiso.SparseIsoResults.evaluate : Validate on an outside cohort.
     """
 
-    def __init__(self, trial: Trial, whence: Whence, drift: pd.DataFrame | None = None) -> None:
+    def __init__(self, trial: Trial, whence: Whence, drift: pd.DataFrame | None = None, n_trained: int = 0) -> None:
         super().__init__(trial)
         index = whence.index[whence.places]
         self._whence = whence
         self.drift = drift
+        self._large_shift = large_shift(len(whence.index), n_trained) if n_trained else 0.0
         self._tested = trial.tested[MODEL]
         self.measures = self.table.loc[MODEL]
         self.baselines = self.table.drop(MODEL)
@@ -97,8 +97,9 @@ class Validation(Scores):
     def _more_tables(self) -> Iterator[Table]:
         if isinstance(self._trial.family, SeveralClasses):
             yield Table.of_frame(self.confusion, "Rows by observed class, down, and predicted class, across")
-        if self.drift is not None and len(moved := self.drift[self.drift["psi"] > _DRIFTED].nlargest(10, "psi")):
-            yield drift_table(moved, f"Columns that differ from training, by a stability index over {_DRIFTED}")
+        limit = self._large_shift
+        if self.drift is not None and len(moved := self.drift[self.drift["psi"] > limit].nlargest(10, "psi")):
+            yield drift_table(moved, f"Columns that differ from training, by a stability index over {limit}")
 
     def conf_int(self, alpha: float = 0.05, measure: str = "error") -> tuple[float, float]:
         """Give a confidence interval for one of the model's measures.
@@ -305,7 +306,8 @@ class Validation(Scores):
             charts.append(Chart(f"Risk groups, on {rows}.", lambda: self.kaplan_meier().plot()))
         if self.drift is not None and len(self.drift):
             most = self.drift.sort_values("psi", ascending=False)[:_MOST_DRIFTS]
-            tables.append(drift_table(most, "Drift from the training rows. An index over 0.25 is a large shift"))
+            title = f"Drift from the training rows. With these rows, an index over {self._large_shift} is a large shift"
+            tables.append(drift_table(most, title))
         return [*parts, *charts, *tables]
 
     def _finding(self) -> str:
@@ -319,7 +321,7 @@ class Validation(Scores):
         if self._tested.is_outside:
             where = f"On the {len(self.predictions):,} rows of the new data"
         better = sides(self._on_deciding_measure())[0]
-        beaten = f", and a simpler model ({better[0]}) predicts clearly better" if better else ""
+        beaten = f", and a baseline ({better[0]}) predicts clearly better" if better else ""
         return f"{where}, its {name} is {value:.3g} (95% interval {low:.3g} to {high:.3g}){beside}{beaten}."
 
     def _title(self) -> str:

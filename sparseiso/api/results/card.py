@@ -298,7 +298,7 @@ class ScoreCard(PortableModel, Report):
         if self._fit is None:
             return dossier
         fit, behind = self._fit._dossier(times), ", of the model behind the card"
-        dossier = replace(dossier, effects={behind: fit.effects[""]}, checks={behind: fit.checks[""]})
+        dossier = replace(dossier, effects={behind: fit.effects[""]}, checks={behind: fit.checks[""]}, whose=behind)
         return replace(dossier, method=[*fit.method, how], call=fit.call + self._calls, consistency=fit.consistency)
 
     def _after(self, found: Recalibrated) -> Self:

@@ -42,6 +42,7 @@ class Dossier:
     effects: Mapping[str, Callable[[], Report]] = field(default_factory=dict)  # by what follows the heading
     checks: Mapping[str, Callable[[], Report]] = field(default_factory=dict)
     consistency: Callable[[], Any] | None = None
+    whose: str = ""  # follows the heading of the consistency
 
 
 def write(
@@ -75,7 +76,7 @@ def write(
             Section("The data", [prose.rows_used(dossier.rows), *cohort]),
             Section("The model", [*dossier.description, *effects, *dossier.formulas]),
             Section("Validation", [*(part for found in validations for part in found._in_document()), *checks]),
-            Section("Consistency", consistency._in_document() if consistency else []),
+            Section("Consistency" + dossier.whose, consistency._in_document() if consistency else []),
             Section("Methods", [" ".join(methods), *[Code(dossier.call)] * bool(dossier.call), *left_out]),
         ]
         text = page(title, sections)

@@ -137,3 +137,15 @@ def test_a_wrong_unit_is_warned_of_once(kind, factor, recwarn):
     (warning,) = recwarn.list
     assert warning.category is si.ExtrapolationWarning and "'m0'" in str(warning.message)
     assert "'age'" in str(warning.message) or kind == "card"
+
+
+@pytest.mark.slow
+def test_a_small_cohort_is_said_to_differ_only_if_it_has_moved():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(460, 2)), columns=["a", "noise"]).eval("y = a + noise")
+    fit = si.sparse_isoreg("y ~ a", data[:60], smooth=True)
+    cohorts = [data[start : start + 20] for start in range(60, 460, 20)]
+    validations = [fit.evaluate(rows) for rows in cohorts]
+    assert sum(found.drift.loc["a", "psi"] > 0.25 for found in validations) > 15
+    assert sum("differ from training" in found.summary().as_text() for found in validations) <= 1
+    assert "differ from training" in fit.evaluate(data[60:120].eval("a = a / 4")).summary().as_text()
