@@ -3,6 +3,7 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 from hypothesis import settings
@@ -25,6 +26,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker("long")
         if item.get_closest_marker("long"):
             item.add_marker("slow")
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_figures():
+    plt.close("all")
 
 
 @pytest.fixture(scope="session")

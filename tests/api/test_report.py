@@ -69,7 +69,8 @@ def test_every_kind_of_model_has_one(kind, tmp_path):
     }
     model = models.get(kind, lambda: fitted(kind, data, smooth=True))()
     text = written(model, tmp_path, newdata=data)
-    assert [title.split(",")[0] for title in found("h2", text)] == SECTIONS and "Cross-Validation" in text and "<img" in text
+    assert [title.split(",")[0] for title in found("h2", text)] == SECTIONS
+    assert "Cross-Validation" in text and "<img" in text
 
 
 def test_what_does_not_apply_is_left_out(tmp_path):
