@@ -32,14 +32,14 @@ _CLEAR_BEND = 3.0  # the z-score from which a free column's bend counts toward i
 _ANCHORS = 3  # the strongest columns, given which bends are looked for
 
 
-def chunks(X: Floats) -> Iterator[Floats]:
+def chunks(X: Floats) -> Iterator[slice]:
     width = max(8, _CHUNK_CELLS // len(X))
-    return (X[:, start : start + width] for start in range(0, X.shape[1], width))
+    return (slice(start, start + width) for start in range(0, X.shape[1], width))
 
 
 def associations(X: Floats, w: Floats, residuals: Residuals) -> Floats:
     """Each column's rank correlation with the working response, given what the model holds already."""
-    return np.concatenate([residuals.correlations(rank_shares(part, w), residuals.robust) for part in chunks(X)])
+    return np.concatenate([residuals.correlations(rank_shares(X[:, part], w), residuals.robust) for part in chunks(X)])
 
 
 def candidates(X: Floats, residuals: Residuals, by_strength: Ints, forced: Ints, s: int) -> Ints:
@@ -50,10 +50,11 @@ def candidates(X: Floats, residuals: Residuals, by_strength: Ints, forced: Ints,
     chosen = np.arange(len(by_strength)) < n_strong
     threshold = np.sqrt(2 * np.log(len(by_strength)))
     anchors = by_strength[: max(len(forced), 1)]
+    sizes = _size(X)  # of all columns at once: across a narrow chunk, numpy's extremes are many times slower
     for _ in range(_PARTNER_ROUNDS):
         for anchor in anchors:
             residuals = residuals.with_columns(unit_range(X[:, [anchor]]))
-        found = [residuals.correlations(part / _size(part), residuals.response) for part in chunks(X)]
+        found = [residuals.correlations(X[:, part] / sizes[part], residuals.response) for part in chunks(X)]
         strength = np.abs(np.concatenate(found))[by_strength]
         order = np.argsort(-strength.round(_DECIMALS), kind="stable")
         partners = order[~chosen[order]][:_PARTNERS_PER_ROUND]
@@ -78,7 +79,7 @@ def bend_strengths(X: Floats, w: Floats, residuals: Residuals) -> Floats:
     """Each column's largest absolute correlation with the residuals through a V in its ranks, less the V's slope."""
     found = []
     for part in chunks(X):
-        shares = rank_shares(part, w)
+        shares = rank_shares(X[:, part], w)
         centred = shares - w @ shares / w.sum()
         squares = w @ centred**2 + 1e-300
         vees = (np.abs(shares - bend) for bend in _BENDS)
