@@ -247,13 +247,13 @@ def refuse_misspelt(levels: Sequence[Any], name: str) -> None:
 
 
 def _folded(level: Any) -> str:
-    return unicodedata.normalize("NFKC", str(spelt(level))).strip().casefold()
+    return unicodedata.normalize("NFKC", str(spelt(level))).strip().rstrip(".").casefold()
 
 
 def _misspelt_error(levels: Sequence[Any], name: str) -> InputError:
     return InputError(
-        f"{name!r} has the labels {list(map(str, levels[:6]))!a}, some of which differ only in spaces, case or "
-        "Unicode form. Make them one, for example with .str.normalize('NFKC').str.strip().str.lower()."
+        f"{name!r} has the labels {list(map(str, levels[:6]))!a}, some of which differ only in spaces, case, Unicode "
+        "form or a full stop. Make them one, for example with .str.normalize('NFKC').str.strip(' .').str.lower()."
     )
 
 

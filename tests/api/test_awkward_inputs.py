@@ -121,6 +121,7 @@ GOOD = {"x": [1, 2, 3], "y": [1, 2, 4]}
         ({"y": ["a", "b", "c"]}, {"family": "binomial"}, r"there are 3 classes.*I\(y == 'c'\)"),
         ({"y": ["1,5", "2,5", "3"]}, {}, "'y'.*'1,5'.*decimal="),
         ({"y": ["case", "Case ", "control"]}, {}, "differ only in spaces, case"),
+        ({"y": ["case", "case.", "control"]}, {}, "differ only in .* a full stop"),
         ({"y": [1, 2, np.inf]}, {}, "'y' is inf at row 2"),
         ({"y": [1, 1, np.inf]}, {}, "'y' is inf"),
         ({}, {"s": 0}, "s=0.*at least 1"),
