@@ -138,7 +138,7 @@ def band_study(rng, family, d):
         curves = fit.effects(n_splits=2).curves
         curves = curves[curves["term"].isin(list(parts)) & np.isfinite(curves["ci_upper"])]
         at = np.log(curves["value"]) if name == "log" else curves["value"]
-        truth = SLOPE[family] * shape(at) - curves["term"].map(parts.mean())
+        truth = SLOPE[family] * shape(at) - parts.mean()[curves["term"]].to_numpy()
         row[name] = ((curves["ci_lower"] <= truth) & (truth <= curves["ci_upper"])).mean()
     return row
 
