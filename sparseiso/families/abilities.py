@@ -30,13 +30,8 @@ def require(family: Family[Any], ability: Callable[..., Ability], purpose: str) 
     return family
 
 
-class Numeric(Family[Floats]):
-    """The outcome is a number a row, on the scale of the predictions."""
-
-    refusal: ClassVar[str] = (
-        "{purpose} does not suit this response. A risk score has no residuals: it is not on the scale of the times. "
-        "Use cross_validate or kaplan_meier."
-    )
+class OneColumn(Family[Floats]):
+    """The outcome is the response's one column, as it was coded."""
 
     def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Floats:
         return columns[0]
@@ -46,6 +41,15 @@ class Numeric(Family[Floats]):
 
     def severity(self, outcome: Floats, w: Floats) -> Floats:
         return outcome
+
+
+class Numeric(OneColumn):
+    """The outcome is a number a row, on the scale of the predictions."""
+
+    refusal: ClassVar[str] = (
+        "{purpose} does not suit this response. A risk score has no residuals: it is not on the scale of the times. "
+        "Use cross_validate or kaplan_meier."
+    )
 
     def score(self, tested: Tested[Floats]) -> float:
         return mean_of((tested.outcome - tested.predicted) ** 2, tested).value

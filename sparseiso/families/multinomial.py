@@ -3,15 +3,15 @@
 There is no one likelihood: each class is fitted against the rest, by `model/classes.py`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.families.abilities import SeveralClasses
-from sparseiso.families.base import Facts, Family, LinkFunction, Noise
+from sparseiso.families.abilities import OneColumn, SeveralClasses
+from sparseiso.families.base import Facts, LinkFunction, Noise
 from sparseiso.families.binomial import SUREST, Binomial
 from sparseiso.families.likelihood import Likelihood
 from sparseiso.families.measures.measure import Measure, mean_of
@@ -21,21 +21,12 @@ MAX_CLASSES = 50
 
 
 @dataclass(frozen=True)
-class Multinomial(Family[Floats], SeveralClasses):
+class Multinomial(OneColumn, SeveralClasses):
     labels: tuple[Any, ...]
 
     name = "multinomial"
     link_function = LinkFunction("logit", "log odds", SUREST)
     words = replace(Binomial.words, prediction="likeliest class")
-
-    def outcome(self, columns: Sequence[Floats], labels: Sequence[Any]) -> Floats:
-        return columns[0]
-
-    def columns(self, outcome: Floats) -> list[Floats]:
-        return [outcome]
-
-    def severity(self, outcome: Floats, w: Floats) -> Floats:
-        return outcome
 
     def strata(self, outcome: Floats) -> Ints:
         return outcome.astype(int)

@@ -37,6 +37,11 @@ class BaselineHazard:
     log_hazards: tuple[Floats, ...]
     follow_up: tuple[float, ...]  # the last time at which a row was seen; NaN for a stratum with no rows
 
+    @property
+    def seen(self) -> Ints:
+        """The strata that had rows."""
+        return np.flatnonzero(~np.isnan(self.follow_up))
+
     def log_hazards_at(self, times: Floats) -> Floats:
         """(strata, times)."""
         steps = zip(self.times, self.log_hazards)

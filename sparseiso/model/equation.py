@@ -92,8 +92,7 @@ class Equation(Report):
         if isinstance(family, Survival) and (baseline := self._predictor.baseline) is not None:
             formula = f"the {family.risk_name} by a time = 1 - S ^ exp(L), where S is the baseline at that time"
             shares = np.exp(-np.exp(baseline.log_hazards_at(np.array(self._times))))
-            seen = [k for k, end in enumerate(baseline.follow_up) if not np.isnan(end)]
-            at_times = [(self._strata[k] or "baseline", *map("{:.5f}".format, shares[k])) for k in seen]
+            at_times = [(self._strata[k] or "baseline", *map("{:.5f}".format, shares[k])) for k in baseline.seen]
             tables.append(Table(at_times, ["", *(f"S at {time:g}" for time in self._times)]))
         first = "the intercept and " * family.has_intercept
         lead = [f"Add up {first}one contribution for each term. If their sum is L, then {formula}."]

@@ -66,7 +66,7 @@ class PortableModel(FittedModel):
         if times is None:
             return self._round_times()
         values, baseline = checked_times(times)[1], self._model.predictor.baseline
-        seen = np.flatnonzero(~np.isnan(baseline.follow_up)) if baseline else np.zeros(0, int)
+        seen = baseline.seen if baseline else np.zeros(0, int)
         require(self._family, Survival, "times").event_free(np.zeros(len(seen)), baseline, seen, values)
         return [float(time) for time in values]
 

@@ -224,7 +224,7 @@ def _risks(model: Model[Any], link: Node, times: Sequence[float], reader: Reader
     stratum: Node = 0.0
     for k, count in _strata(model):
         stratum = total([product([float(count), stratum]) if stratum != 0 else 0.0, reader.raw[k]])
-    seen = np.flatnonzero(~np.isnan(baseline.follow_up))
+    seen = baseline.seen
     hazards = np.exp(baseline.log_hazards_at(np.array(times, float))[seen])
     stratum, relative = variables.keep(stratum), variables.keep(apply("exp", link))
     risks = []

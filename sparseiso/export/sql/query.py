@@ -38,13 +38,11 @@ def _query(description: Description, table: Sequence[str], dialect: Dialect) -> 
     for label, output in zip(description.classes, description.more):
         outputs[writer.hidden(dialect.name(f"probability_{label}"))] = output.value
     values = {name: writer.column(node) for name, node in outputs.items()}
-    if description.classes:
-        labels = [
-            writer.hidden(dialect.shown.format(x=dialect.label(x))) if isinstance(x, str) else str(x)
-            for x in description.classes
-        ]
-        whens = " ".join(f"WHEN {k} THEN {label}" for k, label in enumerate(labels))
-        labelled = f"CASE {{}} {whens} END"
+    labels = [
+        writer.hidden(dialect.shown.format(x=dialect.label(x))) if isinstance(x, str) else str(x)
+        for x in description.classes
+    ]
+    whens = " ".join(f"WHEN {k} THEN {label}" for k, label in enumerate(labels))
     if "points" in values:
         values["points"] = dialect.whole.format(x=values["points"])
     stages, written = _staged(writer.variables, values.values(), dialect.most_inline)
@@ -53,8 +51,8 @@ def _query(description: Description, table: Sequence[str], dialect: Dialect) -> 
         column = _filled(value, written)
         if stages:
             column, joins = dialect.with_names(stages, column)
-        if description.classes and name == "prediction":
-            column = labelled.replace("{}", column, 1)
+        if whens and name == "prediction":
+            column = f"CASE {column} {whens} END"
         columns.append(f"{column} AS {name}")
     source = ".".join(writer.hidden(dialect.name(name)) for name in table)
     query = "SELECT\n" + indented(",\n".join(columns)) + f"\nFROM {source} AS t{joins}"

@@ -26,7 +26,7 @@ def summarise(
     """A file of format 2 has no `effects`, and a stand-in score has no ratios. Those show the `roles` instead."""
     words = model.response.family.words
     if effects and not record.stand_in:
-        terms = effects_table(record, effects, words)
+        terms = _effects_table(record, effects, words)
         reading = (
             f"Each {words.effect} is the fitted one from low to high, for a number its 10th to its 90th percentile, "
             "with the other terms held fixed. These are shrunk, for prediction. effects() has unshrunk ones, with "
@@ -62,7 +62,7 @@ def _header(record: SmoothRecord, model: Model) -> Table:
     return Table.of_facts(left, right + shared.statistics(record))
 
 
-def effects_table(record: SmoothRecord, effects: Sequence[FittedEffect], words: Words, title: str = "") -> Table:
+def _effects_table(record: SmoothRecord, effects: Sequence[FittedEffect], words: Words, title: str = "") -> Table:
     ways = [effect.direction or record.directions.get(effect.name, "covariate") for effect in effects]
     with np.errstate(over="ignore"):
         sizes = [float(np.exp(effect.change)) if words.is_ratio else effect.change for effect in effects]
@@ -124,7 +124,7 @@ def summarise_classes(
     ]
     tables = [Table.of_facts(left, [*right, *shared.statistics(record)])]
     for label, count, (own, effects) in zip(labels_of(family) or (), record.rows.counts["classes"], parts):
-        tables.append(effects_table(own, effects, family.words, f"{label} ({count:,} rows) against the rest"))
+        tables.append(_effects_table(own, effects, family.words, f"{label} ({count:,} rows) against the rest"))
     notes = [
         shared.formula_note(record.formula),
         *about_data(record, model),
