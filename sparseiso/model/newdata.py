@@ -57,12 +57,11 @@ class Predicted:
 
 def on_new_rows(
     inputs: Inputs,
-    newdata: object,
+    frame: Frame,
     forecast: Callable[[Floats, Covariates], Forecast],
     baseline: BaselineHazard | None = None,
     warns: bool = True,
 ) -> Predicted:
-    frame = Frame(newdata, "newdata")
     cases = inputs.read(frame, warns)
     return Predicted(
         forecast(cases.X, cases.given), cases.given, frame.data.index, cases.known, baseline, cases.n_imputed

@@ -67,9 +67,8 @@ class Prediction:
         return table.assign(obs_ci_lower=low, obs_ci_upper=np.where(self._is_unexposed, 0.0, high))
 
 
-def fold_predictions(design: Design, calibration: Calibration, newdata: pd.DataFrame) -> Floats:
+def fold_predictions(design: Design, calibration: Calibration, frame: Frame) -> Floats:
     """What each fold's fit predicts for newdata; NaN in a row that any of them cannot predict."""
-    frame = Frame(newdata, "newdata")
     terms = [design.terms[k] for _, predictor in calibration.models for k in predictor.used]
     if absent := dict.fromkeys(name for term in terms for name in columns_of(term.source) if name not in frame):
         raise InputError(
@@ -77,7 +76,7 @@ def fold_predictions(design: Design, calibration: Calibration, newdata: pd.DataF
             "get_prediction all the candidate columns, or use predict."
         )
     folds = [
-        on_new_rows(design.inputs(p.used, preparation), frame.data, p.forecast, warns=False)
+        on_new_rows(design.inputs(p.used, preparation), frame, p.forecast, warns=False)
         for preparation, p in calibration.models
     ]
     centres = np.column_stack([predicted.series() for predicted in folds])

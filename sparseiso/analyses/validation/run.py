@@ -82,7 +82,7 @@ class Evaluation:
         forecasts = {MODEL: on_usable_rows(predicted)}
         for name, model in self.references.items():
             forecasts[name] = on_usable_rows(
-                on_new_rows(model.inputs, frame.data, model.predictor.forecast, model.predictor.baseline, warns=False)
+                on_new_rows(model.inputs, frame, model.predictor.forecast, model.predictor.baseline, warns=False)
             )
         caveats = list(self.notes)
         if (rows := self._with_every_predictor(frame, sample, usable)) is not None:

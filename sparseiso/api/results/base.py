@@ -75,7 +75,7 @@ class FittedModel:
         self, newdata: object, forecast: Callable[[Floats, Covariates], Forecast], baseline: Any = None
     ) -> Predicted:
         frame = Frame(newdata, "newdata")
-        predicted = on_new_rows(self._inputs, frame.data, forecast, baseline)
+        predicted = on_new_rows(self._inputs, frame, forecast, baseline)
         warn_if_far_outside(self._inputs, self._ranges, frame)
         return predicted
 

@@ -42,6 +42,11 @@ def _scaled(refit: Callable[[Sample], Card], scale: tuple[float, float, float], 
     return refit(sample).scaled(*scale)
 
 
+def _scoring(table: pd.DataFrame) -> list[list[Any]]:
+    """The part of a card's table that decides its totals."""
+    return table.reindex(columns=["condition", "points"]).sort_index().to_numpy().tolist()
+
+
 class ScoreCard(PortableModel, Report):
     """A few conditions with whole points, as returned by ``scorecard``.
 
@@ -79,11 +84,13 @@ class ScoreCard(PortableModel, Report):
             self._table = lines_of(self._kept)
         return self._table
 
+    @cached_property
+    def _as_fitted(self) -> list[list[Any]]:
+        return _scoring(lines_of(self._kept))
+
     @property
     def _record(self) -> CardRecord:
-        own = ["condition", "points"]
-        shown = None if self._table is None else self._table.reindex(columns=own).sort_index()
-        if shown is not None and shown.to_numpy().tolist() != lines_of(self._kept)[own].to_numpy().tolist():
+        if self._table is not None and _scoring(self._table) != self._as_fitted:
             self._table = None
             raise InputError(
                 "card.table was edited, but a card's lines and risks are fitted together and cannot be. The table has "

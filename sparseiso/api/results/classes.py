@@ -15,6 +15,7 @@ from sparseiso.families.abilities import SeveralClasses, require
 from sparseiso.model.evidence import Evidence
 from sparseiso.model.model import Model, Stored
 from sparseiso.model.record import Record
+from sparseiso.model.summary import prose
 from sparseiso.model.summary.smooth import summarise_classes
 from sparseiso.report.tables import Summary
 
@@ -79,13 +80,14 @@ class ClassesResults(SparseIsoResults):
     def _dossier(self, times: Sequence[float]) -> Dossier:
         dossier, each = super()._dossier(times), {f", for {label}": own for label, own in self.classes.items()}
         joining = "Each class was fitted against the rest, with predictors of its own, and a softmax joined them."
+        opening, *rest = prose.method(self._classes[0]._record, self._classes[0]._family)
         dossier = replace(
             dossier,
             description=[
                 dossier.description[0],
                 *(c for suffix, own in each.items() for c in own._term_charts(suffix)),
             ],
-            method=[dossier.method[0], joining, *self._classes[0]._dossier(times).method[1:]],
+            method=[opening, joining, *rest],
             formulas=(),
         )
         if self._origin is None:

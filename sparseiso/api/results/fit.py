@@ -1012,11 +1012,11 @@ class SparseIsoResults(PortableModel):
         rules = pd.DataFrame(dict.fromkeys(("mean", "rule_min", "rule_max"), mean.to_numpy()), frame.data.index)
         if isinstance(predictor, ExactPredictor):
             for rule in RULES[1:]:
-                found = on_new_rows(self._inputs, frame.data, predictor.by(rule).forecast, warns=False)
+                found = on_new_rows(self._inputs, frame, predictor.by(rule).forecast, warns=False)
                 rules[f"rule_{rule}"] = self._family.in_units(found.series()).to_numpy()
         centres, spread = None, None
         if self._calibration is not None:
-            centres = fold_predictions(self._data("A prediction interval").design, self._calibration, frame.data)
+            centres = fold_predictions(self._data("A prediction interval").design, self._calibration, frame)
         has_mean = time is not None or not isinstance(self._family, Survival)
         if has_mean and self._training is not None and isinstance(predictor, SmoothPredictor):
             spread = self._half_fits.around(rules["mean"].to_numpy(), frame, time)
