@@ -151,6 +151,10 @@ def _check_factor(levels: Sequence[Any], values: pd.Series, name: str) -> None:
             f"Leave it out with '- {quoted(name)}' in the formula, or make it the index."
         )
     check_level_count(repr(name), len(levels))
+    refuse_near_equal(levels, name)
+
+
+def refuse_near_equal(levels: Sequence[Any], name: str) -> None:
     spellings = defaultdict(list)
     for level in levels:
         spellings["".join(_folded(level).split())].append(level)
@@ -252,8 +256,9 @@ def _folded(level: Any) -> str:
 
 def _misspelt_error(levels: Sequence[Any], name: str) -> InputError:
     return InputError(
-        f"{name!r} has the labels {list(map(str, levels[:6]))!a}, some of which differ only in spaces, case, Unicode "
-        "form or a full stop. Make them one, for example with .str.normalize('NFKC').str.strip(' .').str.lower()."
+        f"{name!r} has the labels {list(map(str, levels[:6]))!a}, some of which differ only in spaces, case, type, "
+        "Unicode form or a full stop. Make them one, for example with "
+        ".str.normalize('NFKC').str.strip(' .').str.lower()."
     )
 
 

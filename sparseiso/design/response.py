@@ -123,11 +123,7 @@ def _statuses(name: str, column: pd.Series, used: Bools, cause: Any, censored: A
             f"No row of {name} has the status censored={censored!r}; it has {listing(seen)}. Give censored= the value "
             "that marks a censored time, or write censored=None if no time is censored."
         )
-    if len({str(status).strip().casefold() for status in seen}) < len(seen):
-        raise InputError(
-            f"The status in {name} has {listing(seen, len(seen))}, some of which differ only in spaces, case or type. "
-            "Make them one, or they would count as competing events."
-        )
+    coding.refuse_near_equal(seen, name)
     declared = map(coding.spelt, column.cat.categories) if isinstance(column.dtype, pd.CategoricalDtype) else seen
     return (*named, *(status for status in declared if status not in named))
 

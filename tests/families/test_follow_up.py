@@ -110,6 +110,8 @@ def test_splitting_a_patients_time_changes_no_score_and_no_test():
         ("Surv(stop, event, cause=0)", "both as its cause"),
         ("Surv(stop, status, censored='alive')", "status != 'alive'"),
         ("Surv(stop, status.where(x > 0, status.str.upper()), cause='death', censored='alive')", "differ only in"),
+        ("Surv(stop, status.where(x > 0, status + '.'), cause='death', censored='alive')", "differ only in"),
+        ("Surv(stop, event.astype(object).where(x > 0, event.astype(str)), cause=1)", "differ only in"),
         ("Surv(stop, status)", "cause="),
     ],
 )
