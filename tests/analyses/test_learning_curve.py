@@ -158,7 +158,6 @@ def test_new_rows_keep_the_margins_the_correlations_and_the_groups():
     assert set(new.X[:, 1]) == {1, 2} and len(np.unique(new.X[:, 0])) > 7000
     assert_allclose(np.median(new.X[:, 0]), data["a"].median(), rtol=0.15)
     assert_allclose(*(pd.DataFrame(X).corr("spearman") for X in (new.X, sample.X)), atol=0.2)
-    # Where a factor explains much of a column, its rows are drawn less alike within groups than they really are.
-    assert_allclose(*(group_share(np.log(rows.X[:, :1]), rows.groups) for rows in (new, sample)), atol=0.2)
+    assert_allclose(*(group_share(np.log(rows.X[:, :1]), rows.groups) for rows in (new, sample)), atol=0.1)
     no_factor = Population.of(sample.on([0, 1]), np.array([False, False])).rows(8000, rng)
     assert_allclose(*(group_share(np.log(rows.X[:, :1]), rows.groups) for rows in (no_factor, sample)), atol=0.1)

@@ -49,7 +49,7 @@ class Population:
         shared = np.zeros_like(left)
         if sample.groups is not None:
             group = np.unique(sample.groups, return_inverse=True)[1]
-            means = (sum_by(group, left, group.max() + 1) / np.bincount(group)[:, None])[group]
+            means = _group_means(left, group)
             shared = means * np.sqrt(group_share(left, group) * left.var(axis=0) / (means.var(axis=0) + 1e-300))
             own = left - means
             left = own * np.sqrt(np.maximum(left.var(axis=0) - shared.var(axis=0), 0) / (own.var(axis=0) + 1e-300))
@@ -90,17 +90,27 @@ class Population:
 
 
 def _given(sample: Sample, is_fixed: Bools) -> Floats:
-    """A constant, the covariates, and the fixed columns' commonest levels."""
+    """A constant, the covariates, and the fixed columns' commonest levels; and their means in each row's group.
+
+    Without those means a row's residual would still depend on its fellows' levels, which the new rows would lose.
+    """
     columns = [np.ones(sample.n), *prepared(sample.without_predictors())[0].given.Z.T]
     for codes in sample.X[:, is_fixed].T:
         columns += [1.0 * (codes == level) for level in main_levels(codes, sample.w, _MOST_LEVELS)[1:]]
-    return np.column_stack(columns[: max(sample.n // _ROWS_PER_GIVEN, 1)])
+    given = np.column_stack(columns)
+    if sample.groups is not None:
+        given = np.hstack([given, _group_means(given[:, 1:], np.unique(sample.groups, return_inverse=True)[1])])
+    return given[:, : max(sample.n // _ROWS_PER_GIVEN, 1)]
+
+
+def _group_means(values: Floats, group: Ints) -> Floats:
+    return (sum_by(group, values, group.max() + 1) / np.bincount(group)[:, None])[group]
 
 
 def group_share(values: Floats, group: Ints) -> Floats:
     """Each column's intraclass correlation, by the analysis of variance. The groups are numbered from 0."""
     n, n_groups = len(group), group.max() + 1
-    within = values - (sum_by(group, values, n_groups) / np.bincount(group)[:, None])[group]
+    within = values - _group_means(values, group)
     if n == n_groups:
         return np.zeros(values.shape[1])
     return np.clip(1 - (within**2).sum(axis=0) / (n - n_groups) / (values.var(axis=0, ddof=1) + 1e-300), 0, 1)
