@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from sparseiso.core.native.vectors import splat
 
-LANES = 32  # entries compared at once, and so the children of a node in solvers/isotonic/tree.py; a power of two
+LANES = 32  # entries compared at once, and so the children of a node in exact/isotonic/tree.py; a power of two
 
 Records = NDArray[Any]  # an array whose dtype comes from `record`
 Record = Any  # one entry of it: a view, so setting a field writes to the array
@@ -103,6 +103,3 @@ def _lane_test(test: Callable[[Any, Any, Any], Any]) -> Any:
 
 at_least = _lane_test(lambda builder, entries, value: builder.icmp_signed(">=", entries, value))
 at_most = _lane_test(lambda builder, entries, value: builder.icmp_signed("<=", entries, value))
-sharing_a_bit = _lane_test(
-    lambda builder, entries, value: builder.icmp_signed("!=", builder.and_(entries, value), value.type(None))
-)

@@ -1,15 +1,17 @@
 """The heaviest upper set of points in the coordinate order, by a minimum cut.
 
 Points of positive mass are sources, the others sinks, and flow may go from a source to any sink at or above
-it. After a maximum flow, what the unspent sources can still reach is the upper set of greatest mass.
+it. After a maximum flow, the mass that found no room is trapped in the upper set of greatest mass.
 
-The sources are drained one at a time, from the top down. A source, the *root*, first fills the sinks above it. Then it
-searches breadth first: up to the full sinks, and back to the sources that filled them, which may send their flow
-elsewhere. If it finds no room, no later search can find any among the points that it reached. They are in the upper
-set, and are never searched again.
+The flow is found by push and relabel (Goldberg and Tarjan, 1988). Every point has a *label*, which is at most the
+number of full sinks that mass must pass on its way from there to one with room. A source pushes its mass to the sinks
+above it that have its own label. A full sink makes room by handing mass back to its *feeders* of lower label, which
+must then push it elsewhere. A point that can do no more takes the next label. So the labels remember where there is no
+room, and no region is searched twice for the same reason. When no sink is left with some label, all those with higher
+ones are cut off from any room: they are in the upper set.
 
-The edges are never listed, since there can be n² of them: a search asks a tree of the sinks for the next one above a
-source. Masses are int64, so the flow is exact and always ends.
+The edges are never listed, since there can be n² of them: a source asks a tree of the sinks for the next one above it.
+Masses are int64, so the flow is exact and always ends.
 """
 
 from typing import NamedTuple
@@ -17,29 +19,46 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.core.arrays import Ints
-from sparseiso.core.native.bits import LANES
-from sparseiso.core.native.jit import hot_step, int64, step
+from sparseiso.core.native.bits import LANES, Record, Records, record
+from sparseiso.core.native.jit import hot_step, int64, step, uint64
 from sparseiso.exact.isotonic import tree as sink_tree
-from sparseiso.exact.isotonic.tree import gather_up, next_above, tag, tighten, untag
+from sparseiso.exact.isotonic.tree import gather_up, next_above, relabel, remove
 
-_HAS_ROOM, _FULL = 1, 2  # a sink's tag in the tree. One that has been reached has none
+MASS, IS_UPPER, SINKS, ROOTS = range(4)  # rows of Network.nodes. The first two are indexed by point
+_NONE = -1  # the end of a linked list
+# The node of the tree before which no sink will take this source's mass; and the next waiting source of its label.
+_SOURCE = record(label=np.int32, cursor=np.int32, next=np.int32)
+# The arcs into a sink, in two lists: those whose feeders may have a lower label than its own, and the others.
+_SINK = record(room=np.int64, lower=np.int32, level=np.int32, place=np.int32)
+_ARC = record(flow=np.int64, source=np.int32, next=np.int32)
+# Where the sinks of a label start in `by_label`; and its first source that has mass to push.
+_LABEL = record(start=np.int32, waiting=np.int32)
+# The tree's first leaf; the greatest label of a sink, and of a waiting source; the arcs ever used, and the first free.
+_STATE = record(first_leaf=np.int64, top=np.int64, highest=np.int64, n_arcs=np.int64, free=np.int64)
 
 
 class Network(NamedTuple):
-    nodes: Ints  # (9, n): the rows are named below
-    arcs: Ints  # (capacity, 3): the flow into each sink, as linked lists
+    nodes: Ints  # (4, n)
+    sources: Records  # (n,) _SOURCE, by point
+    sinks: Records  # (n,) _SINK, in the order of the tree's leaves
+    arcs: Records  # _ARC
+    labels: Records  # (n + 3,) _LABEL
+    by_label: Ints  # (n,): the sinks in ascending order of label, each at its `place`; then those cut off
+    state: Records  # (1,) _STATE
     tree: Ints
 
 
-# Rows of Network.nodes. The first five are indexed by point. CURSOR is a source's place in the tree, before which no
-# sink above it has room; and a sink's first arc. A point that is REACHED has the point before it on the path as its
-# PARENT, and a source has the ARC between the two. QUEUE lists the sources reached, and LEAVES the sinks.
-MASS, REACHED, CURSOR, PARENT, ARC, SINKS, ROOTS, QUEUE, LEAVES = range(9)
-SOURCE, FLOW, NEXT = range(3)  # columns of Network.arcs
-
-
 def allocate(n: int, s: int, arcs_per_point: int) -> Network:
-    return Network(np.empty((9, n), np.int64), np.empty((arcs_per_point * n, 3), np.int64), sink_tree.allocate(n, s))
+    return Network(
+        nodes=np.empty((4, n), np.int64),
+        sources=np.empty(n, _SOURCE),
+        sinks=np.empty(n, _SINK),
+        arcs=np.empty(arcs_per_point * n, _ARC),
+        labels=np.empty(n + 3, _LABEL),
+        by_label=np.empty(n, np.int32),
+        state=np.empty(1, _STATE),
+        tree=sink_tree.allocate(n, s),
+    )
 
 
 def search_orders(points: Ints) -> Ints:
@@ -55,132 +74,159 @@ def search_orders(points: Ints) -> Ints:
 
 @step
 def upper_set(points: Ints, network: Network) -> bool:
-    """Mark the heaviest upper set of `points` (n, s) as REACHED, given MASS. False if the arcs ran out.
+    """Mark the heaviest upper set of `points` (n, s) in IS_UPPER, given MASS. False if the arcs ran out.
 
-    SINKS and ROOTS each list all the points, in the orders of `search_orders`.
+    SINKS and ROOTS each list all the points, in the orders of `search_orders`. A source is left with its trapped MASS.
     """
-    nodes, tree = network.nodes, network.tree
-    n_sinks = int64(0)
-    for i in range(len(points)):
-        nodes[REACHED, i] = False
-        nodes[CURSOR, i] = LANES if nodes[MASS, i] > 0 else -1
-        sink = nodes[SINKS, n_sinks] = nodes[SINKS, i]
-        n_sinks += nodes[MASS, sink] <= 0
-    first_leaf = int64(LANES)
-    while first_leaf < n_sinks:
-        first_leaf *= LANES
-    for j in range(n_sinks):
-        sink = nodes[SINKS, j]
-        for k in range(points.shape[1]):
-            tree[k, first_leaf + j] = points[sink, k]
-        tree[-1, first_leaf + j] = _HAS_ROOM if nodes[MASS, sink] < 0 else _FULL
-    for k in range(len(tree)):
-        gather_up(tree, k, first_leaf, n_sinks)
-    used = int64(0)
+    nodes, labels, state = network.nodes, network.labels, network.state[0]
+    _begin(points, network)
     for root in nodes[ROOTS, : len(points)]:
-        while nodes[MASS, root] > 0 and not nodes[REACHED, root]:
-            used = _search(root, points, network, first_leaf, used)
-            if used < 0:
+        if nodes[MASS, root] > 0:
+            _wait(root, network)
+        while state.highest >= 0:  # the highest first, so that small amounts gather on their way down
+            source = labels[uint64(state.highest)].waiting
+            if source == _NONE:
+                state.highest -= 1
+                continue
+            labels[uint64(state.highest)].waiting = network.sources[uint64(source)].next
+            if not _drain(source, points[uint64(source)], network):
                 return False
+    for i in range(len(points)):
+        nodes[IS_UPPER, i] |= nodes[MASS, i] > 0
     return True
 
 
 @hot_step
-def _search(root: int, points: Ints, network: Network, first_leaf: int, used: int) -> int:
-    """Send what `root` can along one tree of shortest paths. Returns the arcs in use, or -1 if they ran out."""
-    nodes, arcs, tree = network
-    before = nodes[MASS, root]
-    n_sources = n_expanded = n_leaves = node = int64(0)
-    source = above_whom = sink = root
-    arc = int64(-1)
-    while nodes[MASS, root] > 0:
-        if source >= 0:  # a source looks for room as soon as it is reached
-            used = _fill(root, source, points, network, first_leaf, used)
-            if used < 0:
-                return used
-            if source == root or arcs[nodes[ARC, source], FLOW]:  # or else another sink may lead to it
-                nodes[QUEUE, n_sources], nodes[REACHED, source] = source, True
-                n_sources += 1
-            source = -1
-        elif arc >= 0:  # back to the next source that fills the sink
-            if arcs[arc, FLOW] and not nodes[REACHED, arcs[arc, SOURCE]]:
-                source = arcs[arc, SOURCE]
-                nodes[PARENT, source], nodes[ARC, source] = sink, arc
-            arc = arcs[arc, NEXT]
-        elif node:  # up to the next full sink
-            node = next_above(tree, first_leaf, points[above_whom], node, _FULL)
-            if node:
-                untag(tree[-1], node)
-                nodes[LEAVES, n_leaves] = node
-                n_leaves += 1
-                sink = nodes[SINKS, node - first_leaf]
-                nodes[PARENT, sink] = above_whom
-                arc = nodes[CURSOR, sink]
-        elif n_expanded < n_sources:
-            above_whom = nodes[QUEUE, n_expanded]
-            n_expanded += 1
-            node = LANES if nodes[MASS, root] == before or _capacity(root, above_whom, nodes, arcs) else 0
+def _begin(points: Ints, network: Network) -> None:
+    """No flow, and every label 0."""
+    nodes, tree, state = network.nodes, network.tree, network.state[0]
+    n_sinks = int64(0)
+    for i in range(len(points)):
+        nodes[IS_UPPER, i] = False
+        network.sources[i].label, network.sources[i].cursor = 0, LANES
+        network.labels[i].waiting = _NONE
+        point = nodes[SINKS, uint64(n_sinks)] = nodes[SINKS, i]
+        n_sinks += nodes[MASS, uint64(point)] <= 0
+    first_leaf = int64(LANES)
+    while first_leaf < n_sinks:
+        first_leaf *= LANES
+    for j in range(n_sinks):
+        point, sink = uint64(nodes[SINKS, j]), network.sinks[j]
+        sink.room, sink.lower, sink.level = -nodes[MASS, point], _NONE, _NONE
+        network.by_label[j] = sink.place = j
+        for k in range(points.shape[1]):
+            tree[k, uint64(first_leaf + j)] = points[point, k]
+        tree[-1, uint64(first_leaf + j)] = 0
+    for k in range(len(tree)):
+        gather_up(tree[k], first_leaf, n_sinks)
+    network.labels[0].start, network.labels[1].start = 0, n_sinks
+    state.first_leaf, state.top, state.highest, state.n_arcs, state.free = first_leaf, 0, -1, 0, _NONE
+
+
+@hot_step
+def _wait(source: int, network: Network) -> None:
+    own, state = network.sources[uint64(source)], network.state[0]
+    label = network.labels[uint64(own.label)]
+    own.next, label.waiting = label.waiting, source
+    state.highest = max(state.highest, own.label)
+
+
+@hot_step
+def _drain(source: int, point: Ints, network: Network) -> bool:
+    """Push a source's mass until it is gone or trapped. False if the arcs ran out."""
+    masses, own, state = network.nodes[MASS], network.sources[uint64(source)], network.state[0]
+    while masses[uint64(source)] and own.label <= state.top:
+        leaf = own.cursor = next_above(network.tree, state.first_leaf, point, own.label, own.cursor)
+        if not leaf:
+            own.label += 1
+            own.cursor = LANES
+            continue
+        sink = network.sinks[uint64(leaf - state.first_leaf)]
+        amount = min(masses[uint64(source)], sink.room)
+        sink.room -= amount
+        if own.label:
+            amount = _hand_back(sink, masses[uint64(source)], own.label, network)
+        masses[uint64(source)] -= amount
+        if amount and not _feed(sink, source, amount, network):
+            return False
+        if not sink.room and sink.lower == _NONE:
+            _raise_sink(leaf, own.label, network)
+    return True
+
+
+@hot_step
+def _hand_back(sink: Record, wanted: int, label: int, network: Network) -> int:
+    """Return up to `wanted` to a sink's feeders of lower label than its own, and say how much that was."""
+    masses, state = network.nodes[MASS], network.state[0]
+    left = wanted
+    while sink.lower != _NONE:
+        k = sink.lower
+        arc = network.arcs[uint64(k)]
+        if network.sources[uint64(arc.source)].label >= label:
+            sink.lower, arc.next, sink.level = arc.next, sink.level, k
+            continue
+        if not left:
+            break
+        if not masses[uint64(arc.source)]:
+            _wait(arc.source, network)
+        amount = min(left, arc.flow)
+        masses[uint64(arc.source)] += amount
+        arc.flow -= amount
+        left -= amount
+        if arc.flow:
+            break
+        sink.lower, arc.next, state.free = arc.next, state.free, k
+    return wanted - left
+
+
+@hot_step
+def _feed(sink: Record, source: int, amount: int, network: Network) -> bool:
+    """False if the arcs ran out."""
+    arcs, state = network.arcs, network.state[0]
+    if sink.level == _NONE or arcs[uint64(sink.level)].source != source:
+        k = state.free
+        if k != _NONE:
+            state.free = arcs[uint64(k)].next
+        elif state.n_arcs < len(arcs):
+            k = state.n_arcs
+            state.n_arcs += 1
         else:
-            break
-    _end_search(nodes[MASS, root] == before, n_sources, n_leaves, network, first_leaf)
-    return used
+            return False
+        arc = arcs[uint64(k)]
+        arc.flow, arc.source, arc.next, sink.level = 0, source, sink.level, k
+    arcs[uint64(sink.level)].flow += amount
+    return True
 
 
 @hot_step
-def _end_search(is_stuck: bool, n_sources: int, n_leaves: int, network: Network, first_leaf: int) -> None:
-    """Leave the points that a search reached in the upper set if it was stuck, and else free them for the next."""
-    nodes, _, tree = network
-    for k in range(n_sources):
-        nodes[REACHED, nodes[QUEUE, k]] = is_stuck
-    for k in range(n_leaves):
-        node = nodes[LEAVES, k]
-        if is_stuck:
-            nodes[REACHED, nodes[SINKS, node - first_leaf]] = True
-            tighten(tree, node)
-        else:
-            tag(tree[-1], node, _FULL)
+def _raise_sink(leaf: int, label: int, network: Network) -> None:
+    """Give a sink the label after `label`. If it was the last with that one, cut off all the sinks from there on."""
+    sinks, labels, by_label, state = network.sinks, network.labels, network.by_label, network.state[0]
+    j = leaf - state.first_leaf
+    sink, following = sinks[uint64(j)], labels[uint64(label + 1)]
+    sink.lower, sink.level = sink.level, _NONE
+    if label == state.top:
+        state.top += 1
+        labels[uint64(label + 2)].start = following.start
+    following.start -= 1  # it changes places with the last sink of its old label
+    other = by_label[uint64(sink.place)] = by_label[uint64(following.start)]
+    sinks[uint64(other)].place = sink.place
+    by_label[uint64(following.start)], sink.place = j, following.start
+    relabel(network.tree[-1], leaf)
+    if labels[uint64(label)].start == following.start:
+        for j in by_label[following.start : labels[uint64(state.top + 1)].start]:
+            _mark_upper(j, network)
+            if label:  # or else nothing is left to search
+                remove(network.tree, state.first_leaf + j)
+        state.top = label - 1
 
 
 @hot_step
-def _capacity(root: int, source: int, nodes: Ints, arcs: Ints) -> int:
-    """How much of the root's mass the path to `source` can still carry."""
-    amount = nodes[MASS, root]
-    while source != root:
-        amount = min(amount, arcs[nodes[ARC, source], FLOW])
-        source = nodes[PARENT, nodes[PARENT, source]]
-    return amount
-
-
-@hot_step
-def _fill(root: int, last: int, points: Ints, network: Network, first_leaf: int, used: int) -> int:
-    """Send the root's mass along the path to the source `last`, and on to sinks with room. Returns as `_search`."""
-    nodes, arcs, tree = network
-    while nodes[CURSOR, last]:
-        node = nodes[CURSOR, last] = next_above(tree, first_leaf, points[last], nodes[CURSOR, last], _HAS_ROOM)
-        amount = _capacity(root, last, nodes, arcs) if node else 0
-        if not amount:
-            break
-        source, sink = last, nodes[SINKS, node - first_leaf]
-        amount = min(amount, -nodes[MASS, sink])
-        nodes[MASS, root] -= amount
-        nodes[MASS, sink] += amount
-        has_room = nodes[MASS, sink] < 0
-        while True:
-            arc = nodes[CURSOR, sink]
-            if arc < 0 or arcs[arc, SOURCE] != source:
-                if used == len(arcs):
-                    return -1
-                arcs[used, SOURCE], arcs[used, FLOW], arcs[used, NEXT] = source, 0, arc
-                arc = nodes[CURSOR, sink] = used
-                used += 1
-            arcs[arc, FLOW] += amount
-            if source == root:
-                break
-            arcs[nodes[ARC, source], FLOW] -= amount
-            sink = nodes[PARENT, source]
-            source = nodes[PARENT, sink]
-        if has_room:
-            break
-        untag(tree[-1], node)
-        tag(tree[-1], node, _FULL)
-    return used
+def _mark_upper(j: int, network: Network) -> None:
+    """Put a sink and its feeders in the upper set."""
+    nodes, sink = network.nodes, network.sinks[uint64(j)]
+    nodes[IS_UPPER, uint64(nodes[SINKS, uint64(j)])] = True
+    for k in (sink.lower, sink.level):
+        while k != _NONE:
+            nodes[IS_UPPER, uint64(network.arcs[uint64(k)].source)] = True
+            k = network.arcs[uint64(k)].next

@@ -22,7 +22,7 @@ import numpy as np
 from sparseiso.core.arrays import Floats, Ints, near_one
 from sparseiso.core.native.bits import Record, Records, record
 from sparseiso.core.native.jit import hot_step, int64, kernel, step
-from sparseiso.exact.isotonic.cut import MASS, QUEUE, REACHED, ROOTS, SINKS, Network, allocate, search_orders, upper_set
+from sparseiso.exact.isotonic.cut import IS_UPPER, MASS, ROOTS, SINKS, Network, allocate, search_orders, upper_set
 
 _POINTS_PER_CALL = 20_000  # the kernel comes back this often, for Ctrl-C and the time limit
 _TOTAL_MASS = 2.0**61  # masses are whole numbers, so that the cut is exact; their sums must fit in an int64
@@ -95,7 +95,7 @@ def _solve(ranks: Ints, y: Floats, w: Floats, classify: bool, poll: Callable[[],
     places, gathered = np.empty(m, np.int64), np.empty_like(points)
     blocks = Blocks(points, sums, members, places, table, progress, np.empty(m), gathered, np.empty(m))
     table[0] = (0, m, y.min(), y.max(), *((0.5, 0.0, 0.0) if classify else _mean(sums, members[0])), False)
-    arcs_per_point = 8
+    arcs_per_point = 4
     network = allocate(m, s, arcs_per_point)
     while True:
         outcome = _partition(blocks, classify, least_squares * float(w.max()), network)
@@ -291,12 +291,12 @@ def _lower_first(members: Ints, places: Ints, network: Network) -> int:
     """Move the points outside the upper set to the front, keeping both parts in order. Returns their number."""
     n_lower = n_upper = 0
     for i in range(len(members)):
-        if not network.nodes[REACHED, places[members[i]]]:
+        if not network.nodes[IS_UPPER, places[members[i]]]:
             members[n_lower] = members[i]
             n_lower += 1
         else:
-            network.nodes[QUEUE, n_upper] = members[i]
+            network.nodes[ROOTS, n_upper] = members[i]  # free until the next cut
             n_upper += 1
     for i in range(n_upper):
-        members[n_lower + i] = network.nodes[QUEUE, i]
+        members[n_lower + i] = network.nodes[ROOTS, i]
     return n_lower
