@@ -9,6 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -78,6 +79,21 @@ def lowest_bit(typing_context: Any, word: Any) -> Any:
 def count_bits(typing_context: Any, word: Any) -> Any:
     """The number of set bits of an int64."""
     return numba.int64(numba.int64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def prefetch(typing_context: Any, table: Any, start: Any) -> Any:
+    """Ask for an entry of a C-ordered table, by its flat index, that will soon be read. It need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        entry = builder.gep(context.make_array(table)(context, builder, arguments[0]).data, [arguments[1]])
+        whole, address = ir.IntType(32), builder.bitcast(entry, cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, whole, whole, whole])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, whole(0), whole(2), whole(1)])  # to read, soon, as data
+        return context.get_dummy_value()
+
+    return numba.void(table, numba.int64), generate
 
 
 def _lane_test(test: Callable[[Any, Any, Any], Any]) -> Any:

@@ -2,7 +2,8 @@
 
 numba vectorises only simple inner loops, through memory. The bounds' inner loops carry a vector from one pair of rows
 to the next, so they are written with these. LLVM lowers them to whatever width the processor has. Whole numbers wrap,
-unless a function says that it saturates. A comparison gives an int64 with a bit for each lane.
+unless a function says that it saturates. A comparison gives an int64 with a bit for each lane. A shorter vector, of
+WORDS such int64, holds a bit for each lane of that many tiles.
 
 A table is any C-ordered array, and `start` a flat index into it. The caller sees that TILE entries exist there.
 """
@@ -19,6 +20,7 @@ from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike, NDArray
 
 TILE = 64  # so that a flag for each lane fits in one int64
+WORDS = 4  # 256 bits. Twice as many are no quicker to store, and leave more lanes idle
 _LINE_PAIR = 128  # bytes: processors fetch cache lines in twos
 _FLAGS = ir.VectorType(ir.IntType(1), TILE)
 _HALVES = ir.VectorType(ir.IntType(16), 2 * TILE)
@@ -26,17 +28,18 @@ _int = numba.int64
 
 
 class VectorType(numba.types.Type):
-    def __init__(self, element: Any) -> None:
+    def __init__(self, element: Any, length: int = TILE) -> None:
         self.element = element
+        self.length = length
         self.is_float = isinstance(element, numba.types.Float)
         self.is_signed = self.is_float or element.signed
-        super().__init__(name=f"sparseiso.vector({element})")
+        super().__init__(name=f"sparseiso.vector({element}, {length})")
 
 
 @register_model(VectorType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.element).get_value_type(), TILE))
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.element).get_value_type(), kind.length))
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -53,26 +56,33 @@ def splat(builder: Any, scalar: Any, lanes: int) -> Any:
     return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), lanes)(None))
 
 
-def _address(context: Any, builder: Any, kind: Any, table: Any, start: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, length: int, table: Any, start: Any) -> Any:
     first = builder.gep(context.make_array(kind)(context, builder, table).data, [start])
-    return builder.bitcast(first, context.get_value_type(VectorType(kind.dtype)).as_pointer())
+    return builder.bitcast(first, context.get_value_type(VectorType(kind.dtype, length)).as_pointer())
 
 
-@intrinsic
-def load(typing_context: Any, table: Any, start: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, table, *arguments), align=1)
+def _loader(length: int) -> Any:
+    @intrinsic
+    def function(typing_context: Any, table: Any, start: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.load(_address(context, builder, table, length, *arguments), align=1)
 
-    return VectorType(table.dtype)(table, _int), generate
+        return VectorType(table.dtype, length)(table, _int), generate
+
+    return function
+
+
+load = _loader(TILE)
+load_words = _loader(WORDS)
 
 
 @intrinsic
 def store(typing_context: Any, table: Any, start: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, table, *arguments[:2]), align=1)
+        builder.store(arguments[2], _address(context, builder, table, vector.length, *arguments[:2]), align=1)
         return context.get_dummy_value()
 
-    return numba.void(table, _int, VectorType(table.dtype)), generate
+    return numba.void(table, _int, VectorType(table.dtype, vector.length)), generate
 
 
 @intrinsic
@@ -180,3 +190,8 @@ dot_halves = _of_two(_dot_halves)  # of int32, each taken as two int16: the sum 
 add_saturating = _saturating("uadd")
 subtract_saturating = _saturating("usub")
 average = _of_two(_average)
+# These four are on bits.
+both = _of_two(lambda builder, kind, a, b: builder.and_(a, b))
+either = _of_two(lambda builder, kind, a, b: builder.or_(a, b))
+just_one = _of_two(lambda builder, kind, a, b: builder.xor(a, b))
+without = _of_two(lambda builder, kind, a, b: builder.and_(a, builder.not_(b)))

@@ -43,8 +43,6 @@ _SCHEDULES = {
 _MOST_FLOW_BYTES = 24 << 20  # only a cap on a worker's memory: with fewer edges the bound is weaker, but valid
 # Of a row about its fit, in squared bytes. Where a fit is closer than that, bytes cannot see its loss.
 _LEAST_VARIANCE = 2.0
-_PATIENCE = 8  # tiles that end at their first test, before the test is tried a turn sooner
-_SETBACK = 2  # of those, undone by a tile that does not. So about two tiles in three end at their first test
 _EPS = float(np.finfo(float).eps)
 
 
@@ -71,7 +69,7 @@ class AscentScratch(NamedTuple):
     masses: Ints  # (n, TILE) int32
     mass_flows: Ints  # (edges, TILE) int32
     totals: Floats  # (TILE,)
-    sufficed: Ints  # (1,): the turn of the schedule at which to test first, times _PATIENCE
+    sufficed: Ints  # (1,): see `edges.note_test`
 
 
 def round_response(rows: SortedRows) -> Rounded:
@@ -146,8 +144,8 @@ def ascent_bound(
 
     Their bounds are left in `floors` (TILE,).
     """
-    edges.begin(columns, rounded.responses, path[0], path[1] if len(path) > 2 else -1, scratch.listing)
-    turn = first_test = scratch.sufficed[0] // _PATIENCE
+    edges.begin(columns, rounded.responses, path, scratch.listing)
+    turn = first_test = scratch.sufficed[0] // edges.PATIENCE
     # Only sweeps read the flows. A tile that should end before them stores none, and starts again if it does not.
     keeps_flows = first_test >= scratch.first_sweep or len(rounded.masses) > 0
     work = 0
@@ -157,10 +155,7 @@ def ascent_bound(
         if keeps_flows or not alive:
             break
         keeps_flows = True
-    if turn == first_test:
-        scratch.sufficed[0] = max(scratch.sufficed[0] - 1, 0)
-    else:
-        scratch.sufficed[0] = min(scratch.sufficed[0] + _SETBACK, _PATIENCE * (turn + 1) - 1)
+    edges.note_test(scratch.sufficed, turn)
     lanes = alive
     while lanes:
         lane = lowest_bit(lanes)

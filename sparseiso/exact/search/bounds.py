@@ -15,12 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.core.native.bits import Records, record
+from sparseiso.core.native.bits import Record, Records, record
 from sparseiso.core.native.jit import hot_step, int64
 from sparseiso.core.native.vectors import TILE, aligned_zeros
-from sparseiso.exact.search import ascent, cells, flow, pairs, pooling, sieve
+from sparseiso.exact.search import ascent, cells, cover, flow, pairs, pooling, sieve
 from sparseiso.exact.search.ascent import AscentScratch, Rounded, ascent_bound
 from sparseiso.exact.search.cells import CellScratch, cell_bound
+from sparseiso.exact.search.cover import CoverScratch
 from sparseiso.exact.search.flow import FlowScratch, flow_bound
 from sparseiso.exact.search.pairs import PairScratch, pair_bound
 from sparseiso.exact.search.pooling import PoolingScratch, pooling_bound
@@ -38,9 +39,10 @@ from sparseiso.exact.search.tree import Cutoff
 _PASSES_BEFORE_WIDENING = 3  # widening costs about as much as a few supports
 _LEAST_LOSS = 1e-200  # the sieve's scale would overflow for less
 _LEAST_WEIGHT = 1e-100  # over the greatest. Below it, products of weights could overflow in the bounds on tiles
-_SIEVE_EVERY = 48  # nodes, while it is clearing under a third of the tiles
+_RETRY_EVERY = 48  # nodes, while a bound is clearing under a third of the tiles
 NO_TILES, ASCENT, CELLS = range(3)  # which bound is taken on a whole tile
-# The tiles that the sieve has lately been given and has cleared, and the nodes since it last ran.
+SIEVE, COVER = range(2)  # whose tally
+# The tiles that a bound has lately been given and has cleared, and the nodes since it last ran.
 _TALLY = record(given=np.float64, cleared=np.float64, n_skipped=np.int64)
 
 
@@ -59,8 +61,9 @@ class TileScratch(NamedTuple):
     rounded: Rounded
     ascending: AscentScratch
     pooled: CellScratch
+    covering: CoverScratch
     floors: Floats  # (TILE,): the bounds of the last tile's lanes
-    tally: Records  # (1,) _TALLY
+    tallies: Records  # (2,) _TALLY
 
 
 class Children(NamedTuple):
@@ -83,7 +86,7 @@ def allocate(n: int, words: int) -> BoundScratch:
     )
 
 
-def allocate_tiles(rows: SortedRows, rounded: Rounded, n_levels: int, s: int) -> TileScratch:
+def allocate_tiles(rows: SortedRows, columns: Columns, rounded: Rounded, n_levels: int, s: int) -> TileScratch:
     """`n_levels` is the most values that any column has."""
     method = NO_TILES
     if rows.squared and s > 1 and rows.w.min() > _LEAST_WEIGHT * rows.w.max():
@@ -96,8 +99,9 @@ def allocate_tiles(rows: SortedRows, rounded: Rounded, n_levels: int, s: int) ->
         rounded=rounded,
         ascending=ascent.allocate(rounded, s, method == ASCENT),
         pooled=cells.allocate(rows, n_levels if method == CELLS else 0, s),
+        covering=cover.allocate(rows, columns, s > 1 and n_levels > cells.MOST_LEVELS),
         floors=aligned_zeros((TILE,), np.float64),
-        tally=np.zeros(1, _TALLY),
+        tallies=aligned_zeros((2,), _TALLY),
     )
 
 
@@ -118,24 +122,21 @@ def bound_tile(columns: Columns, path: Ints, alive: int, cutoff: Cutoff, tiles: 
 
 
 @hot_step
-def sieve_is_due(tiles: TileScratch, n: int, n_tiles: int, matrix_size: int) -> bool:
-    """Where there is a bound on tiles, the sieve runs only while it clears enough of them to pay for its matrix."""
-    if matrix_size > 8 * n * n_tiles:
-        return False
-    tally = tiles.tally[0]
+def is_due(tally: Record) -> bool:
+    """Whether a bound has lately cleared enough tiles to pay for itself, or should be tried again."""
     tally.n_skipped += 1
-    return 3 * tally.cleared >= tally.given or tally.n_skipped >= _SIEVE_EVERY
+    return 3 * tally.cleared >= tally.given or tally.n_skipped >= _RETRY_EVERY
 
 
 @hot_step
-def note_sieve(tiles: TileScratch, alive: Ints) -> None:
-    """Count the tiles, a word each in `alive`, that the sieve has cleared. Older nodes count for less and less."""
-    tally = tiles.tally[0]
+def note_cleared(tally: Record, alive: Ints, all_or_none: bool) -> None:
+    """Count the tiles, a word each in `alive`, that a bound has cleared. Older nodes count for less and less."""
+    n_cleared = 0
+    for lanes in alive:
+        n_cleared += lanes == 0
     tally.n_skipped = 0
     tally.given = 0.75 * tally.given + len(alive)
-    tally.cleared *= 0.75
-    for lanes in alive:
-        tally.cleared += lanes == 0
+    tally.cleared = 0.75 * tally.cleared + (0 if all_or_none and n_cleared < len(alive) else n_cleared)
 
 
 @hot_step
@@ -154,7 +155,14 @@ def bound_support(rows: SortedRows, left: Ints, right: Ints, limit: float, scrat
 
 @hot_step
 def bound_last_columns(
-    rows: SortedRows, lanes: Ints, matrix: Ints, children: Children, behind: float, limit: float, scratch: BoundScratch
+    rows: SortedRows,
+    lanes: Ints,
+    matrix: Ints,
+    children: Children,
+    behind: float,
+    limit: float,
+    may_widen: bool,
+    scratch: BoundScratch,
 ) -> tuple[float, int]:
     """Rule out the last columns whose bound passes `limit`, under a node with this `matrix`.
 
@@ -167,18 +175,18 @@ def bound_last_columns(
     found = scratch.pairing.pairs[:n_pairs]
     scale = 0.0
     bar = int64(0)
-    work = matrix.size
+    work = 2 * matrix.size
     if sieving:
         scale, all_units = seed_groups(rows, found, total, groups)
         bar = int64(min(limit * scale, float(all_units)))
-        work = 4 * matrix.size + (stop - start) * n_pairs // 64
+        work = 5 * matrix.size + (stop - start) * n_pairs // 64
     n_passed = 0
     for tile in range(start // TILE, (stop + TILE - 1) // TILE):
         # Each bound on a tile takes the lanes that are left, as bits, and gives back those it could not rule out.
         left = alive[tile]
         if sieving:
             left = sift_pairs(lanes, groups, n_pairs, tile, left, bar, kept)
-        if sieving and left and n_passed < _PASSES_BEFORE_WIDENING:
+        if sieving and may_widen and left and n_passed < _PASSES_BEFORE_WIDENING:
             # Widening costs as much as a few supports, so it waits for a few to pass, or for two in one tile.
             n_passed += _PASSES_BEFORE_WIDENING if left & (left - 1) else 1
             if n_passed >= _PASSES_BEFORE_WIDENING:
@@ -204,10 +212,10 @@ def bound_branches(
     start, stop, alive, kept = children
     total, n_pairs = pair_bound(rows, matrix, matrix, scratch.pairing, np.inf)
     if total <= max(behind, _LEAST_LOSS):
-        return 0.0, matrix.size
+        return 0.0, 2 * matrix.size
     scale, all_units = seed_groups(rows, scratch.pairing.pairs[:n_pairs], total, scratch.groups)
     for tile in range(start // TILE, (stop + TILE - 1) // TILE):
         # Every candidate's full sum is needed, so the bar is one that none can pass.
         sift_pairs(lanes, scratch.groups, n_pairs, tile, alive[tile], all_units, kept)
     allow_for_later(kept, start, stop, all_units, n_later, limit * scale, alive)
-    return scale, 4 * matrix.size + (stop - start) * n_pairs // 64
+    return scale, 5 * matrix.size + (stop - start) * n_pairs // 64

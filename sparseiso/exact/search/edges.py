@@ -1,13 +1,12 @@
-"""Edges for the ascent: pairs of rows that a node's one or two columns put in order, and whose responses fall.
+"""Edges, for the ascent and the cover: pairs of rows that a node's columns put in order, and whose responses fall.
 
 There are about n² of them, and a few n do nearly all the good: those with a large fall, between rows that are close.
-With the rows sorted by the first column, a pair `lag` places apart *costs* `lag` plus a constant, plus its distance in
-any second column. It is listed once its squared fall is large for that cost. Each *stage* lowers the bar, and is listed
-only when a tile needs it.
+With the rows sorted by the first column, a pair `lag` places apart *costs* `lag`, plus its distance in any second
+column. It is listed once its fall, less a margin, pays a *price* for each unit of that cost. Each *stage* lowers the
+price, and is listed only when a tile needs it.
 
-For one lag the pairs are two runs of the sorted rows, so they are tested 64 at a time. All the lags of one run are
-listed together, so that the rows of nearby edges stay in the processor's first cache. Any edges give a valid bound,
-so only the test of their order must be right; the rest is for speed.
+For one lag the pairs are two *runs* of 64 sorted rows, which are compared at once. Any edges give a valid bound, so
+only the tests of their order and of their fall must be right; the rest is for speed.
 """
 
 from typing import NamedTuple
@@ -15,95 +14,80 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.core.arrays import Ints
-from sparseiso.core.native.bits import Records, count_bits, lowest_bit, record
+from sparseiso.core.native.bits import Records, lowest_bit, record
 from sparseiso.core.native.jit import hot_step, int64, step, uint64
-from sparseiso.core.native.vectors import (
-    TILE,
-    add_saturating,
-    convert,
-    full,
-    lanes_at_most,
-    load,
-    minimum,
-    multiply,
-    subtract_saturating,
-)
-from sparseiso.exact.search.rows import Columns
+from sparseiso.core.native.vectors import TILE, aligned_zeros, full, lanes_at_most, load, subtract
+from sparseiso.exact.search.rows import Columns, squeeze
 
-_NEAREST_COST = (
-    4,
-    10,
-)  # under one column and two. It keeps the nearest pairs from seeming free; it changes only the speed
-# Under one column, falls of up to about two standard deviations of a difference are all seen. Under two, a list serves
-# few tiles, and the far lags cost more to scan than they give.
-_LAGS_PER_REACH = (8, 6)
-_MOST_LAGS = 1024  # caps the table of listed pairs, which has a column for each lag
-_TOP = 65535  # the greatest uint16
-_BATCH = 4  # edges written before asking whether there are more, since the processor cannot foresee the answer
+# These change only the speed.
+_MARGIN, _GREATEST_FALL = 0.8, 3.0  # in standard deviations. Lags that only a greater fall pays for are not scanned
+_MOST_LAGS = 1024  # caps the table of listed pairs, which has a word for each run and lag
+_RUNS = 8  # listed together: few enough that the rows of nearby edges stay in the processor's cache
+PATIENCE = 8  # tiles that end at their first test, before the test is tried a turn sooner
+_SETBACK = 2  # of those, undone by a tile that does not. So about two tiles in three end at their first test
+
+_TOP = 16_000  # of a height. A margin and a cost take less than twice that off it, so it stays within an int16
 EDGE = record(source=np.uint32, sink=np.uint32)  # rows, times TILE
-# The columns whose edges are listed; the stages and the lags listed so far; and the cost of a byte of the second rank.
-_LISTED = record(first=np.int64, second=np.int64, n_stages=np.int64, n_lags=np.int64, stride=np.float64)
+# The columns whose edges are listed; the stages and the lags listed so far; and the greatest byte of the second rank.
+_LISTED = record(first=np.int64, second=np.int64, n_stages=np.int64, n_lags=np.int64, top=np.int64)
+_FOUND = record(pairs=np.int64, source=np.uint32, sink=np.uint32)  # as bits, from two runs that start at these places
 
 
 class EdgeScratch(NamedTuple):
+    """A row's *place* is where the first column puts it."""
+
     edges: Records  # EDGE
     ends: Ints  # (stages + 1,): the number of edges before each stage
     listed: Records  # (1,) _LISTED
-    sorted_rows: Ints  # (n, padded) uint32: the rows times TILE, by the first column
-    counts: Ints  # (n + 1,) for that sort
-    in_order: Ints  # (3, n, padded) uint8: each sorted row's response, and its second rank as a source and as a sink
-    taken: Ints  # (words, lags): the pairs that are listed already
-    found: Ints  # (lags,): the new pairs of the run in hand
+    by_place: Ints  # (3, n) int32: the row times TILE, its number in the problem, and its second rank
+    in_bytes: Ints  # (3, n, padded) uint8, by place: its response, and its second rank as a source and as a sink
+    heights: Ints  # (n, padded) int16, by place: its response plus the price of its second rank
+    taken: Ints  # (runs + _RUNS, lags): the pairs that are listed already; then the new pairs of the runs in hand
+    found: Records  # _FOUND: those new pairs again, without the empty words
+    counts: Ints  # (n + 1,) for sorting
     shuffled: Ints  # (n,): the order in which tied rows are taken
 
 
 def allocate(n: int, n_stages: int, capacity: int) -> EdgeScratch:
     listed = np.zeros(1, _LISTED)
     listed["first"] = -1
+    n_runs, n_lags = n // TILE + 1, min(n, _MOST_LAGS)
+    heights = aligned_zeros(((n_runs + 1) * TILE,), np.int16)
+    heights[:] = 2 * _TOP  # nothing falls to the padding
     return EdgeScratch(
-        edges=np.empty(capacity + TILE + _BATCH, EDGE),
+        edges=np.empty(capacity, EDGE),
         ends=np.zeros(n_stages + 1, np.int64),
         listed=listed,
-        sorted_rows=np.zeros(n + 2 * TILE, np.uint32),
+        by_place=np.zeros((3, n), np.int32),
+        in_bytes=aligned_zeros((3, len(heights)), np.uint8),
+        heights=heights,
+        taken=np.empty((n_runs + _RUNS, n_lags), np.int64),
+        found=np.empty(_RUNS * n_lags + 1, _FOUND),
         counts=np.empty(n + 1, np.int64),
-        in_order=np.full((3, n + 2 * TILE), 255, np.uint8),  # no response falls to the padding's
-        taken=np.empty((n // TILE + 1, min(n, _MOST_LAGS)), np.int64),
-        found=np.empty(_MOST_LAGS, np.int64),
         shuffled=np.random.default_rng(0).permutation(n),
     )
 
 
 @step
-def begin(columns: Columns, responses: Ints, first: int, second: int, scratch: EdgeScratch) -> None:
-    """Make the list that of these columns, where `second` is -1 for none. If it is theirs already, it is kept."""
-    listed = scratch.listed[0]
+def begin(columns: Columns, responses: Ints, path: Ints, scratch: EdgeScratch) -> None:
+    """Make the list that of the node above the path's last column. If it is that node's already, it is kept."""
+    first, second = path[0], path[1] if len(path) > 2 else -1
+    listed, by_place = scratch.listed[0], scratch.by_place
     if listed.first == first and listed.second == second:
         return
-    rows = scratch.sorted_rows[: len(responses)]
     if listed.first != first:
-        _sort_rows(columns.whole_ranks[first], columns.order, scratch)
-        for place in range(len(rows)):
-            scratch.in_order[0, place] = responses[uint64(rows[place] // TILE)]
-    top = 1
-    for place in range(len(rows)):
-        for side in range(2):
-            rank = columns.lanes[second // TILE, side, uint64(rows[place] // TILE), second % TILE] if second >= 0 else 0
-            scratch.in_order[1 + side, place] = rank
-            top = max(top, rank)
-    listed.first = first
-    listed.second = second
+        _sort_rows(columns.whole_ranks[first], columns.order, responses, scratch)
+    if second >= 0:
+        ranks = columns.whole_ranks[second]
+        for place in range(uint64(len(responses))):
+            by_place[2, place] = ranks[uint64(by_place[1, place])]
+    listed.top = squeeze(by_place[2], scratch.in_bytes[1], scratch.in_bytes[2])
+    listed.first, listed.second = first, second
     listed.n_stages = listed.n_lags = 0
-    listed.stride = span(len(rows)) / top
 
 
-@step
-def span(n: int) -> float:
-    """The cost of the whole range of a second column."""
-    return min(max(100.0, n / 2), 400.0)
-
-
-@step
-def _sort_rows(ranks: Ints, order: Ints, scratch: EdgeScratch) -> None:
+@hot_step
+def _sort_rows(ranks: Ints, order: Ints, responses: Ints, scratch: EdgeScratch) -> None:
     """A counting sort."""
     counts = scratch.counts
     for rank in range(len(counts)):
@@ -113,76 +97,105 @@ def _sort_rows(ranks: Ints, order: Ints, scratch: EdgeScratch) -> None:
     for rank in range(1, len(counts)):
         counts[rank] += counts[rank - 1]
     for row in scratch.shuffled:
-        rank = uint64(ranks[uint64(order[uint64(row)])])
-        scratch.sorted_rows[uint64(counts[rank])] = TILE * row
+        number = order[uint64(row)]
+        rank = uint64(ranks[uint64(number)])
+        place = uint64(counts[rank])
         counts[rank] += 1
+        scratch.by_place[0, place], scratch.by_place[1, place] = TILE * row, number
+        scratch.in_bytes[0, place] = responses[uint64(row)]
 
 
 @step
 def list_stage(size: float, variance: float, scratch: EdgeScratch) -> None:
-    """List the next stage, which brings the edges to about `size` a row. `variance` is of a row about its fit."""
+    """List the next stage, which brings the edges to about `size` a row: at least a quarter, or 0 to leave it empty.
+
+    `variance` is of a row about its fit.
+    """
     listed = scratch.listed[0]
     n = len(scratch.shuffled)
-    # The cost at which a fall of one standard deviation is listed. Counting the pairs within it gives these.
-    reach = size if listed.second < 0 else max(np.sqrt(size * span(n) / 3), 2 * size)
-    price = max(variance, 1.0) / (reach or 1.0)  # of a unit of cost, in squared falls
-    n_lags = int64(min(_LAGS_PER_REACH[int64(listed.second >= 0)] * reach, 255 * 255 / price))
-    n_lags = min(n_lags, scratch.taken.shape[1] - 1)
     count = scratch.ends[listed.n_stages]
-    for start in range(0, n, TILE):
-        for lag in range(listed.n_lags + 1, n_lags + 1):
-            scratch.taken[uint64(start // TILE), uint64(lag)] = 0
-        n_inside = min(n_lags, n - 1 - start)
-        _find_pairs(start, n_inside, price, price * listed.stride, scratch)
-        count = _write_edges(start, n_inside, count, scratch)
-    listed.n_lags = max(listed.n_lags, n_lags)
+    if size:
+        span = min(max(100.0, n / 3), 300.0) if listed.second >= 0 else 0.0  # the cost of a second column's whole range
+        # The cost that a fall of one standard deviation pays for. Counting the pairs within it gives these.
+        reach = np.sqrt(3 * size * span) if span else 3 * size
+        deviation = min(np.sqrt(max(variance, 1.0)), 128.0)
+        price, margin = deviation / reach, _MARGIN * deviation
+        n_lags = min(int64(min(_GREATEST_FALL * deviation, 255 - margin) / price) + 1, scratch.taken.shape[1] - 1)
+        # A pair has paid for its distance in the second column if its height still falls.
+        unit = _TOP / (255 + price * span)
+        per_byte, per_rank = np.float32(unit), np.float32(unit * price * span / listed.top)
+        for place in range(uint64(n)):
+            scratch.heights[place] = per_byte * scratch.in_bytes[0, place] + per_rank * scratch.in_bytes[1, place]
+        for first in range(0, n, _RUNS * TILE):
+            for start in range(first, min(first + _RUNS * TILE, n), TILE):
+                _find_pairs(start, n_lags, int64(unit * margin) + 1, int64(unit * price + 0.5), scratch)
+            count = _write_edges(_gather_pairs(first, n_lags, scratch), count, scratch)
+        listed.n_lags = max(listed.n_lags, n_lags)
     listed.n_stages += 1
     scratch.ends[listed.n_stages] = count
 
 
 @hot_step
-def _find_pairs(start: int, n_lags: int, price: float, price_of_rank: float, scratch: EdgeScratch) -> None:
-    """Put in `found` the new pairs from 64 sorted rows whose squared fall pays for their cost."""
-    in_order = scratch.in_order
-    taken = scratch.taken[start // TILE]
-    width = in_order.shape[1]
-    per_rank = int64(min(price_of_rank + 1, _TOP))
-    farthest = full(min(_TOP // per_rank, 255), np.uint8)  # so that the product cannot wrap
-    nearest = _NEAREST_COST[int64(scratch.listed[0].second >= 0)]
-    responses = load(in_order, start)
-    as_source = load(in_order, width + start)
-    for lag in range(1, n_lags + 1):
-        least = full(int64(min(price * (nearest + lag) + 1, _TOP)), np.uint16)
-        fall = convert(subtract_saturating(responses, load(in_order, start + lag)), np.uint16)
-        as_sink = load(in_order, 2 * width + start + lag)
-        distance = convert(minimum(subtract_saturating(as_sink, as_source), farthest), np.uint16)
-        needed = add_saturating(least, multiply(distance, full(per_rank, np.uint16)))
-        found = lanes_at_most(as_source, as_sink) & lanes_at_most(needed, multiply(fall, fall)) & ~taken[uint64(lag)]
-        taken[uint64(lag)] |= found
-        scratch.found[uint64(lag)] = found
+def _find_pairs(start: int, n_lags: int, margin: int, price: int, scratch: EdgeScratch) -> None:
+    """Note the new pairs from the run at `start` whose fall in height pays for the margin and their lag."""
+    in_bytes, heights = scratch.in_bytes, scratch.heights
+    taken, fresh = scratch.taken[start // TILE], scratch.taken[start // TILE % _RUNS - _RUNS]
+    for lag in range(uint64(scratch.listed[0].n_lags + 1), uint64(n_lags + 1)):
+        taken[lag] = 0
+    as_source = load(in_bytes[1], start)
+    highest = subtract(load(heights, start), full(margin, np.int16))
+    for lag in range(uint64(1), uint64(min(n_lags + 1, len(scratch.shuffled) - start))):
+        highest = subtract(highest, full(price, np.int16))
+        sinks = start + int64(lag)
+        pairs = lanes_at_most(as_source, load(in_bytes[2], sinks)) & lanes_at_most(load(heights, sinks), highest)
+        fresh[lag] = pairs & ~taken[lag]
+        taken[lag] |= pairs
 
 
 @hot_step
-def _write_edges(start: int, n_lags: int, count: int, scratch: EdgeScratch) -> int:
-    """Add the pairs in `found` to the list, while there is room. Returns the number of edges."""
-    rows = scratch.sorted_rows[start:]
+def _gather_pairs(first: int, n_lags: int, scratch: EdgeScratch) -> int:
+    """Put in `found` the new pairs of the runs from place `first` on, the nearest first. Returns its entries."""
+    fresh = scratch.taken[-_RUNS:]
+    n_found = uint64(0)
     for lag in range(1, n_lags + 1):
-        if count + TILE + _BATCH > len(scratch.edges):
-            break
-        found = scratch.found[uint64(lag)]
-        batch = uint64(count)
-        count += count_bits(found)
-        while True:
-            for k in range(uint64(_BATCH)):
-                place = uint64(lowest_bit(found))  # with none left, an edge is written but not counted
-                edge = scratch.edges[batch + k]
-                edge.source = rows[place]
-                edge.sink = rows[place + uint64(lag)]
-                found &= found - 1
-            if not found:
-                break
-            batch += uint64(_BATCH)
+        for run in range(min(_RUNS, (len(scratch.shuffled) - lag - first + TILE - 1) // TILE)):
+            found = scratch.found[n_found]
+            pairs = found.pairs = fresh[run, uint64(lag)]
+            found.source, found.sink = first + run * TILE, first + run * TILE + lag
+            n_found += uint64(pairs != 0)
+    return int64(n_found)
+
+
+@hot_step
+def _write_edges(n_found: int, count: int, scratch: EdgeScratch) -> int:
+    """Add the pairs in `found` to the list, while there is room. Returns the number of edges.
+
+    Each round takes one pair from every entry. So the processor need not guess how many an entry holds; and edges that
+    follow one another seldom share a row, so that a visit to one need not wait for the one before.
+    """
+    rows, found = scratch.by_place[0], scratch.found
+    while n_found and count + n_found <= len(scratch.edges):
+        edges = scratch.edges[count:]
+        n_left = uint64(0)
+        for k in range(uint64(n_found)):
+            pairs, source, sink = found[k].pairs, found[k].source, found[k].sink
+            place = uint64(lowest_bit(pairs))
+            edges[k].source, edges[k].sink = rows[source + place], rows[sink + place]
+            pairs &= pairs - 1
+            found[n_left].pairs, found[n_left].source, found[n_left].sink = pairs, source, sink
+            n_left += uint64(pairs != 0)
+        count += n_found
+        n_found = int64(n_left)
     return count
+
+
+@hot_step
+def note_test(sufficed: Ints, turn: int) -> None:
+    """A tile has ended at this turn of its schedule. `sufficed` (1,) holds the turn to test first, times PATIENCE."""
+    if turn == sufficed[0] // PATIENCE:
+        sufficed[0] = max(sufficed[0] - 1, 0)
+    else:
+        sufficed[0] = min(sufficed[0] + _SETBACK, PATIENCE * (turn + 1) - 1)
 
 
 @hot_step

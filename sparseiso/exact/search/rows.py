@@ -15,8 +15,8 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.native.bits import Records
-from sparseiso.core.native.jit import int64, kernel
-from sparseiso.core.native.vectors import TILE, aligned_zeros
+from sparseiso.core.native.jit import hot_step, int64, kernel, uint64
+from sparseiso.core.native.vectors import TILE, WORDS, aligned_zeros, lanes_at_most, load
 from sparseiso.core.parallel import Mapper, in_turn
 from sparseiso.core.ranks import rank_columns
 from sparseiso.exact.problem import Problem
@@ -26,6 +26,8 @@ MAX_BLOCK_ROWS = 8192  # a block's ranks must fit in int16, and its bit matrix g
 HELD_BYTES = 256 << 20  # only a cap on memory: the bit matrices past it are made when needed
 LONG = 1024  # rows. Past this a matrix is large beside the rows themselves, and squared loss does without where it can
 _HELD_FOR_PAIRS = 512  # a search with s <= 2 uses most matrices only once
+_CROSSED_BYTES = 128 << 20  # only a cap on memory
+_ROWS_PER_NODE = 8  # with fewer nodes, making the table of all pairs takes longer than it saves
 _CELLS_PER_PART = 100_000  # only a chunk size
 _LOW_BITS = np.array([(1 << count) - 1 for count in range(64)] + [-1], np.int64)  # entry k has its k lowest bits set
 
@@ -41,12 +43,13 @@ class SortedRows(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """The order that each of the m candidates gives the sorted rows, in four forms."""
+    """The order that each of the m candidates gives the sorted rows, in five forms."""
 
     whole_ranks: Ints  # (m, n) int32: the problem's own, in its order of rows
     order: Ints  # (n,): where each sorted row is in that order
     ranks: Ints  # (m, n) int16, within blocks
     lanes: Ints  # (tiles, 2, n, TILE) uint8: each row's rank as a source, then as a sink, with a lane a candidate
+    crossed: Ints  # (sources, sinks, tiles), padded: the lanes that leave each pair out of order; empty if not of use
     held: Ints  # (h, lines, words): bit matrices of the first h candidates
     root: Ints  # (lines, words): the matrix of no columns, which has every sink of lower response
 
@@ -68,14 +71,35 @@ def lay_out(problem: Problem, each: Mapper = in_turn) -> tuple[SortedRows, Colum
     def build(first: int) -> None:
         part = slice(first, first + stride)
         whole = problem.ranks[part].take(order, axis=1)
-        _squeeze(whole, lanes[first // TILE :])
+        _fill_lanes(whole, lanes[first // TILE :])
         for start in range(0, n, size):
             block = whole[:, start : start + size]
             ranks[part, start : start + size] = block if n <= size else rank_columns(block.T)
         matrices.fill_matrices(ranks[part], rows.sources, held[part], matrices.allocate(n))
 
     each(build, range(0, m, stride))
-    return rows, Columns(problem.ranks, order, ranks, lanes, held, root)
+    crossed = aligned_zeros(_crossed_shape(problem, rows, len(lanes)), np.int64)
+    _cross(lanes, crossed)
+    return rows, Columns(problem.ranks, order, ranks, lanes, crossed, held, root)
+
+
+def _crossed_shape(problem: Problem, rows: SortedRows, n_tiles: int) -> tuple[int, ...]:
+    """The table is for cover.py. It must fit in memory, and be read by enough nodes to pay for its making."""
+    n, n_sinks = len(rows.y), int((rows.y == rows.y.min()).sum())
+    shape = n - n_sinks, n_sinks, WORDS * math.ceil(n_tiles / WORDS)
+    is_suited = problem.s in (2, 3) and np.ptp(rows.w) == 0 and (rows.y[n_sinks:] == rows.y.max()).all()
+    n_nodes = math.comb(problem.d - problem.n_forced, max(problem.s - problem.n_forced - 1, 0))
+    return shape if is_suited and 8 * math.prod(shape) <= _CROSSED_BYTES and _ROWS_PER_NODE * n_nodes >= n else (0, 0, 0)
+
+
+@kernel
+def _cross(lanes: Ints, crossed: Ints) -> None:
+    n_sources, n_sinks, _ = crossed.shape
+    for source in range(n_sources):
+        for tile in range(len(lanes)):
+            as_source, as_sink = load(lanes[tile, 0], (n_sinks + source) * TILE), lanes[tile, 1]
+            for sink in range(n_sinks):
+                crossed[source, sink, tile] = lanes_at_most(as_source, load(as_sink, sink * TILE))
 
 
 def _rows(problem: Problem, order: Ints, size: int) -> tuple[SortedRows, Ints]:
@@ -98,19 +122,25 @@ def _rows(problem: Problem, order: Ints, size: int) -> tuple[SortedRows, Ints]:
 
 
 @kernel
-def _squeeze(ranks: Ints, lanes: Ints) -> None:
-    """The sieve waits on memory, so ranks are squeezed into a byte: rounded up as a source, and down as a sink.
-
-    That may hide a pair that is out of order but never invents one, so the bound stays valid.
-    """
+def _fill_lanes(ranks: Ints, lanes: Ints) -> None:
     for c in range(len(ranks)):
-        top = 0
-        for rank in ranks[c]:
-            top = max(top, rank)
-        factor = (255 << 32) // int64(max(top, 255))  # with 32 binary places
-        for i in range(ranks.shape[1]):
-            lanes[c // TILE, 0, i, c % TILE] = (ranks[c, i] * factor + 0xFFFFFFFF) >> 32
-            lanes[c // TILE, 1, i, c % TILE] = (ranks[c, i] * factor) >> 32
+        squeeze(ranks[c], lanes[c // TILE, 0, :, c % TILE], lanes[c // TILE, 1, :, c % TILE])
+
+
+@hot_step
+def squeeze(ranks: Ints, as_source: Ints, as_sink: Ints) -> int:
+    """The bounds wait on memory, so ranks are squeezed into a byte: rounded up as a source, and down as a sink.
+
+    That may hide a pair that is out of order but never invents one, so a bound stays valid. Returns the greatest byte.
+    """
+    top = 1
+    for i in range(uint64(len(ranks))):
+        top = max(top, ranks[i])
+    factor = (255 << 32) // int64(max(top, 255))  # with 32 binary places
+    for i in range(uint64(len(ranks))):
+        as_source[i] = (ranks[i] * factor + 0xFFFFFFFF) >> 32
+        as_sink[i] = (ranks[i] * factor) >> 32
+    return min(top, 255)
 
 
 def block_rows(n: int) -> int:

@@ -47,7 +47,7 @@ class SearchSpace:
         key = threading.get_ident(), s
         if key not in self._workspaces:
             rows, columns = self.tables()
-            tiles = allocate_tiles(rows, self._rounded, self._n_levels, s)
+            tiles = allocate_tiles(rows, columns, self._rounded, self._n_levels, s)
             self._workspaces[key] = allocate(columns, tiles, s)
         return self._workspaces[key]
 

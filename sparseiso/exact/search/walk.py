@@ -16,8 +16,10 @@ from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.native.bits import lowest_bit
 from sparseiso.core.native.jit import hot_step, int64, kernel, step
 from sparseiso.core.native.vectors import TILE, aligned_zeros
-from sparseiso.exact.search import bounds, matrices
+from sparseiso.exact.search import bounds, cover, matrices
 from sparseiso.exact.search.bounds import (
+    COVER,
+    SIEVE,
     BoundScratch,
     Children,
     TileScratch,
@@ -26,8 +28,8 @@ from sparseiso.exact.search.bounds import (
     bound_support,
     bound_tile,
     has_tile_bound,
-    note_sieve,
-    sieve_is_due,
+    is_due,
+    note_cleared,
 )
 from sparseiso.exact.search.matrices import MatrixScratch, fill_matrices
 from sparseiso.exact.search.rows import LONG, Columns, SortedRows
@@ -208,24 +210,44 @@ def _open(
     children = Children(path[depth], stop, nodes.alive[depth], nodes.kept[depth])
     _fill_set(children.alive, children.start, children.stop)
     nodes.scales[depth] = 0.0
-    matrix = nodes.matrices[depth]
-    tiles = children.alive[children.start // TILE : (stop + TILE - 1) // TILE]
-    if depth < last and (tree.levels[last].first != UNSET or (by_tiles and len(rows.y) > LONG)):
-        return 16  # the later columns need not come from further on, or the matrix would cost more than it saves
-    if depth == last and by_tiles and not sieve_is_due(space.tiles, len(rows.y), len(tiles), matrix.size):
-        return 16
-    _make_ready(rows, columns, path, depth, nodes)
     if depth == last:
-        limit = _limit_for_all(tree, cutoff, path)
-        scale, work = bound_last_columns(rows, columns.lanes, matrix, children, cutoff.behind, limit, space.bounding)
-        if by_tiles:
-            note_sieve(space.tiles, tiles)
-    else:
-        scale, work = bound_branches(
-            rows, columns.lanes, matrix, children, last - depth, cutoff.behind, cutoff.tied, space.bounding
+        return _open_last(rows, columns, path, children, cutoff, _limit_for_all(tree, cutoff, path), by_tiles, space)
+    if tree.levels[last].first != UNSET or (by_tiles and len(rows.y) > LONG):
+        return 16  # the later columns need not come from further on, or the matrix would cost more than it saves
+    _make_ready(rows, columns, path, depth, nodes)
+    nodes.scales[depth], work = bound_branches(
+        rows, columns.lanes, nodes.matrices[depth], children, last - depth, cutoff.behind, cutoff.tied, space.bounding
+    )
+    return work
+
+
+@hot_step
+def _open_last(
+    rows: SortedRows,
+    columns: Columns,
+    path: Ints,
+    children: Children,
+    cutoff: Cutoff,
+    limit: float,
+    by_tiles: bool,
+    space: Workspace,
+) -> int:
+    """The sieve, and then the cover. One that a stronger bound follows runs only while it spares that enough work."""
+    nodes, covering, tallies, last = space.nodes, space.tiles.covering, space.tiles.tallies, len(path) - 1
+    matrix = nodes.matrices[last]
+    tiles = children.alive[children.start // TILE : (children.stop + TILE - 1) // TILE]
+    by_cover = cover.can_see(covering, limit)
+    work = 16
+    if not (by_tiles or by_cover) or (matrix.size <= 8 * len(rows.y) * len(tiles) and is_due(tallies[SIEVE])):
+        _make_ready(rows, columns, path, last, nodes)
+        nodes.scales[last], work = bound_last_columns(
+            rows, columns.lanes, matrix, children, cutoff.behind, limit, not by_cover, space.bounding
         )
-    nodes.scales[depth] = scale
-    return work + matrix.size
+        note_cleared(tallies[SIEVE], tiles, by_cover)
+    if by_cover and (not by_tiles or is_due(tallies[COVER])):
+        work += cover.cover_bound(columns, path, children.stop, children.alive, limit, covering)
+        note_cleared(tallies[COVER], tiles, False)
+    return work
 
 
 @hot_step
