@@ -49,7 +49,7 @@ class KeptTable:
 
     def __init__(self, data: object = None) -> None:
         is_frame = isinstance(data, pd.DataFrame)
-        self._data = pd.DataFrame(data, copy=False) if is_frame else dict(data) if isinstance(data, dict) else data
+        self._data = data.copy(deep=False) if is_frame else dict(data) if isinstance(data, dict) else data
 
     def __reduce__(self) -> tuple[Any, ...]:
         return KeptTable, ()

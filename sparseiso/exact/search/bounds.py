@@ -37,6 +37,7 @@ from sparseiso.exact.search.sieve import (
 from sparseiso.exact.search.tree import Cutoff
 
 _PASSES_BEFORE_WIDENING = 3  # widening costs about as much as a few supports
+_ROWS_PER_PAIR = 16  # with more pairs than this, widening them costs more than the cover that may follow
 _LEAST_LOSS = 1e-200  # the sieve's scale would overflow for less
 _LEAST_WEIGHT = 1e-100  # over the greatest. Below it, products of weights could overflow in the bounds on tiles
 _RETRY_EVERY = 48  # nodes, while a bound is clearing under a third of the tiles
@@ -161,7 +162,7 @@ def bound_last_columns(
     children: Children,
     behind: float,
     limit: float,
-    may_widen: bool,
+    by_cover: bool,
     scratch: BoundScratch,
 ) -> tuple[float, int]:
     """Rule out the last columns whose bound passes `limit`, under a node with this `matrix`.
@@ -180,6 +181,7 @@ def bound_last_columns(
         scale, all_units = seed_groups(rows, found, total, groups)
         bar = int64(min(limit * scale, float(all_units)))
         work = 5 * matrix.size + (stop - start) * n_pairs // 64
+    may_widen = not by_cover or _ROWS_PER_PAIR * n_pairs < len(rows.y)
     n_passed = 0
     for tile in range(start // TILE, (stop + TILE - 1) // TILE):
         # Each bound on a tile takes the lanes that are left, as bits, and gives back those it could not rule out.

@@ -241,7 +241,7 @@ def _open_last(
     if not (by_tiles or by_cover) or (matrix.size <= 8 * len(rows.y) * len(tiles) and is_due(tallies[SIEVE])):
         _make_ready(rows, columns, path, last, nodes)
         nodes.scales[last], work = bound_last_columns(
-            rows, columns.lanes, matrix, children, cutoff.behind, limit, not by_cover, space.bounding
+            rows, columns.lanes, matrix, children, cutoff.behind, limit, by_cover, space.bounding
         )
         note_cleared(tallies[SIEVE], tiles, by_cover)
     if by_cover and (not by_tiles or is_due(tallies[COVER])):
