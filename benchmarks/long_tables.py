@@ -16,7 +16,9 @@ from harness import run, shown
 
 import sparseiso as si
 
-EXACT_JOBS = "rows_30000 breast_triples noise_triples binned_triples"
+EXACT_JOBS = """
+long_noise rare_class rows_3000 rows_30000 breast_1000 noise_triples breast_1000_classes breast_1000_folds
+"""
 FIRST_FIT = """
 import time, sparseiso as si
 data = si.datasets.load("gbsg2")
@@ -59,12 +61,9 @@ def alone(folder):
 
 
 def exact(folder):
-    """A short job is the quickest of three turns."""
+    """Each is the quickest of three turns."""
     for job in os.environ.get("JOBS", EXACT_JOBS).split():
-        turns = [
-            [script(whole_calls, tree, folder, job, "1") for tree in trees()]
-            for _ in range(1 if job == "rows_30000" else 3)
-        ]
+        turns = [[script(whole_calls, tree, folder, job, "1") for tree in trees()] for _ in range(3)]
         earlier, now = (min(own, key=lambda found: found["seconds"]) for own in zip(*turns))
         assert earlier["status"] == now["status"] == "optimal" and earlier["supports"] == now["supports"]
         yield beside(job, earlier["seconds"], now["seconds"]) | {"peak MB": shown(now["peak MB"])}

@@ -116,12 +116,13 @@ def ten_minutes(folder):
 
 
 def every_gene(folder):
-    """The best triple of breast_er under squared loss, or how far 20 minutes get."""
+    """The best triple of breast_er under each loss, or how far 20 minutes get."""
     data = read(folder, "breast_er")
     si.sparse_isoreg("mpg ~ .", si.datasets.load("auto")[:30], 3)
-    call = {"loss": "squared", "time_limit": 1200, "progress": True}
-    seconds, fit = timed(si.sparse_isoreg, f"{data.columns[0]} ~ .", data, 3, **call)
-    yield {"triple": fit.selected, "status": fit.status, "loss": f"{fit.objective:.6g}", "seconds": seconds}
+    for loss in ("squared", "misclassification"):
+        call = {"loss": loss, "time_limit": 1200, "progress": True}
+        seconds, fit = timed(si.sparse_isoreg, f"{data.columns[0]} ~ .", data, 3, **call)
+        yield {"triple": fit.selected, "status": fit.status, "loss": f"{fit.objective:.6g}", "seconds": seconds}
 
 
 def clarabel_fit(X, y):

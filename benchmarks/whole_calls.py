@@ -74,12 +74,14 @@ JOBS = {  # the data, whose first column is the response; s; and other arguments
     "breast_1000": (BREAST, 3, {"screen": 1000, **SQUARED}),
     "breast_1000_classes": (BREAST, 3, {"screen": 1000}),
     "diamonds": (partial(bundled, "diamonds"), 3, {}),
+    "diamonds_increasing": (partial(bundled, "diamonds"), 3, {"direction": "increasing"}),
 }
+VALIDATIONS = {"breast_1000_folds": "breast_1000_classes"}  # ten folds of another job's fit
 
 
 def measure(folder, job, n_jobs=-1):
     """A call of under a second is the median of five."""
-    make, s, arguments = JOBS[job]
+    make, s, arguments = JOBS[VALIDATIONS.get(job, job)]
     arguments = arguments | {"n_jobs": n_jobs}
     data = make(folder)
     si.sparse_isoreg("y ~ .", normal(30, 20, 0, folder), 2)  # the kernels are loaded
@@ -87,7 +89,10 @@ def measure(folder, job, n_jobs=-1):
         si.sparse_isoreg, f"{data.columns[0]} ~ .", data, s, time_limit=TIME_LIMIT, progress=False, **arguments
     )
     seconds, fit = timed(call)
-    if seconds < 1:
+    if job in VALIDATIONS:
+        si.sparse_isoreg("y ~ .", normal(30, 20, 0, folder), 2).cross_validate()  # scikit-learn is imported
+        seconds, _ = timed(fit.cross_validate, cv=10)
+    elif seconds < 1:
         seconds, fit = timed(call, repeats=5)
     return {"seconds": seconds, "status": fit.status, "supports": fit.supports["terms"].tolist()}
 
