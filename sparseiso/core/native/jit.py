@@ -47,6 +47,14 @@ def hot_step(function: F) -> F:
     return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
+def part(function: F) -> F:
+    """A step with one caller and many arrays among its arguments. Its text is pasted into that caller.
+
+    numba makes machine code for each step with all that it calls, so a deep nest of steps is compiled many times over.
+    """
+    return cast(F, numba.njit(no_cpython_wrapper=True, inline="always", **_OPTIONS)(function))
+
+
 class _Compilations(event.Listener):
     """Says, once, why a first fit is slow. numba raises this event only when its cache has no answer."""
 

@@ -168,7 +168,7 @@ def _hand_back(sink: Record, wanted: int, label: int, network: Network) -> int:
         if not left:
             break
         if not masses[uint64(arc.source)]:
-            _wait(arc.source, network)
+            _wait(int64(arc.source), network)
         amount = min(left, arc.flow)
         masses[uint64(arc.source)] += amount
         arc.flow -= amount

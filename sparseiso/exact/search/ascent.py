@@ -25,8 +25,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
-from sparseiso.core.native.bits import lowest_bit
-from sparseiso.core.native.jit import hot_step, int64, step
+from sparseiso.core.native.bits import Records, lowest_bit
+from sparseiso.core.native.jit import hot_step, int64, part, step
 from sparseiso.core.native.vectors import TILE, aligned_zeros, full, lanes_at_most, load
 from sparseiso.exact.search import byte_moves, edges, mass_moves
 from sparseiso.exact.search.edges import EdgeScratch
@@ -62,14 +62,12 @@ class Rounded(NamedTuple):
 class AscentScratch(NamedTuple):
     schedule: Floats
     first_sweep: int  # its first 0
-    listing: EdgeScratch
     usable: Ints  # for each edge, the lanes that may use it; empty with equal weights
     values: Ints  # (n or n + 1, TILE) uint8
     byte_flows: Ints  # (edges, TILE) uint8
     masses: Ints  # (n, TILE) int32
     mass_flows: Ints  # (edges, TILE) int32
     totals: Floats  # (TILE,)
-    sufficed: Ints  # (1,): see `edges.note_test`
 
 
 def round_response(rows: SortedRows) -> Rounded:
@@ -101,25 +99,26 @@ def round_response(rows: SortedRows) -> Rounded:
     )
 
 
+def most_edges(rounded: Rounded) -> int:
+    n = len(rounded.responses)
+    return min(max(_LATE_TURNS) * n, n * n // 2, _MOST_FLOW_BYTES // (4 * TILE if len(rounded.masses) else TILE))
+
+
 def allocate(rounded: Rounded, s: int, is_used: bool) -> AscentScratch:
     schedule = np.array(_SCHEDULES[s] if is_used else [1], np.float64)
     n = len(rounded.responses) if is_used else 0
-    sizes = schedule[schedule > 0]
     n_byte_rows = 2 * len(rounded.fractions) if is_used else 0  # an odd row is paired with one that stays 0
     n_mass_rows = 0 if n_byte_rows else n
-    capacity = int(min(sizes[-1] * n, n * n // 2, _MOST_FLOW_BYTES // (TILE if n_byte_rows else 4 * TILE)))
-    listing = edges.allocate(n, len(sizes), capacity)
+    capacity = most_edges(rounded)
     return AscentScratch(
         schedule=schedule,
         first_sweep=int(schedule.argmin()),
-        listing=listing,
-        usable=np.empty(len(listing.edges) if n_mass_rows else 0, np.int64),
+        usable=np.empty(capacity if n_mass_rows else 0, np.int64),
         values=aligned_zeros((n_byte_rows, TILE), np.uint8),
-        byte_flows=aligned_zeros((len(listing.edges) if n_byte_rows else 0, TILE), np.uint8),
+        byte_flows=aligned_zeros((capacity if n_byte_rows else 0, TILE), np.uint8),
         masses=aligned_zeros((n_mass_rows, TILE), np.int32),
-        mass_flows=aligned_zeros((len(listing.edges) if n_mass_rows else 0, TILE), np.int32),
+        mass_flows=aligned_zeros((capacity if n_mass_rows else 0, TILE), np.int32),
         totals=aligned_zeros((TILE,), np.float64),
-        sufficed=aligned_zeros((1,), np.int64),
     )
 
 
@@ -138,24 +137,25 @@ def ascent_bound(
     alive: int,
     cutoff: Cutoff,
     floors: Floats,
+    listing: EdgeScratch,
     scratch: AscentScratch,
 ) -> tuple[int, int]:
     """Those of the lanes `alive` that may be within the cutoff, under the path's node; and the work done.
 
     Their bounds are left in `floors` (TILE,).
     """
-    edges.begin(columns, rounded.responses, path, scratch.listing)
-    turn = first_test = scratch.sufficed[0] // edges.PATIENCE
+    edges.begin(columns, rounded.responses, path, int64(edges.FOR_ASCENT), listing)
+    turn = edges.first_test(listing)
     # Only sweeps read the flows. A tile that should end before them stores none, and starts again if it does not.
-    keeps_flows = first_test >= scratch.first_sweep or len(rounded.masses) > 0
+    keeps_flows = turn >= scratch.first_sweep or len(rounded.masses) > 0
     work = 0
     while True:
-        alive, turn, spent = _ascend(rounded, columns.lanes, tile, alive, cutoff, turn, keeps_flows, scratch)
+        alive, turn, spent = _ascend(rounded, columns.lanes, tile, alive, cutoff, turn, keeps_flows, listing, scratch)
         work += spent
         if keeps_flows or not alive:
             break
         keeps_flows = True
-    edges.note_test(scratch.sufficed, turn)
+    edges.note_end(turn, listing)
     lanes = alive
     while lanes:
         lane = lowest_bit(lanes)
@@ -165,7 +165,7 @@ def ascent_bound(
     return alive, work
 
 
-@hot_step
+@part
 def _ascend(
     rounded: Rounded,
     lanes: Ints,
@@ -174,10 +174,10 @@ def _ascend(
     cutoff: Cutoff,
     first_test: int,
     keeps_flows: bool,
+    listing: EdgeScratch,
     scratch: AscentScratch,
 ) -> tuple[int, int, int]:
     """Follow the schedule, without flows only up to its first sweep. Returns the lanes left, the turn, and the work."""
-    listing = scratch.listing
     limit = cutoff.tied
     variance = (limit if limit < np.inf else cutoff.best) * rounded.variance_unit
     # A lane whose squares fall below this is over the limit.
@@ -198,7 +198,7 @@ def _ascend(
             is_empty = listing.listed[0].second >= 0 and turn < first_test and scratch.schedule[turn + 1] > 0
             edges.list_stage(0.0 if is_empty else scratch.schedule[turn], variance, listing)
         stop = listing.ends[stage]
-        _move(rounded, lanes, tile, first, stop, is_first, keeps_flows, scratch)
+        _move(rounded, lanes, tile, first, stop, is_first, keeps_flows, listing.edges, scratch)
         work += 4 * (stop - first)
         # Summing the squares costs about half a visit a row, so it waits until about where the last tiles ended.
         if turn >= first_test and (stop > first or turn == len(scratch.schedule) - 1):
@@ -209,7 +209,7 @@ def _ascend(
     return alive, turn, work
 
 
-@hot_step
+@part
 def _move(
     rounded: Rounded,
     lanes: Ints,
@@ -218,9 +218,9 @@ def _move(
     stop: int,
     is_first: bool,
     keeps_flows: bool,
+    listed: Records,
     scratch: AscentScratch,
 ) -> None:
-    listed = scratch.listing.edges
     if len(rounded.masses):
         for k in range(first, stop if is_first else first):
             scratch.usable[k] = edges.usable_lanes(lanes, tile, listed[k].source, listed[k].sink)
@@ -231,7 +231,7 @@ def _move(
         byte_moves.sweep(scratch.values, scratch.byte_flows, listed, stop)
 
 
-@hot_step
+@part
 def _sum_squares(rounded: Rounded, scratch: AscentScratch) -> None:
     if len(rounded.masses):
         mass_moves.squares(scratch.masses, rounded.w, scratch.totals)

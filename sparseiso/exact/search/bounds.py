@@ -16,12 +16,13 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.native.bits import Record, Records, record
-from sparseiso.core.native.jit import hot_step, int64
+from sparseiso.core.native.jit import hot_step, int64, part
 from sparseiso.core.native.vectors import TILE, aligned_zeros
-from sparseiso.exact.search import ascent, cells, cover, flow, pairs, pooling, sieve
+from sparseiso.exact.search import ascent, cells, cover, edges, flow, pairs, pooling, sieve
 from sparseiso.exact.search.ascent import AscentScratch, Rounded, ascent_bound
 from sparseiso.exact.search.cells import CellScratch, cell_bound
-from sparseiso.exact.search.cover import CoverScratch
+from sparseiso.exact.search.cover import CoverScratch, cover_bound
+from sparseiso.exact.search.edges import EdgeScratch
 from sparseiso.exact.search.flow import FlowScratch, flow_bound
 from sparseiso.exact.search.pairs import PairScratch, pair_bound
 from sparseiso.exact.search.pooling import PoolingScratch, pooling_bound
@@ -56,10 +57,11 @@ class BoundScratch(NamedTuple):
 
 
 class TileScratch(NamedTuple):
-    """For the bounds on a tile under squared loss. It holds what they read of the response, too."""
+    """For the cover, and the bounds on a tile under squared loss. It holds what they read of the response, too."""
 
     method: int  # NO_TILES, ASCENT or CELLS
     rounded: Rounded
+    listing: EdgeScratch
     ascending: AscentScratch
     pooled: CellScratch
     covering: CoverScratch
@@ -95,31 +97,41 @@ def allocate_tiles(rows: SortedRows, columns: Columns, rounded: Rounded, n_level
             method = CELLS
         elif s <= 3:  # under more columns, too few pairs of rows are in order
             method = ASCENT
+    covering = cover.allocate(rows, columns, s > 1 and n_levels > cells.MOST_LEVELS)
+    n_edges = ascent.most_edges(rounded) if method == ASCENT else cover.most_edges(covering)
     return TileScratch(
         method=method,
         rounded=rounded,
+        listing=edges.allocate(len(rows.y) if n_edges else 0, n_edges),
         ascending=ascent.allocate(rounded, s, method == ASCENT),
         pooled=cells.allocate(rows, n_levels if method == CELLS else 0, s),
-        covering=cover.allocate(rows, columns, s > 1 and n_levels > cells.MOST_LEVELS),
+        covering=covering,
         floors=aligned_zeros((TILE,), np.float64),
         tallies=aligned_zeros((2,), _TALLY),
     )
 
 
-@hot_step
+@part
 def has_tile_bound(tiles: TileScratch, limit: float) -> bool:
     if tiles.method == CELLS:
         return cells.can_see(tiles.pooled, limit)
     return tiles.method == ASCENT and ascent.can_see(tiles.rounded, limit)
 
 
-@hot_step
+@part
 def bound_tile(columns: Columns, path: Ints, alive: int, cutoff: Cutoff, tiles: TileScratch) -> tuple[int, int]:
     """The lanes left in the tile of the path's last column, and the work done. Their bounds are put in `floors`."""
     tile = path[len(path) - 1] // TILE
     if tiles.method == CELLS:
         return cell_bound(columns.lanes, path, tile, alive, cutoff.tied, tiles.floors, tiles.pooled)
-    return ascent_bound(tiles.rounded, columns, path, tile, alive, cutoff, tiles.floors, tiles.ascending)
+    return ascent_bound(tiles.rounded, columns, path, tile, alive, cutoff, tiles.floors, tiles.listing, tiles.ascending)
+
+
+@part
+def bound_by_cover(columns: Columns, path: Ints, children: Children, limit: float, tiles: TileScratch) -> int:
+    """Rule out the last columns whose cover passes `limit`. Returns the work done."""
+    stop, alive = children.stop, children.alive
+    return cover_bound(tiles.rounded.responses, columns, path, stop, alive, limit, tiles.listing, tiles.covering)
 
 
 @hot_step
@@ -140,7 +152,7 @@ def note_cleared(tally: Record, alive: Ints, all_or_none: bool) -> None:
     tally.cleared = 0.75 * tally.cleared + (0 if all_or_none and n_cleared < len(alive) else n_cleared)
 
 
-@hot_step
+@part
 def bound_support(rows: SortedRows, left: Ints, right: Ints, limit: float, scratch: BoundScratch) -> tuple[float, int]:
     """A bound on the support whose matrix is ``left & right``, cheapest first; and the work done."""
     floor, n_pairs = pair_bound(rows, left, right, scratch.pairing, limit)

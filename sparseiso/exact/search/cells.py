@@ -19,7 +19,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.native.bits import Records, lowest_bit, record
-from sparseiso.core.native.jit import hot_step, step, uint64
+from sparseiso.core.native.jit import hot_step, int64, part, step, uint64
 from sparseiso.core.native.vectors import (
     TILE,
     add,
@@ -118,7 +118,7 @@ def cell_bound(
     _pool(lanes, tile, scratch)
     n_cells = len(scratch.weights)
     for turn in range(_SWEEPS + 1):
-        stride = 1
+        stride = int64(1)
         for column in range(len(path) if turn else 0):  # before any sweep, the bound is the loss within the cells
             _sweep_along(column, stride, turn == 1, scratch)
             stride *= scratch.n_levels
@@ -141,7 +141,7 @@ def cell_bound(
     return alive, 8 * (len(scratch.rows) + (turn + 1) * len(path) * n_cells)
 
 
-@hot_step
+@part
 def _sort_rows(lanes: Ints, path: Ints, scratch: CellScratch) -> None:
     """Sort the rows by their cell under the node's columns, unless that was the last node too."""
     is_same = True
@@ -168,7 +168,7 @@ def _sort_rows(lanes: Ints, path: Ints, scratch: CellScratch) -> None:
         scratch.sorted_rows[uint64(place)] = rows[row]
 
 
-@hot_step
+@part
 def _pool(lanes: Ints, tile: int, scratch: CellScratch) -> None:
     """Split each of the node's cells by the level of each lane's column."""
     ranks = 2 * tile * lanes.shape[2] * TILE
@@ -181,7 +181,7 @@ def _pool(lanes: Ints, tile: int, scratch: CellScratch) -> None:
         start = stop
 
 
-@hot_step
+@part
 def _pool_run(run: Records, lanes: Ints, ranks: int, cell: int, is_first: bool, scratch: CellScratch) -> None:
     """A level's sums are those up to it, less those up to the one before. So the last level needs no pass."""
     weight_before = mass_before = full(0, np.int32)

@@ -17,7 +17,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Ints
 from sparseiso.core.native.bits import Records, count_bits, prefetch
-from sparseiso.core.native.jit import hot_step, int64, step, uint64
+from sparseiso.core.native.jit import hot_step, int64, part, step, uint64
 from sparseiso.core.native.vectors import TILE, WORDS, aligned_zeros, both, either, just_one, load_words, store, without
 from sparseiso.exact.search import edges
 from sparseiso.exact.search.edges import EdgeScratch
@@ -31,13 +31,10 @@ _LEAST_EDGES = 8  # that a support must be shown to leave. With fewer, the sieve
 
 class CoverScratch(NamedTuple):
     row_loss: float  # of a covered row that counts; 0 if this bound is not used
-    responses: Ints  # (n,) uint8, from which the edges are chosen
-    listing: EdgeScratch
     covered: Ints  # (n, WORDS)
     full: Ints  # (n, WORDS); empty under misclassification, where a covered row is full
     counted: Ints  # the part of `covered` that counts
     carries: Ints  # (n / 2 + 2, WORDS), for counting. The last stays 0
-    sufficed: Ints  # (1,): see `edges.note_test`
 
 
 def allocate(rows: SortedRows, columns: Columns, is_used: bool) -> CoverScratch:
@@ -46,14 +43,15 @@ def allocate(rows: SortedRows, columns: Columns, is_used: bool) -> CoverScratch:
     covered = aligned_zeros((n, WORDS), np.int64)
     return CoverScratch(
         row_loss=float(rows.w[0] * (2 / 9 * np.ptp(rows.y) ** 2 if rows.squared else 1)) if n else 0.0,
-        responses=np.repeat(np.array([0, 255], np.uint8), [n_sinks, n_sources]),
-        listing=edges.allocate(n, len(_SIZES), int(2 * _SIZES[-1] * n)),
         covered=covered,
         full=aligned_zeros((n if rows.squared else 0, WORDS), np.int64),
         counted=covered if rows.squared else min(covered[:n_sinks], covered[n_sinks:], key=len),
         carries=aligned_zeros((n // 2 + 2, WORDS), np.int64),
-        sufficed=aligned_zeros((1,), np.int64),
     )
+
+
+def most_edges(scratch: CoverScratch) -> int:
+    return int(2 * _SIZES[-1] * len(scratch.covered))
 
 
 @hot_step
@@ -64,10 +62,19 @@ def can_see(scratch: CoverScratch, limit: float) -> bool:
 
 
 @step
-def cover_bound(columns: Columns, path: Ints, stop: int, alive: Ints, limit: float, scratch: CoverScratch) -> int:
+def cover_bound(
+    responses: Ints,
+    columns: Columns,
+    path: Ints,
+    stop: int,
+    alive: Ints,
+    limit: float,
+    listing: EdgeScratch,
+    scratch: CoverScratch,
+) -> int:
     """Take from the set `alive` those last columns, from the path's own to before `stop`, that must pass `limit`.
 
-    Returns the work done.
+    `responses` are the rows' classes, as 0 and 255. Returns the work done.
     """
     first_tile, n_tiles = path[len(path) - 1] // TILE, (stop + TILE - 1) // TILE
     work = 0
@@ -77,19 +84,20 @@ def cover_bound(columns: Columns, path: Ints, stop: int, alive: Ints, limit: flo
         for tile in range(low, high):
             any_alive |= alive[tile]
         if any_alive:
-            edges.begin(columns, scratch.responses, path, scratch.listing)
-            work += _bound_block(columns.crossed, low, high, alive, int64(limit / scratch.row_loss), scratch)
+            edges.begin(columns, responses, path, int64(edges.FOR_COVER), listing)
+            work += _bound_block(columns.crossed, low, high, alive, int64(limit / scratch.row_loss), listing, scratch)
     return work
 
 
-@hot_step
-def _bound_block(crossed: Ints, low: int, high: int, alive: Ints, most: int, scratch: CoverScratch) -> int:
+@part
+def _bound_block(
+    crossed: Ints, low: int, high: int, alive: Ints, most: int, listing: EdgeScratch, scratch: CoverScratch
+) -> int:
     """Take from the tiles alive[low:high], of one block, the lanes that cover over `most` rows. Returns the work."""
-    listing = scratch.listing
     for bits in (scratch.covered, scratch.full):
         for word in range(bits.size):
             bits.flat[word] = 0
-    first_test = scratch.sufficed[0] // edges.PATIENCE
+    first_test = edges.first_test(listing)
     for stage in range(len(_SIZES)):
         if listing.listed[0].n_stages == stage:  # if no test follows it, the next lists its edges in the same pass
             edges.list_stage(_SIZES[stage] if stage >= first_test else 0.0, _VARIANCE, listing)
@@ -102,11 +110,11 @@ def _bound_block(crossed: Ints, low: int, high: int, alive: Ints, most: int, scr
                 n_left += count_bits(alive[tile])
             if 2 * n_left < _SIZES[stage]:  # the other bounds will take so few more quickly
                 break
-    edges.note_test(scratch.sufficed, stage)
+    edges.note_end(stage, listing)
     return 4 * (listing.ends[stage + 1] + len(scratch.covered))
 
 
-@hot_step
+@part
 def _cover(crossed: Ints, block: int, listed: Records, scratch: CoverScratch) -> None:
     """Take each edge in the lanes that may use it, unless one of its rows is full or both are covered."""
     covered, full = scratch.covered, scratch.full
@@ -129,7 +137,7 @@ def _cover(crossed: Ints, block: int, listed: Records, scratch: CoverScratch) ->
         store(covered, sink, either(low, taken))
 
 
-@hot_step
+@part
 def _count(most: int, scratch: CoverScratch) -> None:
     """Put in carries[0] the lanes that cover more than `most` rows, which is fewer than there are.
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Ints
 from sparseiso.core.native.bits import Records, lowest_bit, record
-from sparseiso.core.native.jit import hot_step, int64, step, uint64
+from sparseiso.core.native.jit import hot_step, int64, part, step, uint64
 from sparseiso.core.native.vectors import TILE, aligned_zeros, full, lanes_at_most, load, subtract
 from sparseiso.exact.search.rows import Columns, squeeze
 
@@ -23,13 +23,15 @@ from sparseiso.exact.search.rows import Columns, squeeze
 _MARGIN, _GREATEST_FALL = 0.8, 3.0  # in standard deviations. Lags that only a greater fall pays for are not scanned
 _MOST_LAGS = 1024  # caps the table of listed pairs, which has a word for each run and lag
 _RUNS = 8  # listed together: few enough that the rows of nearby edges stay in the processor's cache
-PATIENCE = 8  # tiles that end at their first test, before the test is tried a turn sooner
-_SETBACK = 2  # of those, undone by a tile that does not. So about two tiles in three end at their first test
+_PATIENCE = 8  # tiles that end at their first test, before the test is tried a turn sooner
+_SETBACK = 2  # of those, undone by a tile that does not
 
 _TOP = 16_000  # of a height. A margin and a cost take less than twice that off it, so it stays within an int16
 EDGE = record(source=np.uint32, sink=np.uint32)  # rows, times TILE
-# The columns whose edges are listed; the stages and the lags listed so far; and the greatest byte of the second rank.
-_LISTED = record(first=np.int64, second=np.int64, n_stages=np.int64, n_lags=np.int64, top=np.int64)
+FOR_ASCENT, FOR_COVER = range(2)  # who uses the list: each has stages of its own
+_MOST_STAGES = 16
+# The list's columns and user; the stages and the lags listed so far; and the greatest byte of the second rank.
+_LISTED = record(first=np.int64, second=np.int64, user=np.int64, n_stages=np.int64, n_lags=np.int64, top=np.int64)
 _FOUND = record(pairs=np.int64, source=np.uint32, sink=np.uint32)  # as bits, from two runs that start at these places
 
 
@@ -46,9 +48,10 @@ class EdgeScratch(NamedTuple):
     found: Records  # _FOUND: those new pairs again, without the empty words
     counts: Ints  # (n + 1,) for sorting
     shuffled: Ints  # (n,): the order in which tied rows are taken
+    sufficed: Ints  # (2,): for each user, the turn of its schedule at which to test first, times _PATIENCE
 
 
-def allocate(n: int, n_stages: int, capacity: int) -> EdgeScratch:
+def allocate(n: int, capacity: int) -> EdgeScratch:
     listed = np.zeros(1, _LISTED)
     listed["first"] = -1
     n_runs, n_lags = n // TILE + 1, min(n, _MOST_LAGS)
@@ -56,7 +59,7 @@ def allocate(n: int, n_stages: int, capacity: int) -> EdgeScratch:
     heights[:] = 2 * _TOP  # nothing falls to the padding
     return EdgeScratch(
         edges=np.empty(capacity, EDGE),
-        ends=np.zeros(n_stages + 1, np.int64),
+        ends=np.zeros(_MOST_STAGES + 1, np.int64),
         listed=listed,
         by_place=np.zeros((3, n), np.int32),
         in_bytes=aligned_zeros((3, len(heights)), np.uint8),
@@ -65,14 +68,17 @@ def allocate(n: int, n_stages: int, capacity: int) -> EdgeScratch:
         found=np.empty(_RUNS * n_lags + 1, _FOUND),
         counts=np.empty(n + 1, np.int64),
         shuffled=np.random.default_rng(0).permutation(n),
+        sufficed=aligned_zeros((2,), np.int64),
     )
 
 
 @step
-def begin(columns: Columns, responses: Ints, path: Ints, scratch: EdgeScratch) -> None:
+def begin(columns: Columns, responses: Ints, path: Ints, user: int, scratch: EdgeScratch) -> None:
     """Make the list that of the node above the path's last column. If it is that node's already, it is kept."""
     first, second = path[0], path[1] if len(path) > 2 else -1
     listed, by_place = scratch.listed[0], scratch.by_place
+    if listed.user != user:
+        listed.user, listed.n_stages, listed.n_lags = user, 0, 0
     if listed.first == first and listed.second == second:
         return
     if listed.first != first:
@@ -86,7 +92,7 @@ def begin(columns: Columns, responses: Ints, path: Ints, scratch: EdgeScratch) -
     listed.n_stages = listed.n_lags = 0
 
 
-@hot_step
+@part
 def _sort_rows(ranks: Ints, order: Ints, responses: Ints, scratch: EdgeScratch) -> None:
     """A counting sort."""
     counts = scratch.counts
@@ -135,7 +141,7 @@ def list_stage(size: float, variance: float, scratch: EdgeScratch) -> None:
     scratch.ends[listed.n_stages] = count
 
 
-@hot_step
+@part
 def _find_pairs(start: int, n_lags: int, margin: int, price: int, scratch: EdgeScratch) -> None:
     """Note the new pairs from the run at `start` whose fall in height pays for the margin and their lag."""
     in_bytes, heights = scratch.in_bytes, scratch.heights
@@ -152,7 +158,7 @@ def _find_pairs(start: int, n_lags: int, margin: int, price: int, scratch: EdgeS
         taken[lag] |= pairs
 
 
-@hot_step
+@part
 def _gather_pairs(first: int, n_lags: int, scratch: EdgeScratch) -> int:
     """Put in `found` the new pairs of the runs from place `first` on, the nearest first. Returns its entries."""
     fresh = scratch.taken[-_RUNS:]
@@ -166,7 +172,7 @@ def _gather_pairs(first: int, n_lags: int, scratch: EdgeScratch) -> int:
     return int64(n_found)
 
 
-@hot_step
+@part
 def _write_edges(n_found: int, count: int, scratch: EdgeScratch) -> int:
     """Add the pairs in `found` to the list, while there is room. Returns the number of edges.
 
@@ -190,12 +196,18 @@ def _write_edges(n_found: int, count: int, scratch: EdgeScratch) -> int:
 
 
 @hot_step
-def note_test(sufficed: Ints, turn: int) -> None:
-    """A tile has ended at this turn of its schedule. `sufficed` (1,) holds the turn to test first, times PATIENCE."""
-    if turn == sufficed[0] // PATIENCE:
-        sufficed[0] = max(sufficed[0] - 1, 0)
+def first_test(scratch: EdgeScratch) -> int:
+    """The turn of the user's schedule at which about two tiles in three have lately ended. Tests wait until then."""
+    return scratch.sufficed[scratch.listed[0].user] // _PATIENCE
+
+
+@hot_step
+def note_end(turn: int, scratch: EdgeScratch) -> None:
+    sufficed, user = scratch.sufficed, scratch.listed[0].user
+    if turn == sufficed[user] // _PATIENCE:
+        sufficed[user] = max(sufficed[user] - 1, 0)
     else:
-        sufficed[0] = min(sufficed[0] + _SETBACK, PATIENCE * (turn + 1) - 1)
+        sufficed[user] = min(sufficed[user] + _SETBACK, _PATIENCE * (turn + 1) - 1)
 
 
 @hot_step

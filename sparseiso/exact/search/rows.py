@@ -89,7 +89,9 @@ def _crossed_shape(problem: Problem, rows: SortedRows, n_tiles: int) -> tuple[in
     shape = n - n_sinks, n_sinks, WORDS * math.ceil(n_tiles / WORDS)
     is_suited = problem.s in (2, 3) and np.ptp(rows.w) == 0 and (rows.y[n_sinks:] == rows.y.max()).all()
     n_nodes = math.comb(problem.d - problem.n_forced, max(problem.s - problem.n_forced - 1, 0))
-    return shape if is_suited and 8 * math.prod(shape) <= _CROSSED_BYTES and _ROWS_PER_NODE * n_nodes >= n else (0, 0, 0)
+    return (
+        shape if is_suited and 8 * math.prod(shape) <= _CROSSED_BYTES and _ROWS_PER_NODE * n_nodes >= n else (0, 0, 0)
+    )
 
 
 @kernel

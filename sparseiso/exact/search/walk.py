@@ -14,7 +14,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.native.bits import lowest_bit
-from sparseiso.core.native.jit import hot_step, int64, kernel, step
+from sparseiso.core.native.jit import hot_step, int64, kernel, part, step
 from sparseiso.core.native.vectors import TILE, aligned_zeros
 from sparseiso.exact.search import bounds, cover, matrices
 from sparseiso.exact.search.bounds import (
@@ -24,6 +24,7 @@ from sparseiso.exact.search.bounds import (
     Children,
     TileScratch,
     bound_branches,
+    bound_by_cover,
     bound_last_columns,
     bound_support,
     bound_tile,
@@ -132,7 +133,7 @@ def walk(
             return n_found, False
 
 
-@hot_step
+@part
 def _bound_alone(
     rows: SortedRows, columns: Columns, path: Ints, limit: float, by_tiles: bool, space: Workspace
 ) -> tuple[float, int]:
@@ -189,7 +190,7 @@ def _intersect(left: Ints, right: Ints, both: Ints) -> None:
             both[line, word] = left[line, word] & right[line, word]
 
 
-@hot_step
+@part
 def _open(
     rows: SortedRows,
     columns: Columns,
@@ -221,7 +222,7 @@ def _open(
     return work
 
 
-@hot_step
+@part
 def _open_last(
     rows: SortedRows,
     columns: Columns,
@@ -233,10 +234,10 @@ def _open_last(
     space: Workspace,
 ) -> int:
     """The sieve, and then the cover. One that a stronger bound follows runs only while it spares that enough work."""
-    nodes, covering, tallies, last = space.nodes, space.tiles.covering, space.tiles.tallies, len(path) - 1
+    nodes, tallies, last = space.nodes, space.tiles.tallies, len(path) - 1
     matrix = nodes.matrices[last]
     tiles = children.alive[children.start // TILE : (children.stop + TILE - 1) // TILE]
-    by_cover = cover.can_see(covering, limit)
+    by_cover = cover.can_see(space.tiles.covering, limit)
     work = 16
     if not (by_tiles or by_cover) or (matrix.size <= 8 * len(rows.y) * len(tiles) and is_due(tallies[SIEVE])):
         _make_ready(rows, columns, path, last, nodes)
@@ -245,8 +246,8 @@ def _open_last(
         )
         note_cleared(tallies[SIEVE], tiles, by_cover)
     if by_cover and (not by_tiles or is_due(tallies[COVER])):
-        work += cover.cover_bound(columns, path, children.stop, children.alive, limit, covering)
-        note_cleared(tallies[COVER], tiles, False)
+        work += bound_by_cover(columns, path, children, limit, space.tiles)
+        note_cleared(tallies[COVER], tiles, np.bool_(False))
     return work
 
 
