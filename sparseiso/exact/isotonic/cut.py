@@ -26,8 +26,9 @@ from sparseiso.exact.isotonic.tree import gather_up, next_above, relabel, remove
 
 MASS, IS_UPPER, SINKS, ROOTS = range(4)  # rows of Network.nodes. The first two are indexed by point
 _NONE = -1  # the end of a linked list
-# The node of the tree before which no sink will take this source's mass; and the next waiting source of its label.
-_SOURCE = record(label=np.int32, cursor=np.int32, next=np.int32)
+# The first leaf of the tree that may be above a source, and the first that may still take its mass at this label; 0 for
+# none. And the next waiting source of its label.
+_SOURCE = record(label=np.int32, first=np.int32, cursor=np.int32, next=np.int32)
 # The arcs into a sink, in two lists: those whose feeders may have a lower label than its own, and the others.
 _SINK = record(room=np.int64, lower=np.int32, level=np.int32, place=np.int32)
 _ARC = record(flow=np.int64, source=np.int32, next=np.int32)
@@ -64,11 +65,12 @@ def allocate(n: int, s: int, arcs_per_point: int) -> Network:
 def search_orders(points: Ints) -> Ints:
     """(2, n): the order in which sinks are filled, and that in which sources are drained, for points in Z-order.
 
+    In the first, a point must come after all that are below it.
     A source should come before those below it, and leave them the sinks that they can use. With two columns this can
     be done so well that no flow is ever sent elsewhere. With more, Z-order keeps the tree's corners tight.
     """
     if points.shape[1] == 2:
-        return np.array([np.argsort(points[:, 0]), np.argsort(-points[:, 1])])
+        return np.array([np.argsort(points[:, 0], kind="stable"), np.argsort(-points[:, 1])])
     return np.array([np.arange(len(points)), np.argsort(-(points @ (1 / (points.max(axis=0) + 1))))])
 
 
@@ -103,13 +105,18 @@ def _begin(points: Ints, network: Network) -> None:
     n_sinks = int64(0)
     for i in range(len(points)):
         nodes[IS_UPPER, i] = False
-        network.sources[i].label, network.sources[i].cursor = 0, LANES
         network.labels[i].waiting = _NONE
-        point = nodes[SINKS, uint64(n_sinks)] = nodes[SINKS, i]
-        n_sinks += nodes[MASS, uint64(point)] <= 0
+        n_sinks += nodes[MASS, i] <= 0
     first_leaf = int64(LANES)
     while first_leaf < n_sinks:
         first_leaf *= LANES
+    n_before = 0
+    for i in range(len(points)):
+        point = nodes[SINKS, uint64(n_before)] = nodes[SINKS, i]
+        own = network.sources[uint64(point)]
+        own.label = 0
+        own.first = own.cursor = first_leaf + n_before if n_before < n_sinks else 0
+        n_before += nodes[MASS, uint64(point)] <= 0
     for j in range(n_sinks):
         point, sink = uint64(nodes[SINKS, j]), network.sinks[j]
         sink.room, sink.lower, sink.level = -nodes[MASS, point], _NONE, _NONE
@@ -139,7 +146,7 @@ def _drain(source: int, point: Ints, network: Network) -> bool:
         leaf = own.cursor = next_above(network.tree, state.first_leaf, point, own.label, own.cursor)
         if not leaf:
             own.label += 1
-            own.cursor = LANES
+            own.cursor = own.first
             continue
         sink = network.sinks[uint64(leaf - state.first_leaf)]
         amount = min(masses[uint64(source)], sink.room)

@@ -85,11 +85,9 @@ def _solve(ranks: Ints, y: Floats, w: Floats, classify: bool, poll: Callable[[],
     """The fit; or an empty array, if sum(w fit²) / max(w) is found to be below `least_squares`."""
     ranks = np.ascontiguousarray(ranks, np.int32)
     s, n = ranks.shape
-    codes = np.zeros(n, np.int64)
-    _z_codes(ranks, codes)
     points, sums, point_of = np.empty((n, s), np.int32), np.empty((n, 3)), np.empty(n, np.int64)
     w = near_one(w)
-    m = _merge(ranks, np.argsort(codes, kind="stable"), np.column_stack([w, w * y, y]), points, sums, point_of)
+    m = _merge(ranks, _z_order(ranks), np.column_stack([w, w * y, y]), points, sums, point_of)
     table, progress = np.empty(m, _BLOCK), np.array([(1, 1, math.inf)], _PASS)
     members = np.vstack([np.arange(m), search_orders(points[:m])])
     places, gathered = np.empty(m, np.int64), np.empty_like(points)
@@ -109,12 +107,18 @@ def _solve(ranks: Ints, y: Floats, w: Floats, classify: bool, poll: Callable[[],
         poll()
 
 
+def _z_order(ranks: Ints) -> Ints:
+    """An order of the rows in which neighbours are close, equal rows are adjacent, and none follows one above it."""
+    codes = np.zeros(ranks.shape[1], np.int64)
+    bits = min(62 // len(ranks), 21)
+    _z_codes(ranks, bits, codes)
+    return np.argsort(codes, kind="stable") if ranks.max() < 2**bits else np.lexsort((*ranks, codes))
+
+
 @kernel
-def _z_codes(ranks: Ints, codes: Ints) -> None:
+def _z_codes(ranks: Ints, bits: int, codes: Ints) -> None:
     """Interleave the leading bits of each row's ranks, every column stretched to the same range."""
-    s, n = ranks.shape
-    columns = min(s, 62)
-    bits = min(62 // columns, 21)
+    columns, n = ranks.shape
     for k in range(columns):
         top = 0
         for i in range(n):
@@ -128,10 +132,7 @@ def _z_codes(ranks: Ints, codes: Ints) -> None:
 
 @kernel
 def _merge(ranks: Ints, order: Ints, row_sums: Floats, points: Ints, sums: Floats, point_of: Ints) -> int:
-    """Pool rows that are equal and adjacent in `order`, and return the number of points.
-
-    Equal rows that are not adjacent stay apart, and the cut still keeps them together.
-    """
+    """Pool equal rows, which are adjacent in `order`, and return the number of points."""
     m = first = 0
     for last in range(len(order)):
         point_of[order[last]] = m

@@ -65,10 +65,7 @@ def _above(tree: Ints, first: int, point: Ints, label: int) -> int:
 
 @hot_step
 def next_above(tree: Ints, first_leaf: int, point: Ints, label: int, node: int) -> int:
-    """The first leaf, from `node` on, that is at or above `point` and has at most this label; 0 when there is none.
-
-    A search of the whole tree starts from node LANES.
-    """
+    """The first leaf, from `node` on, that is at or above `point` and has at most this label; 0 when there is none."""
     while node:
         siblings = node & ~_LAST
         found = _above(tree, siblings, point, label) & (-1 << (node & _LAST))
