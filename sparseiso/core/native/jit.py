@@ -17,6 +17,7 @@ import numpy as np
 from numba.core import event
 
 from sparseiso.core.native.cache import KernelCache
+from sparseiso.core.native.steps import StepCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,6 +28,7 @@ uint64 = cast(Callable[[Any], int], np.uint64)
 
 # With numpy's error model a division needs no check for zero. The docstring gives the reasons for nogil and _nrt.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_STEP_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": StepCompiler}
 
 
 def kernel(function: F) -> F:
@@ -38,21 +40,13 @@ def kernel(function: F) -> F:
 
 
 def step(function: F) -> F:
-    """Compile a function that only kernels call. Calling it from Python would crash: it has no wrapper."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """Compile a function that only kernels call. Calling it from Python would crash: it has no machine code."""
+    return cast(F, numba.njit(**_STEP_OPTIONS)(function))
 
 
 def hot_step(function: F) -> F:
     """A step so short that a call, which copies every array's header, would cost as much as its work."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
-
-
-def part(function: F) -> F:
-    """A step with one caller and many arrays among its arguments. Its text is pasted into that caller.
-
-    numba makes machine code for each step with all that it calls, so a deep nest of steps is compiled many times over.
-    """
-    return cast(F, numba.njit(no_cpython_wrapper=True, inline="always", **_OPTIONS)(function))
+    return cast(F, numba.njit(forceinline=True, **_STEP_OPTIONS)(function))
 
 
 class _Compilations(event.Listener):

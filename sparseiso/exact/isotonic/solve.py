@@ -21,7 +21,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints, near_one
 from sparseiso.core.native.bits import Record, Records, record
-from sparseiso.core.native.jit import hot_step, int64, kernel, part, step
+from sparseiso.core.native.jit import hot_step, int64, kernel, step
 from sparseiso.exact.isotonic.cut import IS_UPPER, MASS, ROOTS, SINKS, Network, allocate, search_orders, upper_set
 
 _POINTS_PER_CALL = 20_000  # the kernel comes back this often, for Ctrl-C and the time limit
@@ -193,7 +193,7 @@ def _survey(table: Records) -> tuple[float, float, float]:
     return squares, all_slack, most_slack
 
 
-@part
+@hot_step
 def _split(blocks: Blocks, block: Record, classify: bool, network: Network) -> bool:
     """Make a block's upper part a new block, or else solve it. False if the arcs ran out."""
     members = blocks.members[0][block.start : block.stop]
@@ -247,7 +247,7 @@ def _mean(sums: Floats, members: Ints) -> tuple[float, float, float]:
     return refined, excess / weight, weight
 
 
-@part
+@step
 def _cut(blocks: Blocks, block: Record, level: float, remainder: float, network: Network) -> bool:
     """Mark the upper set of greatest weighted excess over level + remainder. False if the arcs ran out."""
     members = blocks.members[0][block.start : block.stop]

@@ -26,7 +26,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.native.bits import Records, lowest_bit
-from sparseiso.core.native.jit import hot_step, int64, part, step
+from sparseiso.core.native.jit import hot_step, int64, step
 from sparseiso.core.native.vectors import TILE, aligned_zeros, full, lanes_at_most, load
 from sparseiso.exact.search import byte_moves, edges, mass_moves
 from sparseiso.exact.search.edges import EdgeScratch
@@ -165,7 +165,7 @@ def ascent_bound(
     return alive, work
 
 
-@part
+@hot_step
 def _ascend(
     rounded: Rounded,
     lanes: Ints,
@@ -209,7 +209,7 @@ def _ascend(
     return alive, turn, work
 
 
-@part
+@hot_step
 def _move(
     rounded: Rounded,
     lanes: Ints,
@@ -231,7 +231,7 @@ def _move(
         byte_moves.sweep(scratch.values, scratch.byte_flows, listed, stop)
 
 
-@part
+@hot_step
 def _sum_squares(rounded: Rounded, scratch: AscentScratch) -> None:
     if len(rounded.masses):
         mass_moves.squares(scratch.masses, rounded.w, scratch.totals)

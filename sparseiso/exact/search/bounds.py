@@ -16,7 +16,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.native.bits import Record, Records, record
-from sparseiso.core.native.jit import hot_step, int64, part
+from sparseiso.core.native.jit import hot_step, int64
 from sparseiso.core.native.vectors import TILE, aligned_zeros
 from sparseiso.exact.search import ascent, cells, cover, edges, flow, pairs, pooling, sieve
 from sparseiso.exact.search.ascent import AscentScratch, Rounded, ascent_bound
@@ -111,14 +111,14 @@ def allocate_tiles(rows: SortedRows, columns: Columns, rounded: Rounded, n_level
     )
 
 
-@part
+@hot_step
 def has_tile_bound(tiles: TileScratch, limit: float) -> bool:
     if tiles.method == CELLS:
         return cells.can_see(tiles.pooled, limit)
     return tiles.method == ASCENT and ascent.can_see(tiles.rounded, limit)
 
 
-@part
+@hot_step
 def bound_tile(columns: Columns, path: Ints, alive: int, cutoff: Cutoff, tiles: TileScratch) -> tuple[int, int]:
     """The lanes left in the tile of the path's last column, and the work done. Their bounds are put in `floors`."""
     tile = path[len(path) - 1] // TILE
@@ -127,7 +127,7 @@ def bound_tile(columns: Columns, path: Ints, alive: int, cutoff: Cutoff, tiles: 
     return ascent_bound(tiles.rounded, columns, path, tile, alive, cutoff, tiles.floors, tiles.listing, tiles.ascending)
 
 
-@part
+@hot_step
 def bound_by_cover(columns: Columns, path: Ints, children: Children, limit: float, tiles: TileScratch) -> int:
     """Rule out the last columns whose cover passes `limit`. Returns the work done."""
     stop, alive = children.stop, children.alive
@@ -152,7 +152,7 @@ def note_cleared(tally: Record, alive: Ints, all_or_none: bool) -> None:
     tally.cleared = 0.75 * tally.cleared + (0 if all_or_none and n_cleared < len(alive) else n_cleared)
 
 
-@part
+@hot_step
 def bound_support(rows: SortedRows, left: Ints, right: Ints, limit: float, scratch: BoundScratch) -> tuple[float, int]:
     """A bound on the support whose matrix is ``left & right``, cheapest first; and the work done."""
     floor, n_pairs = pair_bound(rows, left, right, scratch.pairing, limit)

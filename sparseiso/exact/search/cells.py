@@ -19,7 +19,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.native.bits import Records, lowest_bit, record
-from sparseiso.core.native.jit import hot_step, int64, part, step, uint64
+from sparseiso.core.native.jit import hot_step, int64, step, uint64
 from sparseiso.core.native.vectors import (
     TILE,
     add,
@@ -141,7 +141,7 @@ def cell_bound(
     return alive, 8 * (len(scratch.rows) + (turn + 1) * len(path) * n_cells)
 
 
-@part
+@hot_step
 def _sort_rows(lanes: Ints, path: Ints, scratch: CellScratch) -> None:
     """Sort the rows by their cell under the node's columns, unless that was the last node too."""
     is_same = True
@@ -168,7 +168,7 @@ def _sort_rows(lanes: Ints, path: Ints, scratch: CellScratch) -> None:
         scratch.sorted_rows[uint64(place)] = rows[row]
 
 
-@part
+@hot_step
 def _pool(lanes: Ints, tile: int, scratch: CellScratch) -> None:
     """Split each of the node's cells by the level of each lane's column."""
     ranks = 2 * tile * lanes.shape[2] * TILE
@@ -181,7 +181,7 @@ def _pool(lanes: Ints, tile: int, scratch: CellScratch) -> None:
         start = stop
 
 
-@part
+@hot_step
 def _pool_run(run: Records, lanes: Ints, ranks: int, cell: int, is_first: bool, scratch: CellScratch) -> None:
     """A level's sums are those up to it, less those up to the one before. So the last level needs no pass."""
     weight_before = mass_before = full(0, np.int32)

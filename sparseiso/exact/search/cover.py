@@ -17,7 +17,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Ints
 from sparseiso.core.native.bits import Records, count_bits, prefetch
-from sparseiso.core.native.jit import hot_step, int64, part, step, uint64
+from sparseiso.core.native.jit import hot_step, int64, step, uint64
 from sparseiso.core.native.vectors import TILE, WORDS, aligned_zeros, both, either, just_one, load_words, store, without
 from sparseiso.exact.search import edges
 from sparseiso.exact.search.edges import EdgeScratch
@@ -89,7 +89,7 @@ def cover_bound(
     return work
 
 
-@part
+@hot_step
 def _bound_block(
     crossed: Ints, low: int, high: int, alive: Ints, most: int, listing: EdgeScratch, scratch: CoverScratch
 ) -> int:
@@ -114,7 +114,7 @@ def _bound_block(
     return 4 * (listing.ends[stage + 1] + len(scratch.covered))
 
 
-@part
+@hot_step
 def _cover(crossed: Ints, block: int, listed: Records, scratch: CoverScratch) -> None:
     """Take each edge in the lanes that may use it, unless one of its rows is full or both are covered."""
     covered, full = scratch.covered, scratch.full
@@ -137,7 +137,7 @@ def _cover(crossed: Ints, block: int, listed: Records, scratch: CoverScratch) ->
         store(covered, sink, either(low, taken))
 
 
-@part
+@hot_step
 def _count(most: int, scratch: CoverScratch) -> None:
     """Put in carries[0] the lanes that cover more than `most` rows, which is fewer than there are.
 

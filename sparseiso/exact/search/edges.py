@@ -15,7 +15,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Ints
 from sparseiso.core.native.bits import Records, lowest_bit, record
-from sparseiso.core.native.jit import hot_step, int64, part, step, uint64
+from sparseiso.core.native.jit import hot_step, int64, step, uint64
 from sparseiso.core.native.vectors import TILE, aligned_zeros, full, lanes_at_most, load, subtract
 from sparseiso.exact.search.rows import Columns, squeeze
 
@@ -92,7 +92,7 @@ def begin(columns: Columns, responses: Ints, path: Ints, user: int, scratch: Edg
     listed.n_stages = listed.n_lags = 0
 
 
-@part
+@hot_step
 def _sort_rows(ranks: Ints, order: Ints, responses: Ints, scratch: EdgeScratch) -> None:
     """A counting sort."""
     counts = scratch.counts
@@ -141,7 +141,7 @@ def list_stage(size: float, variance: float, scratch: EdgeScratch) -> None:
     scratch.ends[listed.n_stages] = count
 
 
-@part
+@hot_step
 def _find_pairs(start: int, n_lags: int, margin: int, price: int, scratch: EdgeScratch) -> None:
     """Note the new pairs from the run at `start` whose fall in height pays for the margin and their lag."""
     in_bytes, heights = scratch.in_bytes, scratch.heights
@@ -158,7 +158,7 @@ def _find_pairs(start: int, n_lags: int, margin: int, price: int, scratch: EdgeS
         taken[lag] |= pairs
 
 
-@part
+@hot_step
 def _gather_pairs(first: int, n_lags: int, scratch: EdgeScratch) -> int:
     """Put in `found` the new pairs of the runs from place `first` on, the nearest first. Returns its entries."""
     fresh = scratch.taken[-_RUNS:]
@@ -172,7 +172,7 @@ def _gather_pairs(first: int, n_lags: int, scratch: EdgeScratch) -> int:
     return int64(n_found)
 
 
-@part
+@hot_step
 def _write_edges(n_found: int, count: int, scratch: EdgeScratch) -> int:
     """Add the pairs in `found` to the list, while there is room. Returns the number of edges.
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.native.bits import Record, Records, lowest_bit, record
-from sparseiso.core.native.jit import hot_step, int64, part, step, uint64
+from sparseiso.core.native.jit import hot_step, int64, step, uint64
 from sparseiso.exact.search.rows import SortedRows
 
 # Caps on the work for one support. The bound is valid wherever it stops, so they change only the speed.
@@ -95,7 +95,7 @@ def _lowest_sink(source: Record, left: Ints, right: Ints, values: Floats, word: 
     return lowest, word
 
 
-@part
+@hot_step
 def _pool(values: Floats, w: Floats, arc: Record) -> float:
     """Move mass along an arc until its two values meet, or back until none is on it. Returns the bound's gain."""
     source = arc.source

@@ -14,7 +14,7 @@ import numpy as np
 
 from sparseiso.core.arrays import Floats, Ints
 from sparseiso.core.native.bits import lowest_bit
-from sparseiso.core.native.jit import hot_step, int64, kernel, part, step
+from sparseiso.core.native.jit import hot_step, int64, kernel, step
 from sparseiso.core.native.vectors import TILE, aligned_zeros
 from sparseiso.exact.search import bounds, cover, matrices
 from sparseiso.exact.search.bounds import (
@@ -133,7 +133,7 @@ def walk(
             return n_found, False
 
 
-@part
+@hot_step
 def _bound_alone(
     rows: SortedRows, columns: Columns, path: Ints, limit: float, by_tiles: bool, space: Workspace
 ) -> tuple[float, int]:
@@ -190,7 +190,7 @@ def _intersect(left: Ints, right: Ints, both: Ints) -> None:
             both[line, word] = left[line, word] & right[line, word]
 
 
-@part
+@hot_step
 def _open(
     rows: SortedRows,
     columns: Columns,
@@ -222,7 +222,7 @@ def _open(
     return work
 
 
-@part
+@hot_step
 def _open_last(
     rows: SortedRows,
     columns: Columns,
