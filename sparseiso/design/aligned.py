@@ -48,8 +48,9 @@ class KeptTable:
     """The user's table, for naming a column of it later. It is not copied, and a pickle leaves it out."""
 
     def __init__(self, data: object = None) -> None:
-        is_frame = isinstance(data, pd.DataFrame)
-        self._data = data.copy(deep=False) if is_frame else dict(data) if isinstance(data, dict) else data
+        if isinstance(data, pd.DataFrame):
+            data = data.copy(deep=False)
+        self._data = dict(data) if isinstance(data, dict) else data
 
     def __reduce__(self) -> tuple[Any, ...]:
         return KeptTable, ()

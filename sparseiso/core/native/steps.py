@@ -2,7 +2,9 @@
 
 A kernel takes in the LLVM code of every step below it, optimises the whole and makes machine code. numba would do all
 that for each step too, with everything below that one, although no step is ever run alone. In a nest as deep as the
-search's, that takes longer than the rest of the compilation.
+search's, that is a large part of the first fit's wait.
+
+This overrides private methods of numba, which is one reason why pyproject.toml caps its version.
 """
 
 from types import SimpleNamespace

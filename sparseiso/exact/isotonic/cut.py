@@ -29,8 +29,9 @@ _NONE = -1  # the end of a linked list
 # The first leaf of the tree that may be above a source, and the first that may still take its mass at this label; 0 for
 # none. And the next waiting source of its label.
 _SOURCE = record(label=np.int32, first=np.int32, cursor=np.int32, next=np.int32)
-# The arcs into a sink, in two lists: those whose feeders may have a lower label than its own, and the others.
-_SINK = record(room=np.int64, lower=np.int32, level=np.int32, place=np.int32)
+# A sink's label is kept in the tree. The arcs into it are in two linked lists: `lower` starts those whose feeders may
+# have a lower label than its own, and `same` the others.
+_SINK = record(room=np.int64, lower=np.int32, same=np.int32, place=np.int32)
 _ARC = record(flow=np.int64, source=np.int32, next=np.int32)
 # Where the sinks of a label start in `by_label`; and its first source that has mass to push.
 _LABEL = record(start=np.int32, waiting=np.int32)
@@ -119,7 +120,7 @@ def _begin(points: Ints, network: Network) -> None:
         n_before += nodes[MASS, uint64(point)] <= 0
     for j in range(n_sinks):
         point, sink = uint64(nodes[SINKS, j]), network.sinks[j]
-        sink.room, sink.lower, sink.level = -nodes[MASS, point], _NONE, _NONE
+        sink.room, sink.lower, sink.same = -nodes[MASS, point], _NONE, _NONE
         network.by_label[j] = sink.place = j
         for k in range(points.shape[1]):
             tree[k, uint64(first_leaf + j)] = points[point, k]
@@ -170,7 +171,7 @@ def _hand_back(sink: Record, wanted: int, label: int, network: Network) -> int:
         k = sink.lower
         arc = network.arcs[uint64(k)]
         if network.sources[uint64(arc.source)].label >= label:
-            sink.lower, arc.next, sink.level = arc.next, sink.level, k
+            sink.lower, arc.next, sink.same = arc.next, sink.same, k
             continue
         if not left:
             break
@@ -190,7 +191,7 @@ def _hand_back(sink: Record, wanted: int, label: int, network: Network) -> int:
 def _feed(sink: Record, source: int, amount: int, network: Network) -> bool:
     """False if the arcs ran out."""
     arcs, state = network.arcs, network.state[0]
-    if sink.level == _NONE or arcs[uint64(sink.level)].source != source:
+    if sink.same == _NONE or arcs[uint64(sink.same)].source != source:
         k = state.free
         if k != _NONE:
             state.free = arcs[uint64(k)].next
@@ -200,8 +201,8 @@ def _feed(sink: Record, source: int, amount: int, network: Network) -> bool:
         else:
             return False
         arc = arcs[uint64(k)]
-        arc.flow, arc.source, arc.next, sink.level = 0, source, sink.level, k
-    arcs[uint64(sink.level)].flow += amount
+        arc.flow, arc.source, arc.next, sink.same = 0, source, sink.same, k
+    arcs[uint64(sink.same)].flow += amount
     return True
 
 
@@ -211,7 +212,7 @@ def _raise_sink(leaf: int, label: int, network: Network) -> None:
     sinks, labels, by_label, state = network.sinks, network.labels, network.by_label, network.state[0]
     j = leaf - state.first_leaf
     sink, following = sinks[uint64(j)], labels[uint64(label + 1)]
-    sink.lower, sink.level = sink.level, _NONE
+    sink.lower, sink.same = sink.same, _NONE
     if label == state.top:
         state.top += 1
         labels[uint64(label + 2)].start = following.start
@@ -233,7 +234,7 @@ def _mark_upper(j: int, network: Network) -> None:
     """Put a sink and its feeders in the upper set."""
     nodes, sink = network.nodes, network.sinks[uint64(j)]
     nodes[IS_UPPER, uint64(nodes[SINKS, uint64(j)])] = True
-    for k in (sink.lower, sink.level):
+    for k in (sink.lower, sink.same):
         while k != _NONE:
             nodes[IS_UPPER, uint64(network.arcs[uint64(k)].source)] = True
             k = network.arcs[uint64(k)].next

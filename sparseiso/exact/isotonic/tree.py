@@ -10,11 +10,11 @@ import numpy as np
 
 from sparseiso.core.arrays import Ints
 from sparseiso.core.native.bits import LANES, at_least, lowest_bit
-from sparseiso.core.native.jit import hot_step, step, uint64
+from sparseiso.core.native.jit import hot_step, int32, step, uint64
 from sparseiso.core.native.vectors import aligned_zeros
 
 _SHIFT, _LAST = LANES.bit_length() - 1, LANES - 1  # node >> _SHIFT is its parent, node & _LAST its place
-_NOTHING = np.int32(-(2**31))  # the corner of a node with no point below it
+_NOTHING = int32(-(2**31))  # the corner of a node with no point below it
 
 
 def allocate(n: int, s: int) -> Ints:

@@ -63,11 +63,13 @@ The bounds, each with its own note and scratch arrays::
     flow.py      one support, misclassification: those pairs grown into a maximum flow
     pooling.py   one support, squared loss: those pairs pooled, and then more
     sieve.py     64 children of a node at once, either loss: which of the node's pairs each leaves out of order
-    ascent.py    64 last columns at once, squared loss: mass moved along edges (edges.py, byte_moves.py, mass_moves.py)
+    cover.py     256 last columns at once, two classes, either loss: the rows that some edges cover
+    ascent.py    64 last columns at once, squared loss: mass moved along edges (byte_moves.py, mass_moves.py)
     cells.py     the same where the columns have few values, as with `bins`: mass moved between cells
 
 What the bounds read::
 
     rows.py      the rows sorted by response, and each candidate's ranks
     matrices.py  the pairs that are out of order, as a matrix of bits
+    edges.py     the few of those pairs that do the cover and the ascent most good
 """

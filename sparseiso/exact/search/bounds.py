@@ -2,6 +2,7 @@
 
 `bound_support` bounds one whole support. `bound_last_columns` bounds, a tile of 64 at a time, the supports that differ
 only in their last column. `bound_branches` bounds the children of a node higher up, with all that lies below them.
+With two classes, `bound_by_cover` follows `bound_last_columns`.
 Under squared loss, `bound_tile` then takes each tile that is left, when the walk comes to it.
 
 A bound may stop as soon as it passes its limit. It may be weak, but must never exceed the loss, even by rounding.
@@ -26,7 +27,7 @@ from sparseiso.exact.search.edges import EdgeScratch
 from sparseiso.exact.search.flow import FlowScratch, flow_bound
 from sparseiso.exact.search.pairs import PairScratch, pair_bound
 from sparseiso.exact.search.pooling import PoolingScratch, pooling_bound
-from sparseiso.exact.search.rows import Columns, SortedRows
+from sparseiso.exact.search.rows import FEW_LEVELS, Columns, SortedRows
 from sparseiso.exact.search.sieve import (
     WideningScratch,
     allow_for_later,
@@ -93,11 +94,11 @@ def allocate_tiles(rows: SortedRows, columns: Columns, rounded: Rounded, n_level
     """`n_levels` is the most values that any column has."""
     method = NO_TILES
     if rows.squared and s > 1 and rows.w.min() > _LEAST_WEIGHT * rows.w.max():
-        if n_levels <= cells.MOST_LEVELS and n_levels**s <= cells.MOST_CELLS:
+        if n_levels <= FEW_LEVELS and n_levels**s <= cells.MOST_CELLS:
             method = CELLS
         elif s <= 3:  # under more columns, too few pairs of rows are in order
             method = ASCENT
-    covering = cover.allocate(rows, columns, s > 1 and n_levels > cells.MOST_LEVELS)
+    covering = cover.allocate(rows, columns, s > 1)
     n_edges = ascent.most_edges(rounded) if method == ASCENT else cover.most_edges(covering)
     return TileScratch(
         method=method,

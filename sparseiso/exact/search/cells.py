@@ -38,8 +38,7 @@ from sparseiso.core.native.vectors import (
 )
 from sparseiso.exact.search.rows import SortedRows
 
-# Past these the grid is too large to sweep cheaply. They and the number of sweeps change only the speed.
-MOST_LEVELS = 10
+# Past this the grid is too large to sweep cheaply. It and the number of sweeps change only the speed.
 MOST_CELLS = 512
 _SWEEPS = 12
 _FULL = 2**20  # the greatest weight or mass of a row

@@ -8,7 +8,8 @@ Choose edges (edges.py) that a support leaves out of order, and call the rows at
 
 The edges are chosen greedily, and apart for each last column. That takes two bits a row and column: whether the row is
 covered, and whether it is full. So one operation serves a *block* of WORDS tiles, where the ascent's bytes serve one.
-The lanes that may use an edge are read from a table of all pairs, `Columns.crossed`.
+The lanes that may use an edge are read from a table of all pairs, `Columns.crossed`. Edges respect only two
+columns of a node, so there is no table, and no cover, where s is over 3.
 """
 
 from typing import NamedTuple
@@ -23,7 +24,7 @@ from sparseiso.exact.search import edges
 from sparseiso.exact.search.edges import EdgeScratch
 from sparseiso.exact.search.rows import Columns, SortedRows
 
-# These change only the speed.
+# These change only the speed, within what `edges.list_stage` allows.
 _SIZES = (0.25, 0.33, 0.45, 0.7, 1.0, 1.5, 2.5, 4.0, 7.0)  # of the stages, in edges a row
 _VARIANCE = 0.1 * 255**2  # of a row about its fit, with which the stages have about those sizes
 _LEAST_EDGES = 8  # that a support must be shown to leave. With fewer, the sieve's few pairs are quicker
@@ -33,7 +34,7 @@ class CoverScratch(NamedTuple):
     row_loss: float  # of a covered row that counts; 0 if this bound is not used
     covered: Ints  # (n, WORDS)
     full: Ints  # (n, WORDS); empty under misclassification, where a covered row is full
-    counted: Ints  # the part of `covered` that counts
+    counted: Ints  # the part of `covered` that counts: under misclassification, the smaller class
     carries: Ints  # (n / 2 + 2, WORDS), for counting. The last stays 0
 
 
@@ -108,7 +109,7 @@ def _bound_block(
             for tile in range(low, high):
                 alive[tile] &= ~scratch.carries[0, tile % WORDS]
                 n_left += count_bits(alive[tile])
-            if 2 * n_left < _SIZES[stage]:  # the other bounds will take so few more quickly
+            if 2 * n_left < _SIZES[stage]:  # a later stage has more edges, so it needs more lanes left to pay
                 break
     edges.note_end(stage, listing)
     return 4 * (listing.ends[stage + 1] + len(scratch.covered))
@@ -121,20 +122,21 @@ def _cover(crossed: Ints, block: int, listed: Records, scratch: CoverScratch) ->
     _, n_sinks, n_tiles = crossed.shape
     first = block * WORDS - n_sinks * n_sinks * n_tiles  # the sources' rows follow the sinks'
     for k in range(uint64(len(listed))):
+        # An edge holds its rows times TILE. Here they are wanted times WORDS.
         source, sink = int64(listed[k].source // (TILE // WORDS)), int64(listed[k].sink // (TILE // WORDS))
         place = first + (source * n_sinks + sink) * (n_tiles // WORDS)
         usable = load_words(crossed, place)
         prefetch(crossed, place + 2 * WORDS)  # the next cache line, which has the same pair's next blocks
-        high, low = load_words(covered, source), load_words(covered, sink)
+        has_source, has_sink = load_words(covered, source), load_words(covered, sink)
         if len(full):
-            high_is_full, low_is_full = load_words(full, source), load_words(full, sink)
-            taken = without(without(usable, either(high_is_full, low_is_full)), both(high, low))
-            store(full, source, either(high_is_full, both(taken, high)))
-            store(full, sink, either(low_is_full, both(taken, low)))
+            source_is_full, sink_is_full = load_words(full, source), load_words(full, sink)
+            taken = without(without(usable, either(source_is_full, sink_is_full)), both(has_source, has_sink))
+            store(full, source, either(source_is_full, both(taken, has_source)))
+            store(full, sink, either(sink_is_full, both(taken, has_sink)))
         else:
-            taken = without(usable, either(high, low))
-        store(covered, source, either(high, taken))
-        store(covered, sink, either(low, taken))
+            taken = without(usable, either(has_source, has_sink))
+        store(covered, source, either(has_source, taken))
+        store(covered, sink, either(has_sink, taken))
 
 
 @hot_step

@@ -19,7 +19,7 @@ from sparseiso.core.native.jit import hot_step, int64, step, uint64
 from sparseiso.core.native.vectors import TILE, aligned_zeros, full, lanes_at_most, load, subtract
 from sparseiso.exact.search.rows import Columns, squeeze
 
-# These change only the speed.
+# These change only the speed, so long as the margin is at most 1: see _TOP.
 _MARGIN, _GREATEST_FALL = 0.8, 3.0  # in standard deviations. Lags that only a greater fall pays for are not scanned
 _MOST_LAGS = 1024  # caps the table of listed pairs, which has a word for each run and lag
 _RUNS = 8  # listed together: few enough that the rows of nearby edges stay in the processor's cache
@@ -29,7 +29,7 @@ _SETBACK = 2  # of those, undone by a tile that does not
 _TOP = 16_000  # of a height. A margin and a cost take less than twice that off it, so it stays within an int16
 EDGE = record(source=np.uint32, sink=np.uint32)  # rows, times TILE
 FOR_ASCENT, FOR_COVER = range(2)  # who uses the list: each has stages of its own
-_MOST_STAGES = 16
+_MOST_STAGES = 16  # in a user's schedule
 # The list's columns and user; the stages and the lags listed so far; and the greatest byte of the second rank.
 _LISTED = record(first=np.int64, second=np.int64, user=np.int64, n_stages=np.int64, n_lags=np.int64, top=np.int64)
 _FOUND = record(pairs=np.int64, source=np.uint32, sink=np.uint32)  # as bits, from two runs that start at these places
@@ -74,7 +74,7 @@ def allocate(n: int, capacity: int) -> EdgeScratch:
 
 @step
 def begin(columns: Columns, responses: Ints, path: Ints, user: int, scratch: EdgeScratch) -> None:
-    """Make the list that of the node above the path's last column. If it is that node's already, it is kept."""
+    """Make the list that of the node above the last of a path of two or three. If it is already, it is kept."""
     first, second = path[0], path[1] if len(path) > 2 else -1
     listed, by_place = scratch.listed[0], scratch.by_place
     if listed.user != user:
@@ -113,8 +113,9 @@ def _sort_rows(ranks: Ints, order: Ints, responses: Ints, scratch: EdgeScratch) 
 
 @step
 def list_stage(size: float, variance: float, scratch: EdgeScratch) -> None:
-    """List the next stage, which brings the edges to about `size` a row: at least a quarter, or 0 to leave it empty.
+    """List the next stage, which brings the edges to about `size` a row.
 
+    `size` must be at least a quarter, or heights could wrap; or 0, for an empty stage.
     `variance` is of a row about its fit.
     """
     listed = scratch.listed[0]
@@ -143,7 +144,11 @@ def list_stage(size: float, variance: float, scratch: EdgeScratch) -> None:
 
 @hot_step
 def _find_pairs(start: int, n_lags: int, margin: int, price: int, scratch: EdgeScratch) -> None:
-    """Note the new pairs from the run at `start` whose fall in height pays for the margin and their lag."""
+    """Note the new pairs from the run at `start` whose fall in height pays for the margin and their lag.
+
+    The margin is at least 1, and the sink's second rank is not the lower. So the response itself falls, on which the
+    cover relies to find the pair in its table.
+    """
     in_bytes, heights = scratch.in_bytes, scratch.heights
     taken, fresh = scratch.taken[start // TILE], scratch.taken[start // TILE % _RUNS - _RUNS]
     for lag in range(uint64(scratch.listed[0].n_lags + 1), uint64(n_lags + 1)):

@@ -25,6 +25,7 @@ from sparseiso.exact.search import matrices
 MAX_BLOCK_ROWS = 8192  # a block's ranks must fit in int16, and its bit matrix grows as the square
 HELD_BYTES = 256 << 20  # only a cap on memory: the bit matrices past it are made when needed
 LONG = 1024  # rows. Past this a matrix is large beside the rows themselves, and squared loss does without where it can
+FEW_LEVELS = 10  # where no column has more values, squared loss is bounded most quickly by cells
 _HELD_FOR_PAIRS = 512  # a search with s <= 2 uses most matrices only once
 _CROSSED_BYTES = 128 << 20  # only a cap on memory
 _ROWS_PER_NODE = 8  # with fewer nodes, making the table of all pairs takes longer than it saves
@@ -84,7 +85,7 @@ def lay_out(problem: Problem, each: Mapper = in_turn) -> tuple[SortedRows, Colum
 
 
 def _crossed_shape(problem: Problem, rows: SortedRows, n_tiles: int) -> tuple[int, ...]:
-    """The table is for cover.py. It must fit in memory, and be read by enough nodes to pay for its making."""
+    """Empty unless cover.py's bound is valid, and its table fits in memory and has enough nodes to pay for it."""
     n, n_sinks = len(rows.y), int((rows.y == rows.y.min()).sum())
     shape = n - n_sinks, n_sinks, WORDS * math.ceil(n_tiles / WORDS)
     is_suited = problem.s in (2, 3) and np.ptp(rows.w) == 0 and (rows.y[n_sinks:] == rows.y.max()).all()

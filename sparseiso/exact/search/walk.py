@@ -247,7 +247,7 @@ def _open_last(
         note_cleared(tallies[SIEVE], tiles, by_cover)
     if by_cover and (not by_tiles or is_due(tallies[COVER])):
         work += bound_by_cover(columns, path, children, limit, space.tiles)
-        note_cleared(tallies[COVER], tiles, np.bool_(False))
+        note_cleared(tallies[COVER], tiles, False)
     return work
 
 
