@@ -88,11 +88,10 @@ def _crossed_shape(problem: Problem, rows: SortedRows, n_tiles: int) -> tuple[in
     """Empty unless cover.py's bound is valid, and its table fits in memory and has enough nodes to pay for it."""
     n, n_sinks = len(rows.y), int((rows.y == rows.y.min()).sum())
     shape = n - n_sinks, n_sinks, WORDS * math.ceil(n_tiles / WORDS)
-    is_suited = problem.s in (2, 3) and np.ptp(rows.w) == 0 and (rows.y[n_sinks:] == rows.y.max()).all()
+    is_valid = problem.s in (2, 3) and np.ptp(rows.w) == 0 and (rows.y[n_sinks:] == rows.y.max()).all()
     n_nodes = math.comb(problem.d - problem.n_forced, max(problem.s - problem.n_forced - 1, 0))
-    return (
-        shape if is_suited and 8 * math.prod(shape) <= _CROSSED_BYTES and _ROWS_PER_NODE * n_nodes >= n else (0, 0, 0)
-    )
+    pays = _ROWS_PER_NODE * n_nodes >= n and not (rows.squared and problem.ranks.max() < FEW_LEVELS)
+    return shape if is_valid and pays and 8 * math.prod(shape) <= _CROSSED_BYTES else (0, 0, 0)
 
 
 @kernel
