@@ -28,7 +28,7 @@ _POINTS_PER_CALL = 20_000  # the kernel comes back this often, for Ctrl-C and th
 _TOTAL_MASS = 2.0**61  # masses are whole numbers, so that the cut is exact; their sums must fit in an int64
 _COARSE_MASS = 2**20  # a mass below this has lost most of its digits
 _NOISE = 1e-15  # of a sum, as a share of its terms' sizes
-_SLACK_SHARE = 0.25  # of the greatest slack: a pass leaves the blocks with less. It changes only the speed
+_SLACK_SHARE = 0.6  # of the greatest slack: a pass leaves the blocks with less. It changes only the speed
 WEIGHT, TOTAL, MEAN = range(3)  # columns of a table of sums: weight, weight times response, and their ratio
 _PAUSED, _OUT_OF_ARCS, _SOLVED, _OVER_LIMIT = range(4)  # why the kernel came back
 # A block: its run of `members`, the least and greatest value that it may take, and what `_mean` gives for it.
@@ -112,7 +112,7 @@ def _z_order(ranks: Ints) -> Ints:
     codes = np.zeros(ranks.shape[1], np.int64)
     bits = min(62 // len(ranks), 21)
     _z_codes(ranks, bits, codes)
-    return np.argsort(codes, kind="stable") if ranks.max() < 2**bits else np.lexsort((*ranks, codes))
+    return np.argsort(codes) if ranks.max() < 2**bits else np.lexsort((*ranks, codes))
 
 
 @kernel
