@@ -70,6 +70,7 @@ JOBS = {  # the data, whose first column is the response; s; and other arguments
     "columns_500": (partial(simulated, 300, 500, 3), 3, {}),
     "columns_20000": (partial(simulated, 100, 20_000, 2), 2, {}),
     "long_noise": (partial(long_noise, None), 3, {}),
+    "long_noise_pairs": (partial(normal, 5000, 300, 0), 2, {}),
     "rare_class": (partial(long_noise, 0.01), 3, {}),
     "breast_1000": (BREAST, 3, {"screen": 1000, **SQUARED}),
     "breast_1000_classes": (BREAST, 3, {"screen": 1000}),

@@ -3,12 +3,12 @@
 Points of positive mass are sources, the others sinks, and flow may go from a source to any sink at or above
 it. After a maximum flow, the mass that found no room is trapped in the upper set of greatest mass.
 
-The flow is found by push and relabel (Goldberg and Tarjan, 1988). Every point has a *label*, which is at most the
-number of full sinks that mass must pass on its way from there to one with room. A source pushes its mass to the sinks
-above it that have its own label. A full sink makes room by handing mass back to its *feeders* of lower label, which
-must then push it elsewhere. A point that can do no more takes the next label. So the labels remember where there is no
-room, and no region is searched twice for the same reason. When no sink is left with some label, all those with higher
-ones are cut off from any room: they are in the upper set.
+The flow is found by push and relabel. Every point has a *label*, which is at most the number of full sinks that mass
+must pass on its way from there to one with room. A source pushes its mass to the sinks above it that have its own
+label. A full sink makes room by handing mass back to its *feeders* of lower label, which must then push it elsewhere. A
+point that can do no more takes the next label. So the labels remember where there is no room, and no region is searched
+twice for the same reason. When no sink is left with some label, all those with higher ones are cut off from any room:
+they are in the upper set.
 
 The edges are never listed, since there can be n² of them: a source asks a tree of the sinks for the next one above it.
 Masses are int64, so the flow is exact and always ends.
@@ -67,6 +67,7 @@ def search_orders(points: Ints) -> Ints:
     """(2, n): the order in which sinks are filled, and that in which sources are drained, for points in Z-order.
 
     In the first, a point must come after all that are below it.
+
     A source should come before those below it, and leave them the sinks that they can use. With two columns this can
     be done so well that no flow is ever sent elsewhere. With more, Z-order keeps the tree's corners tight.
     """
